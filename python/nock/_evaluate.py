@@ -230,7 +230,7 @@ def _index(
         return _multi_index(index, levels, level_values or [values[:0] for values in levels])
     if index.history is not None:
         span = private.as_range(levels[0])
-        if span is not None and stayed_a_range(index, count):
+        if span is not None and _stayed_a_range(index, count):
             return pd.RangeIndex.from_range(span, name=index.names[0])
     return private.flat_index(levels[0], index.names[0], shared and shared.loan)
 
@@ -254,12 +254,8 @@ def _multi_index(index: RowIndex, labels: Sequence[ArrayLike], listed: Sequence[
     for number, (rows, earlier) in index.ranges.items():
         if index.basis and index.basis.is_grouped and private.as_range(np.asarray(labels[number])) is None:
             continue  # putting the rows into groups took them out of order
-        was_range = earlier.span is not None or (
-            earlier.inferred
-            and earlier.history == ()
-            and is_evenly_spaced(rows, earlier.levels[0].stored, if_alone=False)
-        )
-        if was_range and (span := private.as_range(np.asarray(levels[number]))) is not None:
+        span = private.as_range(np.asarray(levels[number]))
+        if span is not None and is_a_range(rows, earlier):
             listing[number] = pd.RangeIndex.from_range(span)
     return pd.MultiIndex(listing, codes, names=index.names, verify_integrity=False)
 
@@ -284,7 +280,14 @@ def _level(index: RowIndex, number: int, labels: ArrayLike, listed: ArrayLike) -
     return codes[len(listed) :], level
 
 
-def stayed_a_range(index: RowIndex, count: int) -> bool:
+def is_a_range(rows: Rows, index: RowIndex) -> bool:
+    """Whether pandas would hold this index of `rows` as a RangeIndex."""
+    if index.span is not None or index.history is None:
+        return index.span is not None
+    return is_evenly_spaced(rows, index.levels[0].stored) and _stayed_a_range(index, count_rows(rows))
+
+
+def _stayed_a_range(index: RowIndex, count: int) -> bool:
     """Whether the labels, of which there are `count` now, were evenly spaced at every earlier stage."""
     if not index.history:
         return count != 1 or not index.inferred

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -12,20 +11,10 @@ from nock._compute import categories, exprs, tables
 from nock._compute.operands import constant, family_of, kind_of
 from nock._decline import Decline
 from nock._deferred import frame_of
-from nock._model import Column, Frame, Gap, Rows, dtypes
+from nock._model import Column, Frame, Gap, LookUp, Rows, dtypes
 from nock._model.dtypes import ArrayLike, Family
 from nock._model.relatives import over_common_rows
-from nock._native import Expr, Plan, Type, call
-
-
-@dataclass(frozen=True, slots=True)
-class _LookUpStep:
-    """Appends the row of `table`, if any, whose first column equals the operand. At most one does."""
-
-    table: Plan
-
-    def __call__(self, plan: Plan, operands: tuple[Expr, ...]) -> Plan:
-        return plan.join(self.table, "left", operands, self.table.columns[:1], False)
+from nock._native import Expr, Type, call
 
 
 def table_of(values: Any) -> Frame:
@@ -45,7 +34,7 @@ def by_position(frame: Frame, values: ArrayLike, may_move: bool) -> tuple[Frame,
     table = given.rows.plan.project([given.index.levels[0].stored, given.only.stored])
     rows, position = frame.rows.numbered()
     frame = Frame(rows, frame.columns, frame.labels, frame.index)
-    frame, (_, found) = frame.append(_LookUpStep(table), [position])
+    frame, (_, found) = frame.append(LookUp(table), [position])
     if found.type.kind in "biu" and not table.may_be_null(table.columns[1]):
         found = call("coalesce", found, constant(0, found.type))  # says that every row has its match
     return frame, Column(found, given.only.dtype)
@@ -55,7 +44,7 @@ def by_code(frame: Frame, codes: Expr, values: ArrayLike) -> tuple[Frame, Column
     """The value at the position that each code gives, or a missing one."""
     given = table_of(values)
     table = given.rows.plan.project([exprs.cast(given.index.levels[0].stored, codes.type), given.only.stored])
-    frame, (_, found) = frame.append(_LookUpStep(table), [codes])
+    frame, (_, found) = frame.append(LookUp(table), [codes])
     return frame, Column(found, given.only.dtype)
 
 
@@ -68,7 +57,7 @@ def places_among(
         return frame, tables.place_in(key, tables.as_stored(entries, key.type), width)
     given = table_of(pd.arrays.ArrowExtensionArray(entries))
     table = given.rows.plan.project([given.only.expr, exprs.cast(given.index.levels[0].stored, width)])
-    frame, (_, found) = frame.append(_LookUpStep(table), [key])
+    frame, (_, found) = frame.append(LookUp(table), [key])
     return frame, found
 
 
@@ -99,7 +88,7 @@ def by_labels(frame: Frame, column: Column, table: Frame) -> tuple[Frame, Column
         is_odd = call("or", is_odd, exprs.outside(counts.columns[0], 1 - 2**53, 2**53 - 1))
     if not result.rows or _run.has_rows(counts.filter(is_odd)):
         raise Decline("there are no labels, or some are missing, repeated or huge")
-    frame, (witness, found) = frame.append(_LookUpStep(plan), [key])
+    frame, (witness, found) = frame.append(LookUp(plan), [key])
     return frame, Column(found, values.dtype, missing=values.missing).with_gap(Gap(frame.rows, witness))
 
 

@@ -12,11 +12,11 @@ import pandas as pd
 
 from nock import _pandas_private as private
 from nock._decline import Decline
-from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._model.relatives import over_common_rows
 from nock._model.source import CopiedSource, LevelSource, Source
-from nock._native import Array, Dataset, Expr, Plan
+from nock._native import Array, Dataset, Expr
 from nock._options import options
 
 MAX_COLUMNS = 2000
@@ -156,11 +156,7 @@ def fetch(frame: Frame, positions: Expr, array: Array) -> tuple[Frame, Expr]:
         if joined is not None:
             return joined[0], joined[1].only.stored
     table = Dataset.from_arrays([array], len(array)).scan().row_number()
-
-    def look_up(plan: Plan, operands: tuple[Expr, ...]) -> Plan:
-        return plan.join(table, "left", operands, table.columns[1:], False)
-
-    frame, (values, _) = frame.append(look_up, [positions])
+    frame, (values, _) = frame.append(LookUp(table, first_key=1), [positions])
     return frame, values
 
 

@@ -21,7 +21,7 @@ from nock._csv.requests import Request, requests_of
 from nock._csv.text import ALL_ROWS, Field, Kind, Surplus, Survey, Want
 from nock._decline import Decline
 from nock._deferred import computed_frame, evaluate_now, new_frame
-from nock._evaluate import Evaluated, Query, evaluate, is_evenly_spaced
+from nock._evaluate import Evaluated, Query, evaluate, is_a_range
 from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
 from nock._native import Array, CsvText, call
 from nock._options import options, switches
@@ -198,9 +198,7 @@ def _ranges_among(frame: Frame, fields: Sequence[int]) -> dict[int, tuple[Rows, 
     """pandas lists a level whose labels are evenly spaced integers as a range."""
     alone = (index_of_columns(frame, [str(field)], drop=False).index for field in fields)
     return {
-        number: (frame.rows, index)
-        for number, index in enumerate(alone)
-        if index.history is not None and is_evenly_spaced(frame.rows, index.levels[0].stored, if_alone=False)
+        number: (frame.rows, index) for number, index in enumerate(alone) if is_a_range(frame.rows, index)
     }
 
 

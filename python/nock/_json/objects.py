@@ -8,7 +8,7 @@ import numpy as np
 from pandas.api.extensions import take
 
 from nock import _run
-from nock._model import dtypes
+from nock._model import Rows, dtypes
 from nock._model.dtypes import ArrayLike, Dtype
 from nock._model.source import Source
 from nock._native import Array, Dataset, json_box
@@ -61,9 +61,7 @@ class JsonObjects(Source):
         """These rows, or all, of several columns in one pass over the text."""
         plan = self._dataset.scan([column._column for column in columns]).row_number()
         if positions is not None:
-            array = Array.from_buffer(dtypes.INT64, positions, positions, None, None)
-            assert array is not None
-            wanted = Dataset.from_arrays([array], len(positions)).scan()
+            wanted = Rows.of_integers(positions).plan
             plan = plan.join(wanted, "semi", plan.columns[-1:], wanted.columns, False)
         *texts, places = _run.run(plan).arrays
         for column, text in zip(columns, texts, strict=True):

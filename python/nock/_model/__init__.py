@@ -8,6 +8,6 @@ from nock._model.column import Column, Gap
 from nock._model.frame import Frame
 from nock._model.index import RowIndex
 from nock._model.labels import Labels
-from nock._model.rows import Rows, Step
+from nock._model.rows import LookUp, Rows, Step
 
-__all__ = ["Column", "Frame", "Gap", "Labels", "RowIndex", "Rows", "Step"]
+__all__ = ["Column", "Frame", "Gap", "Labels", "LookUp", "RowIndex", "Rows", "Step"]

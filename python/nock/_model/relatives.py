@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nock._model.frame import Frame
-from nock._model.rows import LimitStep, Rows, WindowStep, filter_step
-from nock._native import Expr, Plan, substitute
+from nock._model.rows import LimitStep, LookUp, Rows, WindowStep, filter_step
+from nock._native import Expr, substitute
 
 _MAX_GENERATIONS = 16  # of filters, sorts and limits that were made twice in the same way
 _MAX_LOOKUPS = 8
@@ -55,12 +55,8 @@ def side_by_side(first: Frame, second: Frame) -> list[Frame]:
     """Two frames of the same length over `first`'s rows, matched by position, with `first`'s index."""
     numbered, own_position = second.rows.numbered()
     table = numbered.plan.project([own_position, *second.stored()])
-
-    def look_up(plan: Plan, operands: tuple[Expr, ...]) -> Plan:
-        return plan.join(table, "left", operands, table.columns[:1], False)
-
     rows, position = first.rows.numbered()
-    first, (_, *exprs) = first.rebased(rows, None).append(look_up, [position])
+    first, (_, *exprs) = first.rebased(rows, None).append(LookUp(table), [position])
     return [first, first.with_columns(second.carried(exprs), second.labels)]
 
 

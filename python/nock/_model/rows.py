@@ -9,9 +9,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from nock._native import Array, Dataset, Expr, Plan
+import numpy as np
+
+from nock._native import Array, Dataset, Expr, Plan, Type
 
 Step: TypeAlias = Callable[[Plan, tuple[Expr, ...]], Plan]
 """Builds a plan on top of a plan, given operands over it.
@@ -74,6 +76,30 @@ class WindowStep:
         return plan.window(operands[: self.key_count], order, rest[len(order) :])
 
 
+@dataclass(frozen=True, slots=True)
+class LookUp:
+    """Appends the row of `table` whose columns from `first_key` on equal the operands. At most one does.
+
+    An "inner" look-up promises that every row finds its match.
+    """
+
+    table: Plan
+    kind: Literal["inner", "left"] = "left"
+    nulls_equal: bool = False
+    first_key: int = 0
+
+    def __call__(self, plan: Plan, keys: tuple[Expr, ...]) -> Plan:
+        own = self.table.columns[self.first_key :][: len(keys)]
+        return plan.join(self.table, self.kind, keys, own, self.nulls_equal)
+
+
+def lend_integers(integers: np.ndarray, null: int | None = None) -> Array:
+    """The engine's view of an array that nock made itself, and will not change."""
+    array = Array.from_buffer(Type(integers.dtype.name), integers, integers, None, null)
+    assert array is not None
+    return array
+
+
 class Rows:
     """`plan`, made from `parent` by `step`.
 
@@ -99,6 +125,10 @@ class Rows:
         rows = Rows(Dataset.from_arrays(arrays, count).scan(), count)
         rows.arrays = tuple(arrays)
         return rows
+
+    @staticmethod
+    def of_integers(*columns: np.ndarray) -> Rows:
+        return Rows.in_memory([lend_integers(column) for column in columns], len(columns[0]))
 
     @property
     def root(self) -> Rows:

@@ -56,7 +56,6 @@ MODULES = (
     "strings.editing",
     "strings.searching",
     "strings.splitting",
-    "strings",
     "times.conversions",
     "times.fields",
     "times.index_fields",

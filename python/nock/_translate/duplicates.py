@@ -11,12 +11,12 @@ import pandas as pd
 
 from nock._decline import Decline, Invalid
 from nock._deferred import evaluate_now, frame_of, new_series
-from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.dtypes import ArrayLike, Dtype, Family
 from nock._native import Expr, Plan, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
-from nock._translate.groups import Groups, LookUp, Request, group, with_inferred_keys
+from nock._translate.groups import Groups, Request, group, with_inferred_keys
 from nock._translate.in_place import UNSET, deliver
 from nock._translate.keys import has_frequency, has_nulls, has_rows, present, require_flags
 from nock._translate.measures import ROW_COUNT, Function, converted

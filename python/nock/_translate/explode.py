@@ -18,6 +18,7 @@ from nock._compute import exprs
 from nock._decline import Decline, Invalid
 from nock._deferred import evaluate_now, frame_of, new_frame, new_series
 from nock._model import Column, Frame, RowIndex, Rows, dtypes
+from nock._model.rows import lend_integers
 from nock._model.source import Source
 from nock._native import Array, Expr, call, literal
 from nock._registry import translates
@@ -89,8 +90,7 @@ def _python_lists(frame: Frame, place: int) -> Frame:
     items, parents = np.empty(count, object), np.empty(count, np.int64)
     _native.fill_items(objects, items, parents, np.nan)
     strings = _as_strings(items)
-    lent = Array.from_buffer(dtypes.INT64, parents, None, None, None)
-    arrays = [array for array in (lent, strings) if array is not None]
+    arrays = [lend_integers(parents), *([] if strings is None else [strings])]
     left, position = Rows.in_memory(arrays, count).numbered()
     item = Column(position, dtypes.OBJECT, source=Source(items, None))
     if strings is not None:

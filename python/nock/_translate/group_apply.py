@@ -11,7 +11,7 @@ import pandas as pd
 
 from nock._decline import Decline
 from nock._deferred import new_frame, new_like, new_series
-from nock._model import Column, Frame, Gap, Labels, dtypes
+from nock._model import Column, Frame, Gap, Labels, LookUp, dtypes
 from nock._native import call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
@@ -25,7 +25,7 @@ from nock._translate.group_by import (
     selected,
     values_of,
 )
-from nock._translate.groups import Formula, LookUp, Request, group
+from nock._translate.groups import Formula, Request, group
 from nock._translate.keys import may_be_missing, present
 from nock._translate.presorted import with_wide_means
 from nock._translate.traced_groups import trace, trace_number, trace_transformation

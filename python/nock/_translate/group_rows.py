@@ -12,7 +12,7 @@ from nock import _run
 from nock._compute.exprs import cast
 from nock._decline import Decline
 from nock._deferred import length_of, new_frame, new_like, new_series
-from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._model.index import Basis
 from nock._model.rows import SortStep, filter_step
@@ -20,7 +20,7 @@ from nock._native import Expr, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.group_by import Grouping, bind, selected
-from nock._translate.groups import Groups, LookUp, group, size_dtype, with_inferred_keys
+from nock._translate.groups import Groups, group, size_dtype, with_inferred_keys
 from nock._translate.keys import all_of, has_nulls, has_rows, not_null, present, require_flags
 from nock._translate.measures import ROW_COUNT
 from nock._translate.unobserved import with_unobserved

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nock import _run
 from nock._decline import Decline, Invalid, concerning
-from nock._model import Column, Gap, RowIndex, Rows, dtypes
+from nock._model import Column, Gap, LookUp, RowIndex, Rows, dtypes
 from nock._model.column import stored_in
 from nock._model.dtypes import Dtype, Family
 from nock._model.index import Basis
 from nock._model.rows import SortStep, filter_step
-from nock._native import Dataset, Expr, Plan, call, literal, substitute
+from nock._native import Dataset, Expr, call, literal, substitute
 from nock._translate import keys as key_columns
 from nock._translate.keys import all_of, any_of, may_be_missing, not_null, present
 from nock._translate.measures import (
@@ -78,18 +77,6 @@ class Groups(NamedTuple):
     def row_index(self, names: Sequence[Hashable], sort: bool, dropna: bool) -> RowIndex:
         basis = Basis(self.found or self.rows, tuple(self.keys), not self.is_sparse, not dropna)
         return RowIndex(self.keys, names, sort, basis)
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class LookUp:
-    """Appends the row of `table` that has the same keys. They are its first columns."""
-
-    table: Plan
-    kind: Literal["inner", "left"]
-    nulls_equal: bool
-
-    def __call__(self, plan: Plan, keys: tuple[Expr, ...]) -> Plan:
-        return plan.join(self.table, self.kind, keys, self.table.columns[: len(keys)], self.nulls_equal)
 
 
 class _Result(NamedTuple):

@@ -12,14 +12,14 @@ from nock import _native, _run
 from nock._compute import exprs
 from nock._decline import Decline, Invalid
 from nock._deferred import force, frame_of, length_of, new_frame
-from nock._model import Column, Frame, Gap, Labels, Rows, dtypes
+from nock._model import Column, Frame, Gap, Labels, LookUp, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._model.relatives import over_common_rows
+from nock._model.rows import lend_integers
 from nock._native import Array, Expr, Plan, Type, call, literal
 from nock._registry import translates
 from nock._replay import dummy
 from nock._translate import keys as key_columns
-from nock._translate.groups import LookUp
 from nock._translate.trials import REFUSED, trial
 
 _FUNCTIONS = {"backward": "nearest_below", "forward": "nearest_above", "nearest": "nearest"}
@@ -188,9 +188,7 @@ def _matches(
     (result,) = _run.run(searched.project(searched.columns[-1:])).arrays
     has_gaps = result.null_count > 0
     positions = np.frombuffer(result.values(_NO_MATCH), np.int64)[length_of(theirs.frame) :]
-    array = Array.from_buffer(dtypes.INT64, positions, positions, None, None)
-    assert array is not None
-    return array, has_gaps
+    return lend_integers(positions), has_gaps
 
 
 def _with_matches(left: Frame, right: Frame, matches: Array, has_gaps: bool) -> tuple[Frame, list[Column]]:
@@ -202,7 +200,7 @@ def _with_matches(left: Frame, right: Frame, matches: Array, has_gaps: bool) -> 
     left, match = joined[0], joined[1].only.stored
     numbered, position = right.rows.numbered()
     table = numbered.plan.project([position, *right.stored()])
-    frame, (witness, *stored) = left.append(LookUp(table, "left", False), [match])
+    frame, (witness, *stored) = left.append(LookUp(table), [match])
     gap = Gap(frame.rows, witness)
     gap.found = True
     return frame, right.carried(stored, gap if has_gaps else None)

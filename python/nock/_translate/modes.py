@@ -9,12 +9,12 @@ import pandas as pd
 from nock import _run
 from nock._decline import Decline, Skip, concerning
 from nock._deferred import force, frame_of, is_deferred, length_of, new_series
-from nock._model import Column, Frame, Labels, Rows, dtypes
+from nock._model import Column, Frame, Labels, LookUp, Rows, dtypes
 from nock._model.rows import SortStep, filter_step
 from nock._native import call, literal
 from nock._registry import translates
 from nock._translate.group_by import numeric_columns
-from nock._translate.groups import LookUp, Request, group
+from nock._translate.groups import Request, group
 from nock._translate.keys import has_nulls, present, require_flags, zero_signs
 from nock._translate.measures import ROW_COUNT, Function
 from nock._translate.row_reductions import is_axis

@@ -15,7 +15,8 @@ from nock._decline import Decline, Invalid, Skip
 from nock._deferred import frame_of, is_deferred, new_like
 from nock._model import Column, Frame, dtypes
 from nock._model.dtypes import Family
-from nock._native import Array, call, literal
+from nock._model.rows import lend_integers
+from nock._native import call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.in_place import UNSET, deliver
@@ -179,9 +180,8 @@ def _sorted_by_codes(frame: Frame, numbers: list[int], descending: list[bool], n
     carried = frame
     for number in numbers:
         codes = origin.codes[number]
-        array = Array.from_buffer(dtypes.required_type(codes.dtype), codes, None, None, -1)
-        assert array is not None and carried.index.positions is not None
-        carried, key = inward.fetch(carried, carried.index.positions, array)
+        assert carried.index.positions is not None
+        carried, key = inward.fetch(carried, carried.index.positions, lend_integers(codes, -1))
         carried = carried.with_columns((*carried.columns, Column(key, codes.dtype)))
     width = len(frame.columns)
     ordered = carried.sort([key.stored for key in carried.columns[width:]], descending, nulls_first)

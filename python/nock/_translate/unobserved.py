@@ -9,16 +9,12 @@ import numpy as np
 import pandas as pd
 
 from nock._model import Column, Rows, dtypes
-from nock._native import Array, Plan, call, literal
+from nock._native import Plan, call, literal
 
 
 def every_category(dtype: pd.CategoricalDtype) -> Plan:
     """The codes of the categories."""
-    engine = dtypes.required_type(dtype)
-    codes = np.arange(len(dtype.categories), dtype=engine.name)
-    array = Array.from_buffer(engine, codes, codes, None, None)
-    assert array is not None
-    return Rows.in_memory([array], len(codes)).plan
+    return Rows.of_integers(np.arange(len(dtype.categories), dtype=dtypes.required_type(dtype).name)).plan
 
 
 def with_unobserved(

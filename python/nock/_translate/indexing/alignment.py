@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
@@ -12,10 +11,10 @@ import pandas as pd
 from nock._compute import exprs
 from nock._decline import Decline, Misaligned
 from nock._deferred import align, evaluate_now, frame_of, length_of
-from nock._model import Column, Frame, Gap, Labels, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Gap, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._model.relatives import over_common_rows
-from nock._native import Expr, Plan, call
+from nock._native import Expr, call
 from nock._translate.indexing import facts, matching
 from nock._translate.keys import has_frequency, is_same_dtype, may_be_range, not_null
 
@@ -38,24 +37,13 @@ class Aligned(NamedTuple):
     right_gap: Gap | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class _LookUpStep:
-    """Appends the row of `table`, if any, whose first columns equal the operands. At most one does."""
-
-    table: Plan
-    nulls_equal: bool
-
-    def __call__(self, plan: Plan, keys: tuple[Expr, ...]) -> Plan:
-        return plan.join(self.table, "left", keys, self.table.columns[: len(keys)], self.nulls_equal)
-
-
 def by_keys(frame: Frame, keys: Sequence[Expr], other: Frame, other_keys: Sequence[Expr]) -> Aligned:
     """`frame`, and for each of its rows the one of `other` with the same keys, which are unique there."""
     table = other.rows.plan.project([*other_keys, *other.stored(), exprs.TRUE])
     nulls_meet = any(map(frame.rows.plan.may_be_null, keys)) and any(
         map(other.rows.plan.may_be_null, other_keys)
     )
-    frame, found = frame.append(_LookUpStep(table, nulls_meet), keys)
+    frame, found = frame.append(LookUp(table, "left", nulls_meet), keys)
     gap = Gap(frame.rows, found[-1])
     columns = other.carried(found[len(keys) : -1], gap)
     return Aligned(frame, frame.with_columns(columns, other.labels), None, gap)

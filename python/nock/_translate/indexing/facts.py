@@ -9,8 +9,8 @@ import numpy as np
 from nock import _errors, _native
 from nock import _pandas_private as private
 from nock._compute import exprs
-from nock._deferred import evaluate_now, length_of
-from nock._evaluate import is_evenly_spaced, stayed_a_range
+from nock._deferred import evaluate_now
+from nock._evaluate import is_a_range
 from nock._model import Column, Frame, RowIndex, Rows, dtypes
 from nock._model.rows import DistinctStep, LimitStep, SortStep, filter_step
 from nock._model.source import Source
@@ -92,7 +92,7 @@ def with_range_ruled_out(frame: Frame) -> Frame:
     index = frame.index
     if index.history is None:
         return frame
-    if is_evenly_spaced(frame.rows, index.levels[0].stored) and stayed_a_range(index, length_of(frame)):
+    if is_a_range(frame.rows, index):
         return frame
     return frame.with_index(RowIndex(index.levels, index.names))
 

@@ -11,13 +11,12 @@ from nock import _pandas_private as private
 from nock._compute import exprs
 from nock._decline import Decline
 from nock._deferred import new_series
-from nock._model import Column, Frame, Rows, dtypes
+from nock._model import Column, Frame, LookUp, Rows, dtypes
 from nock._native import Expr, call
 from nock._registry import translates
 from nock._stand_in import StandIn
 from nock._translate import keys as key_columns
 from nock._translate.group_by import Grouping, bind, selected
-from nock._translate.groups import LookUp
 from nock._translate.ordered.scope import Scope, integer, whole_number
 
 _INT64 = np.dtype(np.int64)

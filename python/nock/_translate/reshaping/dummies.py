@@ -13,13 +13,13 @@ from nock._compute import exprs
 from nock._compute.operands import kind_of
 from nock._decline import Decline
 from nock._deferred import evaluate_now, frame_of, new_frame
-from nock._model import Column, Frame, Labels, dtypes
+from nock._model import Column, Frame, Labels, LookUp, dtypes
 from nock._model.dtypes import Dtype
 from nock._model.rows import Rows
 from nock._native import Expr, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
-from nock._translate.groups import LookUp, computed_now
+from nock._translate.groups import computed_now
 from nock._translate.trials import REFUSED, trial
 
 _MOST_INDICATORS = 2000
@@ -119,5 +119,5 @@ def _coded(frame: Frame, column: Column) -> tuple[Frame, Expr, Any]:
         Rows(found.sort([(found.columns[0], False, False)]).limit(0, _MOST_INDICATORS + 1))
     )
     (values,) = evaluate_now(table, [Column(table.plan.columns[0], dtype)])
-    frame, (_, code) = frame.append(LookUp(table.plan.row_number(), "left", False), [key])
+    frame, (_, code) = frame.append(LookUp(table.plan.row_number()), [key])
     return frame, exprs.cast(code, dtypes.INT16), values

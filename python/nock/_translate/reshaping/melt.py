@@ -13,14 +13,13 @@ from nock._compute import exprs
 from nock._compute.operands import constant
 from nock._decline import Decline, Invalid
 from nock._deferred import evaluate_now, force, frame_of, new_frame
-from nock._model import Column, Frame, Labels, Rows, dtypes
+from nock._model import Column, Frame, Labels, LookUp, Rows, dtypes
 from nock._native import Expr, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.concat import end_to_end
-from nock._translate.groups import LookUp
 from nock._translate.indexing import facts
-from nock._translate.reshaping.unstack import coded_index, in_memory, level_codes
+from nock._translate.reshaping.unstack import coded_index, level_codes
 
 _INT64 = np.dtype(np.int64)
 _MOST_CHOICES = 16  # choosing among more columns for each cell costs more than a sort
@@ -91,7 +90,7 @@ def stack(obj: pd.DataFrame, level: Any = -1, *, future_stack: bool = True) -> p
     rows, position = wide.rows.numbered()
     if isinstance(index, pd.MultiIndex):
         coded = level_codes(index).row_number()
-        rows, (_, *codes) = rows.append(LookUp(coded.project(coded.columns[::-1]), "left", False), [position])
+        rows, (_, *codes) = rows.append(LookUp(coded.project(coded.columns[::-1])), [position])
         levels, codes = list(index.levels), codes[::-1]
     elif facts.is_unique(wide) and not index.hasnans and index.dtype != dtypes.OBJECT:
         levels, codes = [index], [position]
@@ -116,7 +115,8 @@ def _interleaved(wide: Frame, position: Expr, repeated: list[Column]) -> tuple[R
     first, count = wide.columns[0], len(wide.columns)
     are_alike = all(c.dtype == first.dtype and c.expr.type == first.expr.type for c in wide.columns)
     if count <= _MOST_CHOICES and are_alike and first.dtype != dtypes.OBJECT:
-        rows = Rows(wide.rows.plan.join(in_memory([np.arange(count, dtype=np.int8)]), "inner", (), (), False))
+        numbers = Rows.of_integers(np.arange(count, dtype=np.int8)).plan
+        rows = Rows(wide.rows.plan.join(numbers, "inner", (), (), False))
         number, value = rows.plan.columns[-1], first.expr
         for place, column in enumerate(wide.columns[1:], 1):
             value = call("if_else", call("equal", number, literal(number.type, place)), column.expr, value)

@@ -12,14 +12,13 @@ from nock._compute import choice, exprs
 from nock._compute.operands import scalar
 from nock._decline import Decline, Invalid
 from nock._deferred import align, evaluate_now, frame_of, new_frame, new_like, new_series
-from nock._model import Column, Frame, Labels, Rows, dtypes
+from nock._model import Column, Frame, Labels, LookUp, Rows, dtypes
 from nock._native import call
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.concat import concat
 from nock._translate.group_agg import aggregate_frame
 from nock._translate.group_by import groupby, select
-from nock._translate.groups import LookUp
 from nock._translate.in_place import UNSET
 from nock._translate.indexing import facts
 from nock._translate.reshaping.unstack import unstack
@@ -197,6 +196,6 @@ def _as_shares(counts: Frame, down: int, normalize: Any) -> Frame:
     else:
         raise Invalid(f"{normalize!r} is no way to normalize")
     totals = counts.rows.plan.aggregate(keys, [("sum", counts.only.expr)])
-    counts, (*_, total) = counts.append(LookUp(totals, "left", False), keys)
+    counts, (*_, total) = counts.append(LookUp(totals), keys)
     share = call("divide", *(exprs.cast(number, dtypes.FLOAT64) for number in (counts.only.expr, total)))
     return counts.with_columns([Column(share, np.dtype(np.float64))])

@@ -19,12 +19,11 @@ from nock._compute import exprs
 from nock._compute.operands import constant, kind_of, scalar
 from nock._decline import Decline
 from nock._deferred import evaluate_now, force, frame_of
-from nock._model import Column, Gap, Rows, dtypes
+from nock._model import Column, Gap, LookUp, Rows, dtypes
 from nock._model.dtypes import ArrayLike
-from nock._native import Array, Expr, Plan, Type, call, literal
+from nock._native import Expr, Plan, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
-from nock._translate.groups import LookUp
 from nock._translate.trials import REFUSED, Kind, trial
 
 _MOST_CELLS = 2**31 - 1  # past which pandas warns
@@ -55,7 +54,7 @@ def unstack(obj: Any, level: Any = -1, fill_value: Any = None, sort: bool = True
     if len(moved) == 1 and column_count == len(index.levels[moved[0]]):
         column = exprs.cast(codes[moved[0]], dtypes.INT64)
     else:
-        rows, column = _places_among(rows, [codes[number] for number in moved], in_memory(found))
+        rows, column = _places_among(rows, [codes[number] for number in moved], found)
     cell = call("add", call("multiply", column, literal(dtypes.INT64, row_count)), row)
     values = _cells(obj, rows, cell, row_count, column_count, fill_value)
     arrays = [
@@ -65,18 +64,12 @@ def unstack(obj: Any, level: Any = -1, fill_value: Any = None, sort: bool = True
     return private.frame_from_arrays(arrays, labels, row_labels)
 
 
-def in_memory(arrays: Sequence[np.ndarray]) -> Plan:
-    """A scan of arrays of integers."""
-    lent = [Array.from_buffer(Type(array.dtype.name), array, array, None, None) for array in arrays]
-    return Rows.in_memory([array for array in lent if array is not None], len(arrays[0])).plan
-
-
 def coded_index(levels: Any, codes: Any, names: Any) -> pd.MultiIndex:
     return pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
 
 
 def level_codes(index: pd.MultiIndex) -> Plan:
-    return in_memory([np.asarray(codes) for codes in index.codes])
+    return Rows.of_integers(*map(np.asarray, index.codes)).plan
 
 
 def _integers(plan: Plan) -> list[np.ndarray]:
@@ -91,8 +84,8 @@ def _distinct(plan: Plan, codes: Sequence[Expr]) -> list[np.ndarray]:
     return found
 
 
-def _places_among(rows: Rows, keys: Sequence[Expr], table: Plan) -> tuple[Rows, Expr]:
-    rows, appended = rows.append(LookUp(table.row_number(), "left", False), keys)
+def _places_among(rows: Rows, keys: Sequence[Expr], table: Sequence[np.ndarray]) -> tuple[Rows, Expr]:
+    rows, appended = rows.append(LookUp(Rows.of_integers(*table).plan.row_number()), keys)
     return rows, appended[-1]
 
 
@@ -107,7 +100,7 @@ def _rows_of_result(index: pd.MultiIndex, long: Plan, kept: list[int]) -> tuple[
         (used,) = _distinct(long, [code])
         if len(used) < len(level):
             level = level.take(used)
-            rows, code = _places_among(rows, [code], in_memory([used]))
+            rows, code = _places_among(rows, [code], [used])
         levels.append(level)
         codes.append(code)
     if len(kept) == 1:
@@ -116,7 +109,7 @@ def _rows_of_result(index: pd.MultiIndex, long: Plan, kept: list[int]) -> tuple[
     groups = rows.plan.aggregate(codes, ())
     listed = _integers(groups.sort([(code, False, False) for code in groups.columns]))
     labels = coded_index(levels, listed, [index.names[number] for number in kept])
-    return labels, len(labels), *_places_among(rows, codes, in_memory(listed))
+    return labels, len(labels), *_places_among(rows, codes, listed)
 
 
 def _column_labels(obj: Any, moved: list[int], found: list[np.ndarray]) -> pd.Index:

@@ -13,11 +13,11 @@ from nock._compute import exprs, wall_clock
 from nock._compute.wall_clock import int64, ticks
 from nock._decline import Decline, Invalid
 from nock._deferred import evaluate_now
-from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.rows import SortStep
 from nock._model.source import NeedsValues
 from nock._native import Expr, call, literal
-from nock._translate.groups import Groups, LookUp, Request, computed_now, group, with_inferred_keys
+from nock._translate.groups import Groups, Request, computed_now, group, with_inferred_keys
 from nock._translate.keys import has_nulls, present, zero_signs
 from nock._translate.measures import PLACES, Function
 from nock._translate.presorted import with_wide_means
@@ -135,7 +135,7 @@ class Bins:
         base = call("subtract", call("subtract", total, size), low)
         own = [key.stored for key in found.keys]
 
-        look_up = LookUp(table.plan.project([*own, base, shift]), "left", False)
+        look_up = LookUp(table.plan.project([*own, base, shift]))
         rows, (*_, row_base, row_shift) = rows.append(look_up, [present(key) for key in keys])
         number = call("add", row_base, self._place(times.expr, shift if shift.is_literal else row_shift))
         bounds = np.concatenate([[0], sizes.cumsum()])
@@ -143,7 +143,7 @@ class Bins:
 
         number = ticks(groups.keys[0].stored)
         table, position = table.numbered()
-        look_up = LookUp(table.plan.project([position, base, shift, *own]), "left", False)
+        look_up = LookUp(table.plan.project([position, base, shift, *own]))
         result, (_, base, own_shift, *own) = groups.rows.append(look_up, [Scale(bounds).place(number)])
         result.remember_count(int(bounds[-1]))
         result, label = self.edges.labelled(result, call("subtract", number, base))

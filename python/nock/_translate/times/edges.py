@@ -13,10 +13,9 @@ from nock._compute import exprs, wall_clock
 from nock._compute.wall_clock import int64, ticks
 from nock._decline import Decline
 from nock._deferred import evaluate_now, frame_of
-from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._native import Expr, call, literal
-from nock._translate.groups import LookUp
 from nock._translate.trials import REFUSED, trial
 
 _INT64 = np.dtype(np.int64)
@@ -52,7 +51,7 @@ class Scale:
             return rows, call("add", call("multiply", place, int64(self.step)), int64(self.first))
         table = frame_of(pd.Series(self.marks))
         numbered, position = table.rows.numbered()
-        step = LookUp(numbered.plan.project([position, table.only.expr]), "left", False)
+        step = LookUp(numbered.plan.project([position, table.only.expr]))
         rows, (_, mark) = rows.append(step, [place])
         return rows, mark
 

@@ -12,12 +12,11 @@ from nock._compute import exprs
 from nock._compute.wall_clock import int64, ticks
 from nock._decline import Decline
 from nock._deferred import frame_of, is_deferred, new_like
-from nock._model import Frame, Gap, Rows
+from nock._model import Frame, Gap, LookUp, Rows
 from nock._native import Expr, call, literal
 from nock._options import options
 from nock._registry import translates
 from nock._translate.group_by import Grouping
-from nock._translate.groups import LookUp
 from nock._translate.times.edges import Scale, is_in_order, laid_out, span_of, with_labels
 from nock._translate.times.groupers import picked
 
@@ -100,12 +99,12 @@ def _at(frame: Frame, labels: Any, method: str | None, limit: int | None) -> Fra
         source = source.filter(call("not", exprs.outside(slot, 0, len(labels) - 1)))
         # `other` is the label on a row's far side, from which the limit counts.
         other = before if method == "ffill" else after
-        rows, found = rows.append(LookUp(source.project([slot, other]), "left", False), [place])
+        rows, found = rows.append(LookUp(source.project([slot, other])), [place])
         fill = "fill_forward" if method == "ffill" else "fill_backward"
         rows, (wanted, other) = rows.windowed([call(fill, value, int64(len(labels))) for value in found])
         if limit is not None:
             is_near = call("less_equal", call("abs", call("subtract", place, other)), int64(limit))
             wanted = call("if_else", is_near, wanted, literal(wanted.type, None))
-    look_up = LookUp(source.project([slot, *frame.stored()]), "left", False)
+    look_up = LookUp(source.project([slot, *frame.stored()]))
     rows, (witness, *stored) = rows.append(look_up, [wanted])
     return with_labels(rows, place, frame.carried(stored, Gap(rows, witness)), frame.labels, labels)
