@@ -40,3 +40,17 @@ NK_CHECKED nk_status nk_file_read(nk_ctx *ctx, const nk_file *file, int64_t offs
 NK_CHECKED nk_status nk_file_verify(nk_ctx *ctx, const nk_file *file);
 void nk_file_close(nk_file *file); /* accepts NULL */
 NK_DEFINE_AUTO(nk_file, nk_file_close)
+
+/* NK_IO, as "cannot <action> '<path>': <what the errno `code` means>". */
+NK_CHECKED nk_status nk_file_refused(nk_ctx *ctx, int code, const char *action, const char *path);
+
+/* A filesystem that gives one open file to the first who asks, whatever the path, or else closes it. */
+typedef struct {
+    nk_filesystem base;
+    nk_file *file;
+} nk_handover;
+
+/* `NK_AUTO_HANDOVER handover = nk_handover_of(file);` takes over the file. */
+#define NK_AUTO_HANDOVER __attribute__((cleanup(nk_handover_destroy))) nk_handover
+nk_handover nk_handover_of(nk_file *file);
+void nk_handover_destroy(nk_handover *handover);

@@ -45,14 +45,6 @@ static int move_descriptor(int *descriptor)
     return moved;
 }
 
-static nk_status refused(nk_ctx *ctx, int code, const char *action, const char *path)
-{
-    char text[128];
-    nk_error_set(ctx, NK_IO, "cannot %s '%s': %s", action, path, strerror_r(code, text, sizeof text));
-    ctx->error.system_errno = code;
-    return NK_IO;
-}
-
 /* O_NONBLOCK keeps a pipe without a writer from hanging us; regular files ignore it. */
 static int open_for_reading(const char *path)
 {
@@ -79,17 +71,17 @@ static nk_status read_descriptor(nk_ctx *ctx, const local_file *file, int descri
         if (got == 0)
             break;
         if (got < 0 && errno != EINTR)
-            return refused(ctx, errno, "read", file->base.path);
+            return nk_file_refused(ctx, errno, "read", file->base.path);
         done += NK_MAX(got, 0);
     }
     /* A write stamps the file before it changes any byte, so a look after the read misses none. */
     struct stat now;
     if (fstat(descriptor, &now) != 0)
-        return refused(ctx, errno, "read", file->base.path);
+        return nk_file_refused(ctx, errno, "read", file->base.path);
     if (done < length || !same_contents(&now, &file->identity))
         return NK_FAIL(ctx, NK_IO, "'%s' was changed after it was opened; read it again", file->base.path);
     if (file->mapping && nk_mapping_is_lost(file->mapping))
-        return refused(ctx, EIO, "read", file->base.path);
+        return nk_file_refused(ctx, EIO, "read", file->base.path);
     return NK_OK;
 }
 
@@ -100,7 +92,7 @@ static nk_status local_read(nk_ctx *ctx, const nk_file *base, int64_t offset, in
         return read_descriptor(ctx, file, file->descriptor, offset, length, out);
     AUTO_DESCRIPTOR descriptor = open_for_reading(file->resolved);
     if (descriptor < 0)
-        return refused(ctx, errno, "reopen", base->path);
+        return nk_file_refused(ctx, errno, "reopen", base->path);
     return read_descriptor(ctx, file, descriptor, offset, length, out);
 }
 
@@ -134,9 +126,9 @@ static nk_status local_open(nk_ctx *ctx, const nk_filesystem *filesystem, const 
     AUTO_DESCRIPTOR descriptor = open_for_reading(path);
     struct stat identity;
     if (descriptor < 0 || fstat(descriptor, &identity) != 0)
-        return refused(ctx, errno, "open", path);
+        return nk_file_refused(ctx, errno, "open", path);
     if (S_ISDIR(identity.st_mode))
-        return refused(ctx, EISDIR, "open", path);
+        return nk_file_refused(ctx, EISDIR, "open", path);
     if (!S_ISREG(identity.st_mode))
         return NK_FAIL(ctx, NK_UNSUPPORTED, "'%s' is not a regular file", path);
 
@@ -144,7 +136,7 @@ static nk_status local_open(nk_ctx *ctx, const nk_filesystem *filesystem, const 
     char resolved[PATH_MAX];
     resolved[0] = '\0';
     if (!keep && !realpath(path, resolved))
-        return refused(ctx, errno, "open", path);
+        return nk_file_refused(ctx, errno, "open", path);
 
     const size_t path_size = strlen(path) + 1;
     const size_t resolved_size = strlen(resolved) + 1;

@@ -104,6 +104,8 @@ NK_INLINE char *put_decimal(char *to, const void *state, int64_t row)
     const nk_int128 value = ((const nk_int128 *)self->values)[row];
     if (self->style.notation == NK_AS_PYTHON)
         return nk_put_decimal(to, value, self->scale, true);
+    if (self->style.is_exact)
+        return nk_put_decimal(to, value, self->scale, false);
     return NK_PUT_LITERAL(nk_put_decimal(NK_PUT_LITERAL(to, "\""), value, self->scale, false), "\"");
 }
 
@@ -127,6 +129,18 @@ NK_INLINE char *put_rounded(char *to, const void *state, int64_t row)
     const numbers *self = state;
     const double value = ((const double *)self->values)[row];
     return isfinite(value) ? nk_put_rounded(to, value, self->style.places) : NULL;
+}
+
+NK_INLINE char *put_finite_double(char *to, const void *state, int64_t row)
+{
+    const double value = ((const double *)((const numbers *)state)->values)[row];
+    return isfinite(value) ? nk_put_double(to, value) : NULL;
+}
+
+NK_INLINE char *put_finite_float(char *to, const void *state, int64_t row)
+{
+    const float value = ((const float *)((const numbers *)state)->values)[row];
+    return isfinite(value) ? nk_put_float(to, value, 1e16) : NULL;
 }
 
 NK_INLINE char *put_by_pattern(char *to, const void *state, int64_t row)
@@ -156,6 +170,13 @@ static void print_floats(const nk_cells *cells, char **at)
     double widened[NK_BLOCK_ROWS];
     if (self.style.notation == NK_AS_NUMPY) {
         nk_print_each(cells, at, &self, put_float);
+        return;
+    }
+    if (self.style.is_exact) {
+        if (cells->vector.type.id == NK_FLOAT32)
+            nk_print_each(cells, at, &self, put_finite_float);
+        else
+            nk_print_each(cells, at, &self, put_finite_double);
         return;
     }
     if (cells->vector.type.id == NK_FLOAT32) {

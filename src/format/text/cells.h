@@ -37,6 +37,9 @@ typedef struct {
     bool as_datetime;
     bool is_settled; /* aligned times: all the rows are one group, which needs `places` */
     bool is_quoted;  /* in CSV, whether it needs quotes or not */
+    /* With NK_AS_JSON, pandas is not imitated: floats have the digits that read back, decimals are numbers,
+     * dates have no time, and any type can be written, in CSV too. */
+    bool is_exact;
 } nk_style;
 
 /* The status of a value for which a style has no spelling. Its error has the tag in nk_text_options. */

@@ -126,6 +126,11 @@ NK_INLINE char *put_day(char *to, const void *state, int64_t row)
     return nk_put_date(to, self->moments[row].days, self->pads_year);
 }
 
+NK_INLINE char *put_quoted_day(char *to, const void *state, int64_t row)
+{
+    return NK_PUT_LITERAL(put_day(NK_PUT_LITERAL(to, "\""), state, row), "\"");
+}
+
 NK_INLINE char *put_day_and_time(char *to, const times *self, int64_t row, char between, int places)
 {
     to = put_day(to, self, row);
@@ -213,7 +218,9 @@ static void print_durations(const nk_cells *cells, const times *self, char **at)
 static void print_instants(const nk_cells *cells, times *self, char **at)
 {
     const nk_notation notation = cells->column->style.notation;
-    if (notation == NK_AS_JSON) {
+    if (cells->column->style.is_exact && cells->vector.type.id == NK_DATE) {
+        nk_print_each(cells, at, self, put_quoted_day);
+    } else if (notation == NK_AS_JSON) {
         nk_print_each(cells, at, self, put_iso_timestamp);
     } else if (notation == NK_AS_PATTERN) {
         nk_print_each(cells, at, self, put_by_pattern);

@@ -1,0 +1,74 @@
+/* Reading and writing borrowed descriptors, which may block for ever or not at all. */
+#include "fs/descriptor.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    READ_BYTES = 256 << 10,
+    WRITE_BYTES = 16 << 20,
+    WAIT_MILLISECONDS = 20,
+};
+
+static nk_status await(nk_ctx *ctx, int descriptor, short event)
+{
+    do {
+        ctx->next_poll = 1;
+        NK_TRY(nk_ctx_check(ctx));
+    } while (poll(&(struct pollfd){descriptor, event}, 1, WAIT_MILLISECONDS) == 0);
+    return NK_OK;
+}
+
+nk_status nk_descriptor_spool(nk_ctx *ctx, int descriptor, nk_file *spool, int64_t size, bool *is_whole)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    char *bytes;
+    NK_SCRATCH(ctx, bytes, READ_BYTES);
+    if (descriptor < 0)
+        return nk_file_refused(ctx, EBADF, "read", spool->path);
+    for (*is_whole = false; !*is_whole && spool->size < size;) {
+        NK_TRY(await(ctx, descriptor, POLLIN));
+        const ssize_t got = read(descriptor, bytes, READ_BYTES);
+        if (got < 0 && errno != EINTR && errno != EAGAIN)
+            return nk_file_refused(ctx, errno, "read", spool->path);
+        NK_TRY(nk_spool_append(ctx, spool, bytes, NK_MAX(got, 0)));
+        *is_whole = got == 0;
+    }
+    return NK_OK;
+}
+
+typedef struct {
+    nk_output base;
+    int descriptor;
+} descriptor_output;
+
+static nk_status append(nk_ctx *ctx, nk_output *base, const void *bytes, int64_t length)
+{
+    const int descriptor = ((descriptor_output *)base)->descriptor;
+    for (int64_t done = 0; done < length;) {
+        if (descriptor >= 0)
+            NK_TRY(await(ctx, descriptor, POLLOUT));
+        const ssize_t written =
+            write(descriptor, (const char *)bytes + done, (size_t)NK_MIN(length - done, WRITE_BYTES));
+        if (written < 0 && errno != EINTR && errno != EAGAIN)
+            return nk_file_refused(ctx, errno, "write", base->path);
+        done += NK_MAX(written, 0);
+    }
+    return NK_OK;
+}
+
+static void close_output(nk_output *base)
+{
+    nk_free(base);
+}
+
+nk_status nk_descriptor_output_open(nk_ctx *ctx, int descriptor, const char *name, nk_output **out)
+{
+    descriptor_output *self;
+    NK_NEW(ctx, self, 1);
+    *self = (descriptor_output){{.path = name, .append = append, .close = close_output}, descriptor};
+    *out = &self->base;
+    return NK_OK;
+}
