@@ -9,10 +9,11 @@ import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from bench.worker import status_bytes
 
 # How many full-length columns each result needs. A temporary would add one more.
 RESULT_COLUMNS = {"np.log(a + b)": 1, "np.log(a + b).sum()": 0}
@@ -30,11 +31,6 @@ class Usage:
     is_right: bool
 
 
-def _status_bytes(field: str) -> int:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
-
-
 def _measure(engine: str, case: str, rows: int) -> Usage:
     random = np.random.default_rng(0)
     left, right = random.uniform(1, 2, rows), random.uniform(1, 2, rows)
@@ -46,12 +42,12 @@ def _measure(engine: str, case: str, rows: int) -> Usage:
         nock.install()
         nock.options.on_fallback = "raise"
         pool_before = nock.memory().current
-    resident_before = _status_bytes("VmRSS")
+    resident_before = status_bytes("VmRSS")
 
     logs = np.log(a + b)
     result = np.asarray(logs) if RESULT_COLUMNS[case] else logs.sum()
 
-    resident = _status_bytes("VmHWM") - resident_before
+    resident = status_bytes("VmHWM") - resident_before
     pool = nock.memory().peak - pool_before if engine == "nock" else None
     expected = np.log(left + right)
     if RESULT_COLUMNS[case]:

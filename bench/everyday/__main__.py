@@ -13,7 +13,7 @@ from bench.everyday import loops
 from bench.everyday.calls import CALLS
 from bench.everyday.tables import Tables
 from bench.everyday.timing import Effort, Timing, check, compare, compiled, once
-from bench.tpch.engines import CLOCKS
+from bench.worker import CLOCKS
 
 PARTS = ("calls", "small", "long", "import")
 SLOWEST = 1.1

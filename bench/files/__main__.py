@@ -11,16 +11,14 @@ from bench.arguments import engine_names, positive, version
 from bench.files.cases import NAMES, Case
 from bench.files.convert import convert
 from bench.files.timing import Job, measure
+from bench.report import SpeedReport, Times
 from bench.tpch import data
-from bench.tpch.engines import CLOCKS, PEERS, Worker
-from bench.tpch.report import SpeedReport, Times
+from bench.worker import CLOCKS, PEERS, Worker
 
 TARGET = 1.2
 
 
 class _Report(SpeedReport):
-    label_width = max(map(len, NAMES))
-
     def add(self, label: str, times: Times) -> None:
         ratio = self._ratio("vs peer", times) if {"nock", *PEERS} <= times.keys() else None
         note = "" if ratio is None else f"target {TARGET}x: {'holds' if ratio >= TARGET else 'MISSED'}"
@@ -68,7 +66,7 @@ def _compare(args: argparse.Namespace, names: list[str]) -> list[str]:
     print(f"Files at scale {args.scale:g}")
     print(", ".join(map(version, dict.fromkeys([*args.engines, "pandas"]))))
     print(f"Threads: {args.threads}. Best of {args.repeats} after a warm-up, {args.clock} time.\n")
-    report = _Report(args.engines)
+    report = _Report(args.engines, label_width=max(map(len, NAMES)))
     failures = []
     with ExitStack() as stack:
         workers = [stack.enter_context(closing(Worker(name, args.threads))) for name in args.engines]

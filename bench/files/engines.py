@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from bench.files.cases import Case
-from bench.tpch.engines import Run, force
+from bench.tpch.engines import force
+from bench.worker import Run
 
 
 def pandas_runs(case: Case, threads: int, target: Path) -> list[Run]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.files.answers import check_nock, check_values
 from bench.files.cases import Case
 from bench.files.engines import ENGINES
-from bench.tpch.engines import CLOCKS, Outcome
+from bench.worker import CLOCKS, Outcome
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,24 @@
-"""Time TPC-H under nock and its peers, and check every answer against pandas'."""
+"""Time TPC-H under nock and its peers, and check every answer."""
 
 import argparse
 import dataclasses
 import itertools
 import math
-import os
 import subprocess
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from bench.arguments import engine_names, positive, version
+from bench.arguments import add_timing_options, describe, engine_names, positive
+from bench.report import Report, ScalingReport, SpeedReport, Times, verdict
 from bench.tpch import data
-from bench.tpch.answers import assert_exact, assert_same_values, pandas_answer
-from bench.tpch.engines import CLOCKS, PEERS, Job, Worker
-from bench.tpch.report import Report, ScalingReport, SpeedReport, Times
+from bench.tpch.answers import assert_exact, assert_same_values, oracle, right_answer
+from bench.tpch.engines import Job, measure
 from bench.tpch.spellings import SPELLINGS
 from bench.tpch.tables import BACKENDS, QUERIES, Tables
+from bench.worker import PEERS, Outcome, Worker
+
+_TARGET = 1.5
 
 
 def _queries(text: str) -> list[int]:
@@ -40,54 +42,57 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m bench.tpch", description=__doc__)
     add = parser.add_argument
     add("-q", "--queries", type=_queries, default="1-22", help="such as 1,6,17-20 (default: all)")
-    add(
-        "-e", "--engines", type=engine_names, help="from nock,polars,duckdb,pandas (default: the first three)"
-    )
+    add("-e", "--engines", type=engine_names, help="nock,polars,duckdb (the default), pandas, fireducks")
     add("--scale", type=data.scale_factor, default=1.0, help="scale factor (default: 1)")
     add("--data", type=Path, default=data.DEFAULT_ROOT, help="where sf<scale>/ is, or is made")
     add("--backend", choices=BACKENDS, default="default", help="the dtypes that read_parquet gives")
     add("--spelling", type=_spelling, default="naive", help=f"{', '.join(SPELLINGS)}, or a file of q1 to q22")
-    add("--threads", type=positive, default=len(os.sched_getaffinity(0)), help="default: every CPU")
-    add("--repeats", type=positive, default=5, help="timed runs after the warm-up; the best counts")
+    add("--in-memory", action="store_true", help="start from tables that each engine has loaded")
+    add_timing_options(parser, repeats=5)
     add("--rounds", type=positive, default=1, help="passes over all the queries; the best counts")
-    add("--clock", choices=CLOCKS, default="wall", help="cpu is steadier on a busy machine")
     add("--scaling", action="store_true", help="compare 2 threads with 1 (default engine: nock)")
     return parser
 
 
-def _checked_time(worker: Worker, job: Job, threads: int) -> float:
-    """The engine's time. Raises AssertionError unless every run gave pandas' answer."""
-    is_peer = worker.engine in PEERS
-    reference = dataclasses.replace(job, spelling=SPELLINGS["naive"]) if is_peer else job
-    expected = pandas_answer(reference, threads)
-    outcome = worker.run(job)
+def _checked(worker: Worker, job: Job, threads: int) -> Outcome:
+    """Raises AssertionError unless every run gave the right answer."""
+    runs_pandas_code = worker.engine in ("nock", "pandas")
+    reference = job if runs_pandas_code else dataclasses.replace(job, spelling=SPELLINGS["naive"])
+    expected = right_answer(reference, threads)
+    outcome = worker.run(job, measure)
     if outcome.error is not None:
         raise AssertionError(outcome.error)
-    compare = assert_same_values if is_peer else assert_exact
+    is_exact = runs_pandas_code and oracle(job.tables.scale) == "pandas"
     for answer in outcome.answers:
-        compare(answer, expected)
-    return outcome.seconds
+        (assert_exact if is_exact else assert_same_values)(answer, expected)
+    return outcome
+
+
+def _print_peaks(peaks: dict[str, int]) -> None:
+    listed = ", ".join(f"{column} {peak / 1e6:.0f}" for column, peak in peaks.items())
+    print(f"Peak resident memory of each process, MB: {listed}")
+    if {"nock", "duckdb"} <= peaks.keys():
+        print(verdict("DuckDB's peak over nock's", peaks["duckdb"] / peaks["nock"], 1.0))
 
 
 def _benchmark(args: argparse.Namespace) -> list[str]:
     """Print the table; return a description of each failure."""
     engines = args.engines or (["nock"] if args.scaling else ["nock", *PEERS])
-    tables = Tables(data.generate(args.scale, args.data), args.scale, args.backend)
-    print(f"TPC-H at scale factor {args.scale:g}: {args.spelling.name}, {args.backend} dtypes")
-    print(", ".join(map(version, dict.fromkeys([*engines, "pandas"]))))
-    threads = "1 and 2" if args.scaling else args.threads
-    runs = args.repeats if args.rounds == 1 else f"{args.rounds} rounds of {args.repeats}"
-    print(f"Threads: {threads}. Best of {runs} after a warm-up, {args.clock} time.\n")
+    tables = Tables(data.generate(args.scale, args.data), args.scale, args.backend, args.in_memory)
+    source = "memory" if args.in_memory else "Parquet"
+    print(f"TPC-H at scale factor {args.scale:g} from {source}: {args.spelling.name}, {args.backend} dtypes")
+    facts = describe(engines, "1 and 2" if args.scaling else args.threads, args, args.rounds)
 
     report: Report
     if args.scaling:
         report = ScalingReport(engines)
         workers = {ScalingReport.column(name, n): Worker(name, n) for name in engines for n in (1, 2)}
     else:
-        report = SpeedReport(engines)
+        report = SpeedReport(engines, _TARGET)
         workers = {name: Worker(name, args.threads) for name in engines}
 
     failures = []
+    peaks: dict[str, int] = {}
     with ExitStack() as stack:
         for worker in workers.values():
             stack.enter_context(closing(worker))
@@ -100,13 +105,20 @@ def _benchmark(args: argparse.Namespace) -> list[str]:
                 if (earlier := times[column]) is None:
                     continue
                 try:
-                    times[column] = min(earlier, _checked_time(worker, job, args.threads))
+                    outcome = _checked(worker, job, args.threads)
                 except AssertionError as failure:
                     times[column] = None
                     failures.append(f"FAILED q{query} on {column}: {failure}")
+                else:
+                    times[column] = min(earlier, outcome.seconds)
+                    peaks[column] = max(peaks.get(column, 0), outcome.peak_bytes)
             if not rounds_left:
                 report.add(f"q{query}", times)
-    report.finish(len(args.queries) == len(QUERIES) and args.scale == 1 and args.clock == "wall")
+    report.finish(len(args.queries) == len(QUERIES) and args.scale >= 1 and args.clock == "wall")
+    if not args.in_memory:
+        _print_peaks(peaks)
+    if args.record:
+        report.record(args.record, **facts, peak_bytes=peaks)
     return failures
 
 
@@ -120,7 +132,7 @@ def main() -> int:
     for failure in failures:
         print(f"\n{failure}", file=sys.stderr)
     if not failures:
-        print("Every answer agrees with pandas'.")
+        print(f"Every answer agrees with that of {oracle(args.scale)}.")
     return 1 if failures else 0
 
 

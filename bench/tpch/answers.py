@@ -1,4 +1,4 @@
-"""pandas' answers, which are slow to compute and so are kept beside the data, and comparisons with them."""
+"""The right answers, which are slow to compute and so are kept beside the data, and comparisons with them."""
 
 import hashlib
 import math
@@ -13,21 +13,29 @@ import pandas as pd
 import pyarrow as pa
 
 from bench.tpch.data import TABLES
-from bench.tpch.engines import Job, Worker
+from bench.tpch.engines import Job, measure
 from bench.tpch.spellings import query_source
+from bench.worker import Worker
 
 TOLERANCE = 1e-9
+# pandas needs 8 GB for the naive merges at scale factor 1, and so about 80 GB at 10.
+_LARGEST_FOR_PANDAS = 2
 
 
-def pandas_answer(job: Job, threads: int) -> Any:
-    """What pandas alone gives for the job's query, spelling, backend and data."""
+def oracle(scale: float) -> str:
+    return "pandas" if scale <= _LARGEST_FOR_PANDAS else "duckdb"
+
+
+def right_answer(job: Job, threads: int) -> Any:
+    """What the oracle alone gives for the job's query, spelling, backend and data."""
+    engine = oracle(job.tables.scale)
     path = _cache_path(job)
     if not path.exists():
-        print(f"Computing pandas' answer to q{job.query} ({job.spelling.stem})", file=sys.stderr)
-        with closing(Worker("pandas", threads)) as worker:
-            outcome = worker.run(Job(job.tables, job.spelling, job.query))
+        print(f"Computing the answer to q{job.query} ({job.spelling.stem}) with {engine}", file=sys.stderr)
+        with closing(Worker(engine, threads)) as worker:
+            outcome = worker.run(Job(job.tables, job.spelling, job.query), measure)
         if outcome.error is not None:
-            raise RuntimeError(f"pandas failed on q{job.query}: {outcome.error}")
+            raise RuntimeError(f"{engine} failed on q{job.query}: {outcome.error}")
         path.parent.mkdir(exist_ok=True)
         partial = path.with_suffix(f".{os.getpid()}.partial")
         partial.write_bytes(pickle.dumps(outcome.answers[0]))
@@ -64,13 +72,13 @@ def assert_same_values(actual: Any, expected: Any) -> None:
     """Same rows in the same order, whatever the library, the dtypes and the order of columns."""
     got, wanted = _columns(actual), _columns(expected)
     if got.keys() != wanted.keys():
-        raise AssertionError(f"got columns {list(got)} where pandas gives {list(wanted)}")
+        raise AssertionError(f"got columns {list(got)} where the right answer has {list(wanted)}")
     for name, values in wanted.items():
         if len(got[name]) != len(values):
-            raise AssertionError(f"got {len(got[name])} rows where pandas gives {len(values)}")
+            raise AssertionError(f"got {len(got[name])} rows where the right answer has {len(values)}")
         for row, (left, right) in enumerate(zip(got[name], values, strict=True)):
             if not _same_value(left, right):
-                raise AssertionError(f"{name}, row {row}: got {left!r} where pandas gives {right!r}")
+                raise AssertionError(f"{name}, row {row}: got {left!r} where the right answer has {right!r}")
 
 
 def _columns(answer: Any) -> dict[str, list[Any]]:

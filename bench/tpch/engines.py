@@ -1,16 +1,9 @@
 """Run and time one query on one engine, in a process that holds no other engine."""
 
 import functools
-import gc
-import multiprocessing
-import os
 import re
-import time
-import traceback
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +13,7 @@ import pyarrow as pa
 from bench.tpch.data import TABLES
 from bench.tpch.spellings import load_query
 from bench.tpch.tables import Tables
-
-CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
-
-# One run of a query, from opening the files to the whole result in memory.
-Run = Callable[[], Any]
+from bench.worker import PEERS, Outcome, Run, time_runs
 
 
 @dataclass(frozen=True)
@@ -34,15 +23,6 @@ class Job:
     query: int
     repeats: int = 0
     clock: str = "wall"
-
-
-@dataclass
-class Outcome:
-    """The best of the timed runs and the answer of every run, or the reason that there is none."""
-
-    seconds: float = float("inf")
-    answers: list[Any] = field(default_factory=list)
-    error: str | None = None
 
 
 def force(result: Any) -> Any:
@@ -57,6 +37,7 @@ def force(result: Any) -> Any:
 
 
 def _pandas_runs(job: Job, threads: int) -> list[Run]:
+    job.tables.load()
     query = load_query(job.spelling, job.query)
     return [lambda: query(job.tables)]
 
@@ -64,11 +45,39 @@ def _pandas_runs(job: Job, threads: int) -> list[Run]:
 def _nock_runs(job: Job, threads: int) -> list[Run]:
     import nock
 
+    nock.uninstall()
+    job.tables.load()
     nock.install()
     nock.options.threads = threads
     nock.options.on_fallback = "raise"
     query = load_query(job.spelling, job.query)
     return [lambda: force(query(job.tables))]
+
+
+def _fireducks_runs(job: Job, threads: int) -> list[Run]:
+    import fireducks.pandas as fd
+
+    def read(table: str, columns: list[str] | None = None) -> Any:
+        if job.tables.in_memory:
+            return _loaded(_fireducks_frame, job.tables.path(table)).copy(deep=False)
+        return fd.read_parquet(job.tables.path(table), columns=columns)
+
+    query = load_query(job.spelling, job.query)
+    query.__globals__["pd"] = fd
+    vars(read)["scale"] = job.tables.scale
+    return [lambda: query(read)._evaluate()]
+
+
+def _fireducks_frame(path: str) -> Any:
+    import fireducks.pandas as fd
+
+    return fd.read_parquet(path)._evaluate()
+
+
+@functools.cache
+def _loaded(read: Callable[[str], Any], path: str) -> Any:
+    """A table in an engine's own memory. The warm-up pays for reading it."""
+    return read(path)
 
 
 def _polars_runs(job: Job, threads: int) -> list[Run]:
@@ -80,22 +89,32 @@ def _polars_runs(job: Job, threads: int) -> list[Run]:
         raise RuntimeError(f"Polars started {pl.thread_pool_size()} threads, not {threads}")
     query = getattr(polars_queries, f"q{job.query}")
 
+    def scan(table: str) -> Any:
+        path = job.tables.path(table)
+        return _loaded(pl.read_parquet, path).lazy() if job.tables.in_memory else pl.scan_parquet(path)
+
     def run(engine: str) -> pl.DataFrame:
-        plan = query(lambda table: pl.scan_parquet(job.tables.path(table)), job.tables.scale)
-        return plan.collect(engine=engine)
+        return query(scan, job.tables.scale).collect(engine=engine)
 
     return [functools.partial(run, engine) for engine in ("streaming", "in-memory")]
 
 
-def _duckdb_runs(job: Job, threads: int) -> list[Run]:
+@functools.lru_cache(1)
+def _duckdb_connection(tables: Tables, threads: int) -> Any:
     import duckdb
 
     # The file cache would carry bytes over from one timed run to the next.
     connection = duckdb.connect(config={"threads": threads, "enable_external_file_cache": False})
     connection.execute("SET enable_progress_bar = false")
-    connection.execute("SET VARIABLE scale = ?", [job.tables.scale])
+    connection.execute("SET VARIABLE scale = ?", [tables.scale])
     for table in TABLES:
-        connection.read_parquet(job.tables.path(table)).create_view(table)
+        rows = connection.read_parquet(tables.path(table))
+        (rows.to_table if tables.in_memory else rows.create_view)(table)
+    return connection
+
+
+def _duckdb_runs(job: Job, threads: int) -> list[Run]:
+    connection = _duckdb_connection(job.tables, threads)
     script = Path(__file__).with_name("duckdb_queries.sql").read_text(encoding="utf-8")
     sql = dict(re.findall(r"^-- q(\d+)\n(.*?);", script, re.MULTILINE | re.DOTALL))[str(job.query)]
     return [lambda: connection.sql(sql).to_arrow_table()]
@@ -107,54 +126,14 @@ ENGINES: dict[str, Callable[[Job, int], list[Run]]] = {
     "polars": _polars_runs,
     "duckdb": _duckdb_runs,
     "pandas": _pandas_runs,
+    "fireducks": _fireducks_runs,
 }
-PEERS = ("polars", "duckdb")
 
 
-def _limit_threads(threads: int) -> None:
-    os.environ["NOCK_THREADS"] = os.environ["POLARS_MAX_THREADS"] = str(threads)
-    pa.set_cpu_count(threads)
+def measure(engine: str, threads: int, job: Job) -> Outcome:
+    def keep(answer: Any) -> Any:
+        if engine == "fireducks":
+            return pa.Table.from_pandas(answer.to_pandas(), preserve_index=False)
+        return pa.table(answer) if engine in PEERS else answer
 
-
-def _measure(engine: str, threads: int, job: Job) -> Outcome:
-    clock = CLOCKS[job.clock]
-    outcome = Outcome()
-    for run in ENGINES[engine](job, threads):
-        for repeat in range(1 + job.repeats):
-            gc.collect()
-            start = clock()
-            answer = run()
-            seconds = clock() - start
-            is_warm_up = repeat == 0
-            if not is_warm_up:
-                outcome.seconds = min(outcome.seconds, seconds)
-            outcome.answers.append(pa.table(answer) if engine in PEERS else answer)
-    return outcome
-
-
-class Worker:
-    """An engine's process. It starts on first use, and again after a crash."""
-
-    def __init__(self, engine: str, threads: int) -> None:
-        self.engine = engine
-        self.threads = threads
-        self._pool: ProcessPoolExecutor | None = None
-
-    def run(self, job: Any, measure: Callable[[str, int, Any], Outcome] = _measure) -> Outcome:
-        if self._pool is None:
-            context = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(1, context, _limit_threads, (self.threads,))
-        future = self._pool.submit(measure, self.engine, self.threads, job)
-        error = future.exception()
-        if error is None:
-            return future.result()
-        if isinstance(error, BrokenProcessPool):
-            self.close()
-            return Outcome(error="the process died (a crash, or too little memory)")
-        # The cause holds the worker's own traceback.
-        return Outcome(error=str(error.__cause__ or "".join(traceback.format_exception(error))).strip('"\n'))
-
-    def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
-            self._pool = None
+    return time_runs(ENGINES[engine](job, threads), job.repeats, job.clock, keep)

@@ -8,9 +8,10 @@ import pytest
 import nock
 from bench.tpch import data
 from bench.tpch.answers import assert_exact, assert_same_values
-from bench.tpch.engines import ENGINES, PEERS, Job, force
+from bench.tpch.engines import ENGINES, Job, force
 from bench.tpch.spellings import SPELLINGS, load_query
 from bench.tpch.tables import BACKENDS, QUERIES, Tables
+from bench.worker import PEERS
 from differential.modes import in_every_mode, on_engine
 from differential.reference import reference_pandas
 

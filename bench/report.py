@@ -1,11 +1,13 @@
-"""The benchmark's tables and their verdicts."""
+"""The benchmarks' tables and their verdicts."""
 
+import json
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from statistics import geometric_mean
 
-from bench.tpch.engines import PEERS
+from bench.worker import PEERS
 
-SPEED_TARGET = 1.0
+SLOWEST_TARGET = 0.8
 SCALING_TARGET = 1.7
 
 # Seconds by column. None stands for a failed or wrong run, which has no time worth showing.
@@ -32,29 +34,34 @@ class Report:
     def __init__(self, columns: Sequence[str], ratios: dict[str, tuple[Sequence[str], str]]) -> None:
         self._columns = columns
         self._ratios = ratios
-        self._rows: list[Times] = []
+        self._rows: dict[str, Times] = {}
         self._widths = [max(10, len(name) + 2) for name in (*columns, *ratios)]
         self._print("ms", [*columns, *ratios])
 
     def add(self, label: str, times: Times) -> None:
-        self._rows.append(times)
+        self._rows[label] = times
         self._print_times(label, times)
 
+    def record(self, path: Path, **facts: object) -> None:
+        """Saves the times, for bench.publish."""
+        path.write_text(json.dumps({**facts, "seconds": self._rows}, indent=1))
+
     def finish(self, targets_apply: bool) -> None:
-        totals = {name: sum(_complete(row[name] for row in self._rows)) or None for name in self._columns}
+        rows = self._rows.values()
+        totals = {name: sum(_complete(row[name] for row in rows)) or None for name in self._columns}
         self._print_times("total", totals)
         self._print_times("geomean", self._means())
         verdicts = self._verdicts()
         if verdicts:
             print("", *verdicts, sep="\n")
             if not targets_apply:
-                print("The targets are set for all 22 queries at scale factor 1, by the wall clock.")
+                print("The targets are set for the whole suite at its usual size, by the wall clock.")
 
     def _verdicts(self) -> list[str]:
         return []
 
     def _means(self) -> Times:
-        return {name: _mean(row[name] for row in self._rows) for name in self._columns}
+        return {name: _mean(row[name] for row in self._rows.values()) for name in self._columns}
 
     def _ratio(self, name: str, times: Times) -> float | None:
         baselines, subject = self._ratios[name]
@@ -81,7 +88,9 @@ class Report:
 class SpeedReport(Report):
     """nock beside the other engines, on the same number of threads."""
 
-    def __init__(self, engines: Sequence[str]) -> None:
+    def __init__(self, engines: Sequence[str], target: float | None = None, label_width: int = 8) -> None:
+        self._target = target
+        self.label_width = label_width
         peers = [engine for engine in engines if engine in PEERS]
         ratios: dict[str, tuple[Sequence[str], str]] = {}
         if "nock" in engines and peers:
@@ -93,11 +102,12 @@ class SpeedReport(Report):
     def _verdicts(self) -> list[str]:
         if not {"nock", *PEERS} <= set(self._columns):
             return []
-        overall = self._ratio("vs peer", self._means())
-        per_query = _mean(self._ratio("vs peer", row) for row in self._rows)
+        ratios = [self._ratio("vs peer", row) for row in self._rows.values()]
+        slowest = min(_complete(ratios), default=None)
+        mean = "nock's speed against the faster peer of each query"
         return [
-            _verdict("nock's speed against the peer with the better mean", overall, SPEED_TARGET),
-            _verdict("nock's speed against the faster peer of each query", per_query, SPEED_TARGET),
+            *([verdict(mean, _mean(ratios), self._target)] if self._target else []),
+            verdict("The least of those speeds", slowest, SLOWEST_TARGET),
         ]
 
 
@@ -119,7 +129,7 @@ class ScalingReport(Report):
         if "nock gain" not in self._ratios:
             return []
         return [
-            _verdict("nock on 2 threads against 1", self._ratio("nock gain", self._means()), SCALING_TARGET)
+            verdict("nock on 2 threads against 1", self._ratio("nock gain", self._means()), SCALING_TARGET)
         ]
 
 
@@ -127,7 +137,7 @@ def _times(ratio: float | None) -> str:
     return "-" if ratio is None else f"{ratio:.2f}x"
 
 
-def _verdict(what: str, ratio: float | None, target: float) -> str:
+def verdict(what: str, ratio: float | None, target: float) -> str:
     if ratio is None:
         return f"{what}: unknown, as a query failed"
     return f"{what}: {_times(ratio)} (target {target}x: {'holds' if ratio >= target else 'MISSED'})"
