@@ -29,6 +29,7 @@ class Outcome:
     answers: list[Any] = field(default_factory=list)
     error: str | None = None
     peak_bytes: int = 0  # the most that the process has had resident since it started
+    pandas_seconds: float | None = None  # where the same process also ran pandas
 
 
 def status_bytes(name: str) -> int:
@@ -37,8 +38,14 @@ def status_bytes(name: str) -> int:
     return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:"))
 
 
-def time_runs(runs: Iterable[Run], repeats: int, clock: str, keep: Callable[[Any], Any]) -> Outcome:
-    """Each run's first turn is a warm-up, unless it is its only one. `keep` is given every answer."""
+def time_runs(
+    runs: Iterable[Run],
+    repeats: int,
+    clock: str,
+    keep: Callable[[Any], Any] = lambda answer: answer,
+    only_last: bool = False,
+) -> Outcome:
+    """A run's first turn is a warm-up, unless it is its only one. `keep` makes what is kept of an answer."""
     now = CLOCKS[clock]
     outcome = Outcome()
     for run in runs:
@@ -51,7 +58,8 @@ def time_runs(runs: Iterable[Run], repeats: int, clock: str, keep: Callable[[Any
             seconds = now() - start
             if turn > 0 or repeats == 0:
                 outcome.seconds = min(outcome.seconds, seconds)
-            outcome.answers.append(keep(answer))
+            if turn == repeats or not only_last:
+                outcome.answers.append(keep(answer))
     return outcome
 
 
