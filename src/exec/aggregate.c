@@ -11,6 +11,8 @@ enum {
     LARGEST_POOR_TABLE = 16,
     /* A run shorter than a morsel over this is not worth ending when its thread moves elsewhere. */
     SHORTEST_RUN_DIVISOR = 64,
+    /* A run with more morsels of rows than this may have a group that is large by itself. */
+    LONGEST_EVEN_RUN = 64,
 };
 
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
     nk_partials partials; /* the last is being filled */
     int64_t rows;         /* in the last */
     int64_t morsel;
+    bool is_uneven;
 } aggregator_worker;
 
 struct nk_aggregator {
@@ -81,6 +84,8 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
         keys[k] = batch->columns[self->spec.keys[k]];
     nk_partial *partial = &partials->items[partials->count - 1];
     NK_TRY(nk_partial_find(ctx, partial, keys, batch->rows, groups));
+    worker->is_uneven |= worker->rows > LONGEST_EVEN_RUN * ctx->settings.morsel_rows ||
+                         !nk_group_table_ascends(partial->table, &(int64_t){0}, &(int64_t){0});
     return nk_group_states_update(ctx, partial->states, &input, groups);
 }
 
@@ -129,6 +134,52 @@ nk_status nk_aggregator_new(nk_ctx *ctx, const nk_aggregator_spec *spec, nk_aggr
 nk_consumer *nk_aggregator_consumer(nk_aggregator *aggregator)
 {
     return &aggregator->consumer;
+}
+
+static nk_status visit_partial(nk_ctx *ctx, const nk_aggregator *self, const nk_partial *partial, int worker,
+                               nk_groups_visitor visit, void *state)
+{
+    for (int64_t first = 0; first < partial->groups; first += ctx->settings.batch_rows) {
+        NK_SCRATCH_SCOPE(ctx);
+        NK_TRY(nk_ctx_check(ctx));
+        const int64_t count = NK_MIN(ctx->settings.batch_rows, partial->groups - first);
+        nk_vector *keys;
+        nk_finish *states;
+        NK_SCRATCH(ctx, keys, self->spec.key_count);
+        NK_SCRATCH(ctx, states, self->grouping.layout.output_count);
+        for (int k = 0; k < self->spec.key_count; k++)
+            keys[k] = nk_vector_slice(&nk_group_table_keys(partial->table)[k], first, count);
+        NK_TRY(nk_group_states_view(ctx, partial->states, first, count, states));
+        NK_TRY(visit(ctx, state, worker, &(nk_partial_groups){count, keys, states}));
+    }
+    return NK_OK;
+}
+
+nk_status nk_aggregator_drain(nk_ctx *ctx, nk_aggregator *self, int worker, nk_groups_visitor visit,
+                              void *state)
+{
+    aggregator_worker *own = &self->workers[worker];
+    for (int64_t i = 0; i < own->partials.count; i++)
+        NK_TRY(visit_partial(ctx, self, &own->partials.items[i], worker, visit, state));
+    nk_partials_destroy(&own->partials);
+    *own = (aggregator_worker){.ordinals = own->ordinals};
+    return NK_OK;
+}
+
+bool nk_aggregator_grows_evenly(const nk_aggregator *aggregator, int worker)
+{
+    return !aggregator->workers[worker].is_uneven;
+}
+
+nk_status nk_aggregator_merges_in_place(nk_ctx *ctx, nk_aggregator *self, bool *out)
+{
+    *out = true;
+    for (int i = 0; i < self->worker_count; i++)
+        *out &= !self->workers[i].is_uneven;
+    for (int i = 1; *out && i < self->worker_count; i++)
+        NK_TRY(nk_partials_take(ctx, &self->workers[0].partials, &self->workers[i].partials));
+    *out = *out && nk_partials_are_runs(&self->workers[0].partials);
+    return NK_OK;
 }
 
 static nk_status read_groups(nk_ctx *ctx, const void *state, int64_t first, int64_t count, nk_batch *out)

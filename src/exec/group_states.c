@@ -295,9 +295,8 @@ nk_status nk_group_states_merge(nk_ctx *ctx, nk_group_states *states, const uint
     return NK_OK;
 }
 
-static nk_status finish_output(nk_ctx *ctx, const nk_group_states *states,
-                               const struct nk_state_output *output, int64_t first, int64_t count,
-                               nk_vector *out)
+static nk_status view_output(nk_ctx *ctx, const nk_group_states *states, const struct nk_state_output *output,
+                             int64_t first, int64_t count, nk_finish *out)
 {
     nk_finish finish = {.count = count, .values_seen = states->rows + first, .option = output->option};
     const int64_t *nulls = NULL;
@@ -314,6 +313,25 @@ static nk_status finish_output(nk_ctx *ctx, const nk_group_states *states,
     }
     if (output->slot >= 0)
         finish.states = states->slots[output->slot] + first * output->method.accumulator->size;
+    *out = finish;
+    return NK_OK;
+}
+
+nk_status nk_group_states_view(nk_ctx *ctx, const nk_group_states *states, int64_t first, int64_t count,
+                               nk_finish *out)
+{
+    for (int i = 0; i < states->layout->output_count; i++)
+        NK_TRY(view_output(ctx, states, &states->layout->outputs[i], first, count, &out[i]));
+    return NK_OK;
+}
+
+static nk_status finish_output(nk_ctx *ctx, const nk_group_states *states,
+                               const struct nk_state_output *output, int64_t first, int64_t count,
+                               nk_vector *out)
+{
+    nk_finish finish;
+    NK_TRY(view_output(ctx, states, output, first, count, &finish));
+    const bool nulls = output->input >= 0 && states->nulls[output->input];
     char *values;
     NK_SCRATCH(ctx, values, count * nk_type_width(output->method.result));
     NK_TRY(output->method.finish(ctx, &finish, values));

@@ -49,3 +49,6 @@ NK_CHECKED nk_status nk_group_states_merge(nk_ctx *ctx, nk_group_states *states,
 /* A vector per aggregation for some of the groups, in ctx->scratch. */
 NK_CHECKED nk_status nk_group_states_finish(nk_ctx *ctx, const nk_group_states *states, int64_t first,
                                             int64_t count, nk_vector *out);
+/* Instead, what each aggregation's `finish` would be given. */
+NK_CHECKED nk_status nk_group_states_view(nk_ctx *ctx, const nk_group_states *states, int64_t first,
+                                          int64_t count, nk_finish *out);

@@ -263,9 +263,14 @@ static nk_status merge_by_hash(nk_ctx *ctx, const nk_grouping *grouping, nk_part
     return NK_OK;
 }
 
+bool nk_partials_are_runs(nk_partials *partials)
+{
+    return partials->count <= 1 || line_up_runs(partials);
+}
+
 nk_status nk_partials_merge(nk_ctx *ctx, const nk_grouping *grouping, nk_partials *partials)
 {
-    const bool are_runs = partials->count <= 1 || line_up_runs(partials);
+    const bool are_runs = nk_partials_are_runs(partials);
     nk_partial *target = are_runs ? NULL : fold_target(ctx, partials);
     if (target)
         return fold(ctx, grouping->key_count, partials, target);

@@ -36,3 +36,5 @@ void nk_partials_destroy(nk_partials *partials);
 /* Afterwards each group counts in exactly one partial. Spent ones stay, with no groups, because merged states
  * may point into their memory. */
 NK_CHECKED nk_status nk_partials_merge(nk_ctx *ctx, const nk_grouping *grouping, nk_partials *partials);
+/* Whether they are runs of ascending keys that meet only at their borders. It may reorder them. */
+bool nk_partials_are_runs(nk_partials *partials);

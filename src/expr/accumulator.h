@@ -35,12 +35,22 @@ typedef struct {
     const uint32_t *groups;
 } nk_merge;
 
+/* What a state is made of, which is all that spilling needs to know in order to save and restore it. */
+typedef enum {
+    NK_STATE_OPAQUE, /* it cannot be spilled */
+    NK_STATE_WORDS,  /* 8-byte words, with no pointer among them */
+    NK_STATE_PICKED, /* the same, but for an argument of bytes the first two are a string */
+    NK_STATE_LIST,   /* the head of a list: see expr/value_list.h */
+    NK_STATE_SET,    /* the same, and the result is the number of distinct values in it */
+} nk_state_form;
+
 typedef struct {
     int size;
     nk_status (*update)(nk_ctx *ctx, void *states, const nk_update *update);
     /* Optional, and faster: updates one state with all the values. */
     nk_status (*reduce)(nk_ctx *ctx, void *state, const nk_vector *values);
     nk_status (*merge)(nk_ctx *ctx, void *states, const nk_merge *merge);
+    nk_state_form form;
 } nk_accumulator;
 
 typedef struct {

@@ -193,9 +193,9 @@ static nk_status finish_integer_product(nk_ctx *ctx, const nk_finish *finish, vo
     return NK_OK;
 }
 
-static const nk_accumulator SET = {sizeof(block *), update_set, NULL, nk_value_lists_merge};
+static const nk_accumulator SET = {sizeof(block *), update_set, NULL, nk_value_lists_merge, NK_STATE_SET};
 static const nk_accumulator INTEGER_PRODUCT = {sizeof(uint64_t), update_integer_product, NULL,
-                                               merge_integer_product};
+                                               merge_integer_product, NK_STATE_WORDS};
 
 bool nk_bind_count_distinct(nk_type type, nk_aggregate_method *out)
 {

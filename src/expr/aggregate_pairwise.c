@@ -90,7 +90,7 @@ static nk_status finish_sums(nk_ctx *ctx, const nk_finish *finish, void *out)
     return NK_OK;
 }
 
-static const nk_accumulator RUNS = {sizeof(void *), update_runs, NULL, nk_value_lists_merge};
+static const nk_accumulator RUNS = {sizeof(void *), update_runs, NULL, nk_value_lists_merge, NK_STATE_LIST};
 
 bool nk_bind_pairwise_sum(nk_type type, nk_aggregate_method *out)
 {

@@ -154,24 +154,27 @@ static nk_status finish_pick(nk_ctx *ctx, const nk_finish *finish, void *out)
     return NK_OK;
 }
 
-#define DEFINE_PICK(prefer)                                                              \
-    static nk_status update_##prefer(nk_ctx *ctx, void *states, const nk_update *update) \
-    {                                                                                    \
-        return update_pick(ctx, states, update, prefer);                                 \
-    }                                                                                    \
-    static nk_status merge_##prefer(nk_ctx *ctx, void *states, const nk_merge *merge)    \
-    {                                                                                    \
-        return merge_pick(states, merge, prefer);                                        \
-    }                                                                                    \
-    static const nk_accumulator PICK_##prefer = {sizeof(pick), update_##prefer, NULL, merge_##prefer}
+#define DEFINE_PICK(prefer)                                                                           \
+    static nk_status update_##prefer(nk_ctx *ctx, void *states, const nk_update *update)              \
+    {                                                                                                 \
+        return update_pick(ctx, states, update, prefer);                                              \
+    }                                                                                                 \
+    static nk_status merge_##prefer(nk_ctx *ctx, void *states, const nk_merge *merge)                 \
+    {                                                                                                 \
+        return merge_pick(states, merge, prefer);                                                     \
+    }                                                                                                 \
+    static const nk_accumulator PICK_##prefer = {sizeof(pick), update_##prefer, NULL, merge_##prefer, \
+                                                 NK_STATE_PICKED}
 
 DEFINE_PICK(LEAST);
 DEFINE_PICK(GREATEST);
 DEFINE_PICK(FIRST);
 DEFINE_PICK(LAST);
 
-static const nk_accumulator MIN_WORD = {sizeof(uint64_t), update_min_word, reduce_min_word, merge_word};
-static const nk_accumulator MAX_WORD = {sizeof(uint64_t), update_max_word, reduce_max_word, merge_word};
+static const nk_accumulator MIN_WORD = {sizeof(uint64_t), update_min_word, reduce_min_word, merge_word,
+                                        NK_STATE_WORDS};
+static const nk_accumulator MAX_WORD = {sizeof(uint64_t), update_max_word, reduce_max_word, merge_word,
+                                        NK_STATE_WORDS};
 
 bool nk_bind_min(nk_type type, nk_aggregate_method *out)
 {

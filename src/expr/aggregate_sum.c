@@ -134,9 +134,12 @@ static nk_status finish_decimals(nk_ctx *ctx, const nk_finish *finish, void *out
     return NK_OK;
 }
 
-static const nk_accumulator INTEGERS = {sizeof(uint64_t), update_integers, reduce_integers, merge_integers};
-static const nk_accumulator FLOATS = {sizeof(nk_float_sum), update_floats, reduce_floats, merge_floats};
-static const nk_accumulator DECIMALS = {sizeof(nk_int128), update_decimals, reduce_decimals, merge_decimals};
+static const nk_accumulator INTEGERS = {sizeof(uint64_t), update_integers, reduce_integers, merge_integers,
+                                        NK_STATE_WORDS};
+static const nk_accumulator FLOATS = {sizeof(nk_float_sum), update_floats, reduce_floats, merge_floats,
+                                      NK_STATE_WORDS};
+static const nk_accumulator DECIMALS = {sizeof(nk_int128), update_decimals, reduce_decimals, merge_decimals,
+                                        NK_STATE_WORDS};
 
 bool nk_bind_sum(nk_type type, nk_aggregate_method *out)
 {

@@ -92,6 +92,9 @@ static nk_status update_pairs(nk_ctx *ctx, void *states, const nk_update *update
     return append(ctx, states, update, update->values.values, 2);
 }
 
-const nk_accumulator nk_double_lists = {sizeof(void *), update_doubles, NULL, nk_value_lists_merge};
-const nk_accumulator nk_word_lists = {sizeof(void *), update_words, NULL, nk_value_lists_merge};
-const nk_accumulator nk_pair_lists = {sizeof(void *), update_pairs, NULL, nk_value_lists_merge};
+const nk_accumulator nk_double_lists = {sizeof(void *), update_doubles, NULL, nk_value_lists_merge,
+                                        NK_STATE_LIST};
+const nk_accumulator nk_word_lists = {sizeof(void *), update_words, NULL, nk_value_lists_merge,
+                                      NK_STATE_LIST};
+const nk_accumulator nk_pair_lists = {sizeof(void *), update_pairs, NULL, nk_value_lists_merge,
+                                      NK_STATE_LIST};
