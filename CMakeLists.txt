@@ -3,6 +3,7 @@ project(nock LANGUAGES NONE)
 include(cmake/compiler.cmake)
 
 option(NOCK_PYTHON "Build the CPython extension" ON)
+option(NOCK_LIBRARY "Build the shared C library, except for a wheel" ON)
 option(NOCK_TESTS "Build the C tests" OFF)
 option(NOCK_FUZZ "Build the fuzz targets with libFuzzer, which needs clang and NOCK_TESTS" OFF)
 option(NOCK_WERROR "Treat warnings as errors" OFF)
@@ -18,7 +19,7 @@ include(cmake/dependencies.cmake)
 
 # Floats must round as NumPy's do, so nothing may be contracted or reassociated.
 add_library(nock_settings INTERFACE)
-target_include_directories(nock_settings INTERFACE src)
+target_include_directories(nock_settings INTERFACE include src)
 target_compile_definitions(nock_settings INTERFACE _GNU_SOURCE)
 target_compile_options(nock_settings INTERFACE
   -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
@@ -34,7 +35,7 @@ endif()
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.c)
 if(NOCK_FUZZ)
   # No parser needs the layers above the scan, and only the layers that see a file's bytes guide the search.
-  list(FILTER engine_sources EXCLUDE REGEX "/src/(plan|optimize|exec)/[^/]*$")
+  list(FILTER engine_sources EXCLUDE REGEX "/src/(plan|optimize|exec|open|sql|api)/")
   file(GLOB_RECURSE guiding_sources src/column/*.c src/kernel/*.c src/fs/*.c src/format/*.c src/scan/*.c)
   set_source_files_properties(${guiding_sources} PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()
@@ -49,6 +50,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(nock_avx2 PRIVATE NK_COMPILING_AVX2)
   target_compile_options(nock_avx2 PRIVATE -mavx2 -mbmi -mbmi2 -mfma -mpopcnt)
   target_sources(nock_engine PRIVATE $<TARGET_OBJECTS:nock_avx2>)
+endif()
+
+if(NOCK_LIBRARY AND NOT NOCK_FUZZ AND NOT SKBUILD)
+  include(cmake/library.cmake)
 endif()
 
 file(GLOB binding_sources CONFIGURE_DEPENDS python/binding/*.c)

@@ -134,6 +134,17 @@ NK_API void nk_session_memory(const nk_session *session, int64_t *current, int64
 NK_API void nk_session_cancel(nk_session *session);
 NK_API void nk_session_resume(nk_session *session);
 
+typedef enum nk_note_kind {
+    NK_NOTE_PLAIN = 0,   /* what any reader would assume */
+    NK_NOTE_UNUSUAL = 1, /* worth telling the user */
+    NK_NOTE_GUESS = 2    /* one of two possible readings */
+} nk_note_kind;
+typedef void (*nk_listener)(void *data, const char *path, nk_note_kind kind, const char *note);
+
+/* Tells `listener` what is detected in each text file that the session opens (its encoding, its separator,
+ * the order of its dates), on the thread that opens it. NULL stops that. */
+NK_API void nk_session_listen(nk_session *session, nk_listener listener, void *data);
+
 /* Gives a relation a name in SQL, in place of any that had it. NULL removes the name. */
 NK_API NK_MUST_CHECK nk_code nk_session_set_table(nk_session *session, const char *name,
                                                   const nk_relation *relation, nk_problem *problem);
@@ -145,6 +156,10 @@ NK_API NK_MUST_CHECK nk_code nk_session_set_table(nk_session *session, const cha
 NK_API NK_MUST_CHECK nk_code nk_relation_open(nk_session *session, const char *path,
                                               const char *const *options, nk_relation **out,
                                               nk_problem *problem);
+/* Several of them, and then NULL, as one table. Columns are matched by name. */
+NK_API NK_MUST_CHECK nk_code nk_relation_open_all(nk_session *session, const char *const *paths,
+                                                  const char *const *options, nk_relation **out,
+                                                  nk_problem *problem);
 
 /* Takes the stream, even on failure, and reads it to its end. Its arrays are kept, not copied. */
 NK_API NK_MUST_CHECK nk_code nk_relation_from_stream(nk_session *session, struct ArrowArrayStream *stream,
@@ -241,7 +256,7 @@ NK_API NK_MUST_CHECK nk_code nk_relation_stream(const nk_relation *relation, int
                                                 struct ArrowArrayStream *out, nk_problem *problem);
 
 /* Writes the rows to a file, or to standard output for "-", as the option "format" or else the path's ending
- * says: csv, json, parquet or arrow. A file is replaced whole or not at all. `rows` may be NULL. */
+ * says: parquet, arrow, csv, jsonl and so on. A file is replaced whole or not at all. `rows` may be NULL. */
 NK_API NK_MUST_CHECK nk_code nk_relation_write(const nk_relation *relation, const char *path,
                                                const char *const *options, int64_t *rows,
                                                nk_problem *problem);

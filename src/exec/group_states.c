@@ -54,7 +54,7 @@ nk_status nk_state_layout_init(nk_ctx *ctx, nk_arena *arena, const nk_field *fie
         const int column = aggregations[i].column;
         const nk_type type = column < 0 ? nk_type_of(NK_BOOL) : fields[column].type;
         struct nk_state_output *output = &out->outputs[i];
-        if (!function->bind(type, &output->method))
+        if (!nk_aggregate_bind(function, type, &output->method))
             return NK_FAIL(ctx, NK_TYPE, "%s does not take its column's type", function->name);
         output->is_count = function->is_count;
         output->option = aggregations[i].option;
@@ -235,6 +235,7 @@ static nk_status update_input(nk_ctx *ctx, nk_group_states *states, int input, c
         NK_TRY(reduce_clusters(ctx, states, input, &update.values, by_group));
     for (int i = 0; i < layout->slot_count; i++) {
         const nk_accumulator *accumulator = layout->slots[i].accumulator;
+        update.accumulator = accumulator;
         if (layout->slots[i].input == input && !(reduced && accumulator->reduce))
             NK_TRY(accumulator->update(ctx, states->slots[i], &update));
     }
@@ -288,8 +289,12 @@ nk_status nk_group_states_merge(nk_ctx *ctx, nk_group_states *states, const uint
         add_counts(nulls, groups, from->nulls[input], from_groups, count);
     }
     for (int i = 0; i < layout->slot_count; i++) {
-        const nk_merge merge = {layout->inputs[layout->slots[i].input].type, count, from->slots[i],
-                                from_groups, groups};
+        const nk_merge merge = {layout->inputs[layout->slots[i].input].type,
+                                count,
+                                from->slots[i],
+                                from_groups,
+                                groups,
+                                layout->slots[i].accumulator};
         NK_TRY(layout->slots[i].accumulator->merge(ctx, states->slots[i], &merge));
     }
     return NK_OK;
@@ -313,6 +318,7 @@ static nk_status view_output(nk_ctx *ctx, const nk_group_states *states, const s
     }
     if (output->slot >= 0)
         finish.states = states->slots[output->slot] + first * output->method.accumulator->size;
+    finish.accumulator = output->method.accumulator;
     *out = finish;
     return NK_OK;
 }
@@ -334,15 +340,16 @@ static nk_status finish_output(nk_ctx *ctx, const nk_group_states *states,
     const bool nulls = output->input >= 0 && states->nulls[output->input];
     char *values;
     NK_SCRATCH(ctx, values, count * nk_type_width(output->method.result));
-    NK_TRY(output->method.finish(ctx, &finish, values));
 
     uint8_t *valid = NULL;
     /* Only the lone group of an aggregate without keys can have no rows at all. */
-    if (!output->is_count && (nulls || finish.values_seen[0] == 0)) {
+    if (!output->is_count && (nulls || output->method.adds_nulls || finish.values_seen[0] == 0)) {
         NK_SCRATCH(ctx, valid, count);
         for (int64_t i = 0; i < count; i++)
             valid[i] = finish.values_seen[i] > 0;
     }
+    finish.valid = valid;
+    NK_TRY(output->method.finish(ctx, &finish, values));
     *out = nk_vector_flat(output->method.result, count, values, valid);
     return NK_OK;
 }

@@ -20,11 +20,14 @@ NK_CHECKED void *nk_state_alloc(nk_ctx *ctx, nk_state_memory *memory, int64_t by
 /* Repoints a long string to a copy in `memory`. */
 NK_CHECKED nk_status nk_state_keep_string(nk_ctx *ctx, nk_state_memory *memory, nk_string *string);
 
+typedef struct nk_accumulator nk_accumulator;
+
 typedef struct {
     nk_vector values;        /* flat, without nulls */
     const uint32_t *groups;  /* each row's state */
     const int64_t *ordinals; /* ascending with the rows' order, for the functions that need it */
     nk_state_memory *memory;
+    const nk_accumulator *accumulator;
 } nk_update;
 
 typedef struct {
@@ -33,6 +36,7 @@ typedef struct {
     const void *from; /* these states are spent afterwards */
     const uint32_t *from_groups;
     const uint32_t *groups;
+    const nk_accumulator *accumulator;
 } nk_merge;
 
 /* What a state is made of, which is all that spilling needs to know in order to save and restore it. */
@@ -44,14 +48,14 @@ typedef enum {
     NK_STATE_SET,    /* the same, and the result is the number of distinct values in it */
 } nk_state_form;
 
-typedef struct {
+struct nk_accumulator {
     int size;
     nk_status (*update)(nk_ctx *ctx, void *states, const nk_update *update);
     /* Optional, and faster: updates one state with all the values. */
     nk_status (*reduce)(nk_ctx *ctx, void *state, const nk_vector *values);
     nk_status (*merge)(nk_ctx *ctx, void *states, const nk_merge *merge);
     nk_state_form form;
-} nk_accumulator;
+};
 
 typedef struct {
     nk_type type; /* of the argument */
@@ -59,6 +63,8 @@ typedef struct {
     const void *states;
     const int64_t *values_seen; /* per group; a group with none gives a null, whatever is written */
     double option;
+    const nk_accumulator *accumulator;
+    uint8_t *valid; /* per group, for a method that adds nulls to clear */
 } nk_finish;
 
 /* How one function is computed for one type of argument. */
@@ -66,6 +72,7 @@ typedef struct {
     nk_type result;
     const nk_accumulator *accumulator; /* NULL if the count of values is all it needs */
     nk_status (*finish)(nk_ctx *ctx, const nk_finish *finish, void *out);
+    bool adds_nulls;
 } nk_aggregate_method;
 
 struct nk_aggregate {
@@ -75,7 +82,14 @@ struct nk_aggregate {
     bool takes_no_column;
     bool needs_order;
     bool is_count; /* gives 0, not null, for no values */
+    /* A registered function has no `bind`, but one method for one type. */
+    struct nk_user_function *owner;
+    const nk_aggregate_method *own_method;
+    nk_type own_type;
 };
+
+/* False if the function does not take this type. */
+bool nk_aggregate_bind(const nk_aggregate *function, nk_type type, nk_aggregate_method *out);
 
 bool nk_bind_sum(nk_type type, nk_aggregate_method *out);
 bool nk_bind_mean(nk_type type, nk_aggregate_method *out);

@@ -100,6 +100,14 @@ bool nk_aggregate_needs_order(const nk_aggregate *function)
     return function->needs_order;
 }
 
+bool nk_aggregate_bind(const nk_aggregate *function, nk_type type, nk_aggregate_method *out)
+{
+    if (!function->owner)
+        return function->bind(type, out);
+    *out = *function->own_method;
+    return nk_type_equal(type, function->own_type);
+}
+
 nk_status nk_aggregate_result(nk_ctx *ctx, const nk_aggregate *function, const nk_field *argument,
                               bool grouped, nk_field *out)
 {
@@ -109,10 +117,10 @@ nk_status nk_aggregate_result(nk_ctx *ctx, const nk_aggregate *function, const n
     nk_aggregate_method method;
     char name[NK_TYPE_NAME_SIZE];
     const bool only_moves = function->needs_order || strcmp(function->name, "count") == 0;
-    if ((type.id == NK_CARRIED && !only_moves) || !function->bind(type, &method))
+    if ((type.id == NK_CARRIED && !only_moves) || !nk_aggregate_bind(function, type, &method))
         return NK_FAIL(ctx, NK_TYPE, "%s does not take a column of %s", function->name,
                        nk_type_name(type, name));
-    const bool may_be_empty = !grouped || (argument && argument->nullable);
+    const bool may_be_empty = !grouped || method.adds_nulls || (argument && argument->nullable);
     *out = (nk_field){function->name, method.result, may_be_empty && !function->is_count};
     return NK_OK;
 }

@@ -139,6 +139,12 @@ nk_status nk_expr_call(nk_ctx *ctx, const char *function, int argument_count, nk
     return new_call(ctx, found, argument_count, arguments, type, tag, NULL, out);
 }
 
+nk_status nk_expr_call_of(nk_ctx *ctx, const nk_function *function, nk_expr *const *operands, int32_t tag,
+                          nk_expr **out)
+{
+    return new_call(ctx, function, function->operands, operands, NULL, tag, NULL, out);
+}
+
 nk_status nk_expr_with_arguments(nk_ctx *ctx, const nk_expr *call, nk_expr *const *arguments, nk_expr **out)
 {
     assert(call->kind == NK_EXPR_CALL);

@@ -6,7 +6,7 @@
 #include "kernel/elementwise.h"
 
 enum {
-    NK_MAX_OPERANDS = 3,
+    NK_MAX_OPERANDS = 8,
     NK_ANY_OPTIONS = -1,
 };
 

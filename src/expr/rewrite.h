@@ -6,6 +6,9 @@
 
 typedef nk_status (*nk_expr_rewrite)(nk_ctx *ctx, const nk_expr *expr, const void *detail, nk_expr **out);
 
+/* A call of a function that is in no table, and has no options. */
+NK_CHECKED nk_status nk_expr_call_of(nk_ctx *ctx, const nk_function *function, nk_expr *const *operands,
+                                     int32_t tag, nk_expr **out);
 /* The same call on other operands, with the literal options it has. */
 NK_CHECKED nk_status nk_expr_with_operands(nk_ctx *ctx, const nk_expr *call, nk_expr *const *operands,
                                            nk_expr **out);

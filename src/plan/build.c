@@ -2,7 +2,9 @@
  * the input or the dataset that it comes from, which the node keeps alive. */
 #include <string.h>
 
+#include "expr/accumulator.h"
 #include "expr/lists.h"
+#include "expr/user_function.h"
 #include "expr/window.h"
 #include "plan/node.h"
 
@@ -256,7 +258,6 @@ nk_status nk_plan_aggregate(nk_ctx *ctx, nk_plan *input, int key_count, const in
     nk_aggregation *own;
     NK_ARENA_NEW(ctx, &node->memory, own, aggregation_count);
     node->aggregate.key_count = key_count;
-    node->aggregate.aggregation_count = aggregation_count;
     node->aggregate.aggregations = own;
 
     nk_field *fields;
@@ -266,6 +267,8 @@ nk_status nk_plan_aggregate(nk_ctx *ctx, nk_plan *input, int key_count, const in
     for (int a = 0; a < aggregation_count; a++) {
         own[a] = aggregations[a];
         NK_TRY(aggregated_field(ctx, input, &own[a], key_count > 0, &fields[key_count + a]));
+        nk_user_function_ref(own[a].function->owner);
+        node->aggregate.aggregation_count++;
     }
     return nk_node_finish(&node, out);
 }

@@ -1,6 +1,8 @@
 /* The life of a plan node, and its number of rows where that is known without running it. */
 #include "plan/node.h"
 
+#include "expr/accumulator.h"
+#include "expr/user_function.h"
 #include "plan/kept.h"
 
 nk_status nk_node_new(nk_ctx *ctx, nk_plan_kind kind, int input_count, nk_plan *const *inputs, nk_plan **out)
@@ -137,6 +139,9 @@ void nk_plan_unref(nk_plan *plan)
     } else if (plan->kind == NK_PLAN_PROJECT && plan->project.exprs) {
         for (int c = 0; c < plan->column_count; c++)
             nk_expr_unref(plan->project.exprs[c]);
+    } else if (plan->kind == NK_PLAN_AGGREGATE) {
+        for (int i = 0; i < plan->aggregate.aggregation_count; i++)
+            nk_user_function_unref(plan->aggregate.aggregations[i].function->owner);
     } else if (plan->kind == NK_PLAN_WINDOW) {
         for (int i = 0; i < plan->window.call_count; i++)
             nk_expr_unref(plan->window.calls[i]);
