@@ -156,7 +156,7 @@ def _beside_a_file(first: Any, second: Any) -> list[Frame] | None:
         return None
     force(second)
     labels = first.__dict__.get(_INDEX)
-    if not are_identical(_labels_of(frame) if labels is None else labels, second.index):
+    if not are_identical(labels_of(frame) if labels is None else labels, second.index):
         return None
     return side_by_side(frame, frame_of(second))
 
@@ -229,11 +229,11 @@ def columns_of(obj: pd.DataFrame, frame: Frame) -> pd.Index:
 def index_of(obj: pd.DataFrame, frame: Frame) -> pd.Index:
     """The `index` of a deferred DataFrame, computed alone: the same object each time."""
     state = obj.__dict__
-    labels: pd.Index = state[_INDEX] if _INDEX in state else state.setdefault(_INDEX, _labels_of(frame))
+    labels: pd.Index = state[_INDEX] if _INDEX in state else state.setdefault(_INDEX, labels_of(frame))
     return labels
 
 
-def _labels_of(frame: Frame) -> pd.Index:
+def labels_of(frame: Frame) -> pd.Index:
     return evaluate_together([Query(frame.rows, (), frame.index)])[0].index_labels
 
 

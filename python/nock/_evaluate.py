@@ -130,7 +130,7 @@ def _delivered(rows: Rows, column: Column) -> Expr:
 def _level_queries(rows: Rows, index: RowIndex) -> list[Query]:
     """For the values that each level of a MultiIndex lists, unless `rows` themselves show them."""
     basis = index.basis
-    if basis is None:
+    if basis is None or all(type(level) is ListedLevel for level in basis.levels):
         return []
     root = rows.root
     while (
@@ -264,7 +264,8 @@ def _level(index: RowIndex, number: int, labels: ArrayLike, listed: ArrayLike) -
     """The codes of `labels`, and a level that has the values of `listed` too, and first."""
     basis = index.basis
     if basis and isinstance(known := basis.levels[number], ListedLevel):
-        return known.labels.searchsorted(labels), known.labels
+        level = known.listed(index.sorted_levels)
+        return level.get_indexer(private.flat_index(labels, None)), level
     if isinstance(labels, pd.Categorical) and not (basis and basis.is_grouped):
         every = pd.Categorical.from_codes(np.arange(len(labels.categories)), dtype=labels.dtype)
         return labels.codes, private.flat_index(every, None)

@@ -59,8 +59,10 @@ _OPTIONS = _private("_config.config", "_global_config")
 _FINALIZE = NDFrame.__finalize__
 _MAX_LOOSE_BLOCKS = 50  # pandas warns of fragmentation when a column is added to more than 100
 
+IS_PANDAS_3_0 = pd.__version__.startswith("3.0.")
 MANAGER = "_mgr"
 SERIES_NAME = "_name"
+SERIES_CLASS = "_constructor_sliced"
 
 # For each class that nock makes stand-ins of, what its constructor sets.
 NthSelector = _private("core.groupby.indexing", "GroupByNthSelector")
@@ -291,6 +293,40 @@ def period_of(dtype: Any, text: str) -> tuple[pd.Timestamp, pd.Timestamp, str] |
     except (ValueError, OverflowError):
         return None
     return first, last, resolution.attrname
+
+
+def add_margins(
+    table: pd.DataFrame,
+    data: object,
+    values: list[Hashable],
+    down: list[Hashable],
+    across: list[Hashable],
+    name: object,
+    fill_value: object,
+    dropna: bool,
+) -> pd.DataFrame:
+    """pandas reads the sides from `data[labels].groupby(keys).agg(...)`, and the totals from `items()`."""
+    add = _private("core.reshape.pivot", "_add_margins")
+    result: pd.DataFrame = add(
+        table, data, values, down, across, lambda total: total, {}, dropna, name, fill_value, dropna
+    )
+    return result
+
+
+def normalized(table: pd.DataFrame, normalize: object, margins: bool, name: object) -> pd.DataFrame:
+    """A finished cross-tabulation as shares of its rows, its columns or the whole."""
+    result: pd.DataFrame = _private("core.reshape.pivot", "_normalize")(table, normalize, margins, name)
+    return result
+
+
+def decompressed(path: str, compression: object) -> Any:
+    """A context manager whose `handle` reads the bytes that pandas' readers get from a file."""
+    return _private("io.common", "get_handle")(path, "rb", compression=compression, is_text=False)
+
+
+def is_one_block(obj: Any) -> bool:
+    """Whether pandas holds all of a computed frame as one matrix."""
+    return len(obj._mgr.blocks) == 1 and obj._mgr.blocks[0].values.ndim == 2
 
 
 def frame_manager(arrays: Sequence[Any], loans: Sequence[Any], columns: pd.Index, index: pd.Index) -> Any:

@@ -197,7 +197,7 @@ def _function_patches() -> Iterator[Patch]:
             continue
         call = Call(f"pandas.{name}", function)
         flags = _flags(call, name) | (_native.GATE_LIGHT if name in _LIGHT else 0)
-        if name.startswith("read_"):
+        if name.startswith("read_") or name == "eval":  # whose data is not among the arguments
             flags |= _native.GATE_ALWAYS
         if name == "concat":
             flags |= _native.GATE_CONTAINERS

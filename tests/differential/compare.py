@@ -71,6 +71,8 @@ class _Comparison:
                 self.array(got.array, wanted.array, f"level {level} of {where}")
                 listed = actual.levels[level].array, expected.levels[level].array
                 self.array(*listed, f"the values listed in level {level} of {where}")
+                frequencies = (getattr(one.levels[level], "freq", None) for one in (actual, expected))
+                _require_equal(f"the frequency of level {level} of {where}", *frequencies)
         else:
             self.array(actual.array, expected.array, where)
             frequencies = getattr(actual, "freq", None), getattr(expected, "freq", None)

@@ -61,5 +61,48 @@ test_reindex = cases(
 test_other_reindexing = cases(
     "odd.reindex([9, 0]), other.reindex_like(other.tail(3)), "
     "other.head(3).reindex(columns=['z', 'k'], fill_value=1)",
-    falls_back(raises("indexed.reindex([3])"), "other.reindex([2, 9], method='ffill')"),
+    falls_back(raises("indexed.reindex([3])"), "other.reindex([9, 2], method='ffill')"),
+)
+
+_GROUPS = "a = small.groupby(['k', 'ks'], sort=False)[['i64']].sum(); b = other.groupby(['k', 'ks']).v.sum()"
+
+test_a_combined_multi_index_lists_the_values_that_pandas_lists = cases(
+    each(
+        _GROUPS + "; a = a[a.i64 > 2]; b = b.head(3); {}",
+        [
+            "pd.concat([a.i64, b]).head(2).sort_index(), pd.concat([a, a])",
+            "pd.concat([a, b], axis=1), a.i64 + a.i64.head(2)",
+            "a.join(b, how='inner'), a.iloc[[0, 0, 1]].join(b, how='outer')",
+            "a.index, b.index, pd.concat([b, a.i64])",
+        ],
+    ),
+    sources=("parquet",),
+)
+
+test_join_of_several_frames = cases(
+    each("small.iloc[::2].join([other[['v']], other.w], how='{}')", ["left", "right", "inner", "outer"]),
+    "indexed.join([other[['v']].set_axis(list(range(8))), other.w.set_axis([3, 3, 1, 0, 4, 5, 6, 7])])",
+    falls_back(raises("small.join([other.k])")),
+    sources=("parquet",),
+)
+
+test_reindex_fills_from_neighbours = cases(
+    each(
+        "small.set_axis(np.arange(14) ** 2).reindex([-1, 0, 1, 1, 2, 3, 4, 5, 6, 7, 20, 400], method={})",
+        ["'ffill'", "'bfill', limit=2", "'nearest'", "'nearest', limit=1"],
+    ),
+    "a = df.dropna(subset='tz').drop_duplicates('tz').set_index('tz').sort_index().k; "
+    "a.reindex(pd.date_range('1890', '2030', freq='7YS', tz='Europe/Berlin'), method='pad', fill_value=0)",
+    falls_back(raises("indexed.reindex([1, 2], method='ffill')")),
+    sources=("parquet",),
+)
+
+test_concat_of_units_and_verified_labels = cases(
+    "pd.concat([df.ts, df.ns]), pd.concat([df.td.dt.as_unit('s'), df.td])",
+    "pd.concat([small.head(3), small.tail(3)], verify_integrity=True)",
+    falls_back(raises("pd.concat([small, small], verify_integrity=True)")),
+)
+
+test_a_row_of_a_nullable_dtype_meets_each_column = cases(
+    "a = df[['i64', 'f64']]; (a - a.mean()) / a.std()", backends=("masked", "arrow")
 )

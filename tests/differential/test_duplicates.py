@@ -28,6 +28,6 @@ test_value_counts = cases(
     "df.value_counts(['kn', 'ks'])",
     "df.value_counts('s', normalize=True)",
     "empty.k.value_counts()",
-    falls_back("df.k.value_counts(bins=2)"),
+    falls_back("df.k.astype('Int64').value_counts(bins=2)"),
     backends=BACKENDS,
 )

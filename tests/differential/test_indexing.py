@@ -28,7 +28,7 @@ test_other_positions = cases(
     "odd.take([3, 0, 3]), small.iloc[(small.k > 1).to_numpy(), [0, 2]], small.iloc[lambda d: [len(d) - 1]]",
     "np.random.seed(3); small.sample(4), small.sample(4)",
     "s = small.k.set_axis(pd.date_range('2020', periods=14)); n = np.arange(14); s[n % 3 == 0], s[n > 5]",
-    falls_back(raises("small.take([14])"), PLAIN + "x[::-1]"),
+    falls_back(raises("small.take([14])")),
 )
 
 test_labels = cases(
@@ -120,3 +120,34 @@ def test_an_index_that_shares_a_column_does_not_see_writes_to_it():
     table.iloc[0, 0] = 0
     indexed.iloc[1, 0] = 0
     assert indexed.index.tolist() == [5, 1, 7]
+
+
+test_slices_that_step_backwards = cases(
+    each("{}[{}]", ["small", "indexed.i64.iloc", "small[small.k > 0]"], ["::-1", "8:2:-2"]),
+    "small.set_axis(pd.date_range('2020', periods=14)).iloc[::3]",
+    sources=("parquet",),
+)
+
+test_lists_of_labels_for_several_levels = cases(
+    each(
+        "a = df.set_index(['k', 'ks', 'u8'])[['i64', 'f64']]{}; {}",
+        ["", ".sort_index()"],
+        ["a.loc[([2, 1], slice(None)), :], a.i64.loc[[2, 0], ['b', 'a']]", "a.i64.loc[:, ['a', 'c']]"],
+    ),
+    sources=("parquet",),
+)
+
+test_eval_of_variables = cases(
+    each(
+        "a = df[['i64', 'f64']]; s = df.k; x = 3; pd.eval({!r})",
+        ["a + a * x", "(df.k > 1) & (df['f64'] < x)", "sin(s) + df.k ** 2", "s in [1, 2]"],
+    ),
+    raises("pd.eval('df.k + unknown')"),
+    sources=("parquet",),
+)
+
+test_pop = cases("taken = small.pop('s'); taken, small", sources=("parquet",))
+
+test_other_ties_among_the_largest = cases(
+    each("df.i64.nlargest(7, keep={0!r}), small.nsmallest(4, 'kn', keep={0!r})", ["last", "all"])
+)

@@ -62,3 +62,20 @@ test_upsampling = cases(
     "timed.asfreq('D'), timed.sort_values('t').i.asfreq('7h', method='ffill')",
     tables=TABLES,
 )
+
+test_periods = cases(
+    "df.set_index('ts')[['k', 's']].to_period('Q'), df.set_index('ts').k.to_period('W')",
+    "small.set_axis(pd.date_range('2020', periods=14, freq='ME')).to_period()",
+    "by = df.groupby(df.ts.dt.to_period('Y')); by.i64.sum(), by.k.cumsum(), by.k.transform('max')",
+    "df.assign(p=df.ts.dt.to_period('M')).groupby(['k', 'p'], dropna=False, as_index=False).f64.mean()",
+)
+
+test_bins_of_arrow_times = cases(
+    "df.set_index('tz')[['i64', 'f64']].resample('5YE').agg(['sum', 'max'])",
+    "df.groupby(pd.Grouper(key='ts', freq='3000D')).size()",
+    backends=("arrow",),
+)
+
+test_times_from_the_digits_of_integers = cases(
+    "pd.to_datetime(df.k + 20200127, format='%Y%m%d', errors='coerce')", backends=("numpy", "masked")
+)

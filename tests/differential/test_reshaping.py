@@ -1,6 +1,7 @@
 """Moving values between rows and columns."""
 
 from differential import BACKENDS, cases, each, falls_back, raises
+from nock._pandas_private import IS_PANDAS_3_0
 
 _GROUPS = "df.groupby(['k', 'ks'])"
 
@@ -30,8 +31,7 @@ test_crosstab = cases(
     "df.pivot(index='digits', columns='k', values=['f64', 'wild'])",
     raises("df.pivot_table('no such column', 'k')"),
     raises("pd.crosstab(df.k, df.ks, df.f64)"),
-    falls_back("df.pivot_table('i64', 'k', 'ks', margins=True)"),
-    falls_back("df.set_index(['kn', 'digits']).i64.unstack()"),
+    falls_back("df.pivot_table('i64', df.k % 2, 'ks')"),
 )
 
 test_melt_and_stack = cases(
@@ -64,4 +64,52 @@ test_options_and_odd_labels = cases(
     "pd.get_dummies(df.kn, dummy_na=True, dtype=int)",
     "pd.get_dummies(odd[['k', 'cat', 'obj']], prefix='x', dummy_na=True)",
     "pd.get_dummies(odd.ordered)",
+)
+
+_TABLE = "small.pivot_table(['i64', 'f64'], {}, aggfunc={})"
+
+test_pivot_tables_with_margins_gaps_and_their_own_order = cases(
+    "small.pivot_table('i64', 'k', 'ks', 'sum', 0, margins=True, margins_name='Total')",
+    each(_TABLE, ["['k', 's'], 'ks'", "'k', None"], ["'mean', margins=True"]),
+    each(_TABLE, ["'k', ['ks', 'kn']"], ["'sum', dropna=False", "'max', sort=False"]),
+    each(
+        _TABLE,
+        ["'k', 'ks'"],
+        ["len, margins=True, dropna=False", "{'i64': 'sum', 'f64': 'max'}, margins=True"],
+    ),
+    "small.pivot_table(['i64', 'f64'], columns='ks'), small.pivot_table('i64', columns='k', margins=True)",
+    "odd.pivot_table('v', 'cat', 'k', 'sum', observed=False, margins=True)",
+    raises("small.pivot_table('i64', 'ks', 'k', margins=True, margins_name='a')"),
+    sources=("parquet",),
+)
+
+test_cross_tabulations = cases(
+    each("pd.crosstab(df.k, df.b, {})", ["margins=True, normalize='index'", "dropna=False"]),
+    "pd.crosstab(df.k, df.ks, df.f64, aggfunc='sum', normalize='columns')",
+    "pd.crosstab(df.k, df.k > 2), pd.crosstab(df.k, np.arange(14) % 2)",
+    sources=("parquet",),
+)
+
+test_unstack_with_missing_labels = cases(
+    each("df.set_index(['kn', 's', 'k']).iloc[2:].f64.unstack({})", ["0", "1", "2", "[1, 0]"]),
+    "df.set_index(['ts', 'text']).iloc[2:][['f64', 'i8']].unstack()",
+    "small.groupby(['kn', 's'], dropna=False).i64.sum().unstack()",
+    "small.pivot(columns='s', values=['i64', 'f64'])",
+    sources=("memory",),
+)
+
+test_unstack_in_order_of_appearance = cases(
+    "df.set_index(['kn', 's', 'k']).iloc[2:].f64.unstack(1, sort=False)", falls_back=IS_PANDAS_3_0
+)
+
+test_stack_and_transpose = cases(
+    each(
+        "small.groupby('k').agg({{'i64': ['min', 'sum'], 'f64': ['max', 'min']}}).stack({})",
+        ["", "0", "[1, 0]"],
+    ),
+    "small.groupby(['k', 'ks'])[['i64', 'f64']].sum().unstack().stack('ks')",
+    "indexed[['i64', 'f64']].stack(), df[['i8', 'u8']].stack()",
+    "indexed[['i64', 'f64']].T, df[['u64', 'i8']].transpose()",
+    falls_back("small.T"),
+    sources=("parquet",),
 )

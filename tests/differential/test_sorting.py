@@ -36,7 +36,7 @@ test_sort_index = cases(
 test_extremes = cases(
     each("df.{}({}, {!r})", ("nlargest", "nsmallest"), (3, 13), ("i64", "f64", ["k", "f64"])),
     "df.f64.nlargest()",
-    falls_back("df.nlargest(3, 'k', keep='all')", "df.nlargest(3, ['kn', 'k'])"),
+    falls_back("df.nlargest(3, ['k', 'i8'], keep='all')", "df.nlargest(3, ['kn', 'k'])"),
     raises("df.nlargest(3, 's')"),
     backends=("numpy", "arrow"),
 )

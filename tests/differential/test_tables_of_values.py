@@ -137,3 +137,9 @@ test_arrow_decimals = cases(
     falls_back("df.dec.fillna(Decimal('999.99')).round(0)"),
     backends=("arrow",),
 )
+
+test_counts_in_bins = cases(
+    "df.f64.value_counts(bins=3), df.i64.value_counts(bins=[0, 2, 5], normalize=True, sort=False)"
+)
+
+test_infinities_are_replaced_among_columns_of_any_dtype = cases("df.replace([np.inf, -np.inf], np.nan)")

@@ -9,6 +9,7 @@ import pytest
 import nock
 from differential import BACKENDS, case, cases, each, falls_back, raises
 from differential.modes import on_engine
+from nock._pandas_private import IS_PANDAS_3_0
 
 ALL = [
     "count",
@@ -191,4 +192,18 @@ def test_times_out_of_order_are_an_error_when_computed():
 test_a_level_is_a_range_only_if_the_groups_kept_the_order = cases(
     each("type(small.groupby({}).f64.rolling(2).mean().index.levels[1])", ("'k'", "small.k * 0")),
     falls_back=None,
+)
+
+_DAILY = "a = small.set_axis(pd.date_range('2020', periods=14)); "
+
+test_levels_keep_their_class_and_frequency = cases(
+    "a = small[small.index % 2 == 0]; a.groupby(a.k * 0).f64.rolling(2).sum().droplevel(0)",
+    _DAILY + "a[['k', 'f64']].rolling(3).cov(), a.groupby('k').f64.rolling(2).sum()",
+    falls_back(_DAILY + "a.groupby(a.k * 0).f64.rolling(2).sum()"),
+    sources=("memory",),
+)
+
+test_a_correlation_whose_squares_overflow = cases(
+    "(small.k * 1.0).replace({5: 1e308, 7: -1e308}).rolling(5).corr(small.i64 / 1000).abs()",
+    falls_back=IS_PANDAS_3_0,
 )

@@ -333,3 +333,19 @@ def test_a_level_of_evenly_spaced_integers_is_a_range(labels, is_range):
     assert list(level) == sorted(map(int, labels))
     assert isinstance(level, pd.RangeIndex) == is_range
     assert nock.fallbacks() == []
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"encoding": "cp1252"}, {"engine": "python"}, {"encoding": "utf-16-le"}], ids=str
+)
+@pytest.mark.parametrize("min_rows", [0, 100_000])
+def test_a_wrong_encoding_gets_a_note_of_the_file_and_line(tmp_path, min_rows, arguments):
+    good = "a,b\n" + "1,x\n" * 20_000
+    is_wide = arguments.get("encoding") == "utf-16-le"
+    data = good.encode("utf-16-le") + b"\x00\xdc1\x00" if is_wide else good.encode() + b"2,caf\x81\n"
+    path = tmp_path / "prices.csv.gz"
+    path.write_bytes(gzip.compress(data))
+    with on_engine(min_rows=min_rows, on_fallback="allow"), pytest.raises(UnicodeDecodeError) as caught:
+        pd.read_csv(path, **arguments)
+    (note,) = caught.value.__notes__
+    assert note.startswith(f"line 20002 of '{path}' is not {arguments.get('encoding', 'utf-8')} text")

@@ -25,7 +25,7 @@ def test_a_fallback_says_what_why_where_and_how_long(path):
     ("program", "call"),
     [
         ("df.corr(lambda a, b: 0, numeric_only=True)", "DataFrame.corr"),
-        ("df.pivot_table('v', 'k', margins=True)", "DataFrame.pivot_table"),
+        ("df.pivot_table('v', df.k % 2)", "DataFrame.pivot_table"),
         ("df.T", "DataFrame.T"),
         ("df['s'].str.wrap(3)", "Series.str.wrap"),
         ("df.groupby('k')['v'].take([0])", "SeriesGroupBy.take"),

@@ -68,11 +68,11 @@ def _equal_to(key: Any, engine: Type) -> list[Any]:
         return []
     if mine == "b" and theirs in "biuf":
         return [bool(key)] if key in (0, 1) else []
+    if mine in "iud" and theirs == "f" and math.isinf(key):
+        return []
     is_number = (mine in "iu" and theirs in "biuf") or (mine == "d" and theirs in "iud")
     if not is_number and not (mine == theirs and mine in "DMm"):
         raise Decline(f"pandas may convert a {type(key).__name__} to compare it with the values")
-    if theirs == "f" and math.isinf(key):
-        return []
     stored, (least, greatest) = as_stored(key, engine), bounds(engine)
     if mine in "Mm" and (stored.denominator != 1 or not least < stored <= greatest):
         raise Decline("pandas may round a time to the column's unit")

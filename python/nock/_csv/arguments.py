@@ -7,14 +7,13 @@ import dataclasses
 import struct
 from typing import Any
 
-import pandas as pd
 from pandas.api.extensions import no_default
 from pandas.api.types import is_bool, is_integer
 
 from nock._csv.text import ALL_ROWS, Dialect, Rounding
 from nock._decline import Decline
+from nock._pandas_private import IS_PANDAS_3_0
 
-IS_PANDAS_3_0 = pd.__version__.startswith("3.0.")
 _NONE = b"\0"
 _FLAGS = (
     *("cache_dates", "dayfirst", "doublequote", "iterator", "keep_default_na", "low_memory", "memory_map"),

@@ -11,13 +11,14 @@ from pandas.api.extensions import no_default
 
 from nock._compute import exprs
 from nock._csv import dates
-from nock._csv.arguments import IS_PANDAS_3_0, Arguments
+from nock._csv.arguments import Arguments
 from nock._csv.requests import Request
 from nock._csv.text import Facts, Kind, Want
 from nock._decline import Decline
 from nock._model import Column, dtypes
 from nock._model.dtypes import Dtype, Family
 from nock._native import Expr
+from nock._pandas_private import IS_PANDAS_3_0
 
 _FLOAT64 = np.dtype(np.float64)
 _INT64 = np.iinfo(np.int64)

@@ -15,7 +15,7 @@ from nock._compute import exprs, lookup
 from nock._convert.outward import to_pandas
 from nock._csv import columns, dates
 from nock._csv import text as native
-from nock._csv.arguments import IS_PANDAS_3_0, Arguments
+from nock._csv.arguments import Arguments
 from nock._csv.layout import NoRows, read_layout
 from nock._csv.requests import Request, requests_of
 from nock._csv.text import ALL_ROWS, Field, Kind, Surplus, Survey, Want
@@ -25,6 +25,7 @@ from nock._evaluate import Evaluated, Query, evaluate, is_a_range
 from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
 from nock._native import Array, CsvText, call
 from nock._options import options, switches
+from nock._pandas_private import IS_PANDAS_3_0
 from nock._report import memory
 from nock._text_source import TextSource
 from nock._translate.row_index import index_of_columns

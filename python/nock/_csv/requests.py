@@ -12,12 +12,13 @@ from pandas.api.extensions import no_default
 from pandas.api.types import is_bool, is_integer, pandas_dtype
 
 from nock import _pandas_private as private
-from nock._csv.arguments import IS_PANDAS_3_0, Arguments, encoded
+from nock._csv.arguments import Arguments, encoded
 from nock._csv.layout import Layout
 from nock._csv.text import Field, Want
 from nock._decline import Decline
 from nock._model import dtypes
 from nock._model.dtypes import Dtype, Family
+from nock._pandas_private import IS_PANDAS_3_0
 
 _Nulls = tuple[tuple[bytes, ...], bytes]
 _DEFAULT_NULLS: _Nulls = (tuple(map(str.encode, private.NULL_WORDS)), b"")

@@ -18,13 +18,16 @@ _INT64 = np.dtype(np.int64)
 
 
 class ListedLevel(Column):
-    """A level of a `Basis` whose values are known: `labels`, in order, whether or not they occur."""
+    """A level of a `Basis` whose values are known: `labels`, whether or not they occur."""
 
     __slots__ = ("labels",)
 
     def __init__(self, level: Column, labels: pd.Index) -> None:
         super().__init__(level.stored, level.narrow_dtype)
         self.labels = labels
+
+    def listed(self, sort: bool) -> pd.Index:
+        return self.labels.sort_values() if sort and not self.labels.is_monotonic_increasing else self.labels
 
 
 class Basis(NamedTuple):

@@ -15,7 +15,6 @@ import pyarrow as pa
 from nock import _run
 from nock._callback import call_back
 from nock._convert import inward
-from nock._csv.arguments import IS_PANDAS_3_0
 from nock._decline import Decline
 from nock._deferred import length_of, plan_of, require_usual_options
 from nock._model import Column, Frame, dtypes
@@ -23,6 +22,7 @@ from nock._native import Array, Dataset, Expr, Plan, call, literal
 from nock._open import layout, sample, values
 from nock._open.choices import Choices, Finding
 from nock._open.values import Conventions
+from nock._pandas_private import IS_PANDAS_3_0
 from nock._report import record_fallback
 
 _NEAREST_FLOATS = {"float_precision": "round_trip"} if IS_PANDAS_3_0 else {}

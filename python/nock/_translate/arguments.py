@@ -14,7 +14,8 @@ from nock._compute import lookup
 from nock._compute.operands import Operand, scalar
 from nock._decline import Decline
 from nock._deferred import align, frame_of, length_of
-from nock._model import Column, Frame
+from nock._model import Column, Frame, dtypes
+from nock._model.dtypes import Family
 from nock._model.index import are_identical
 
 _SEQUENCES = (np.ndarray, pd.api.extensions.ExtensionArray)
@@ -45,7 +46,8 @@ def operands_of(obj: Any, *values: Any) -> tuple[Frame, list[Operand]]:
 def across_columns(frame: Frame, other: Any, may_reorder: bool = False) -> list[Operand]:
     """A scalar for each column, given one for all or a row of numbers.
 
-    With `may_reorder`, a Series may list sorted labels in any order, since pandas sorts the union.
+    With `may_reorder`, for arithmetic, a Series may be of a nullable dtype, and may list sorted labels in any
+    order, since pandas sorts the union.
     """
     if not isinstance(other, list | pd.Series | np.ndarray) or getattr(other, "ndim", 1) != 1:
         return [scalar(other)] * len(frame.columns)
@@ -57,6 +59,13 @@ def across_columns(frame: Frame, other: Any, may_reorder: bool = False) -> list[
         if not are_identical(labels, other.index):
             raise Decline("the Series is not labelled as the columns are")
     row = pd.Series(other)
+    if (
+        may_reorder
+        and isinstance(other, pd.Series)
+        and _are_wide_and_nullable(frame, row)
+        and not row.hasnans
+    ):
+        return list(row)
     if len(row) != len(frame.columns) or row.dtype not in (np.int64, np.float64):
         raise Decline("the row does not have an int64 or a float64 for each column")
     if any(
@@ -64,6 +73,14 @@ def across_columns(frame: Frame, other: Any, may_reorder: bool = False) -> list[
     ):
         raise Decline("a row is combined with columns that are not NumPy's numbers")
     return list(row.to_numpy())
+
+
+def _are_wide_and_nullable(frame: Frame, row: pd.Series) -> bool:
+    """Then it makes no difference to the dtypes whether a column meets the row or one of its scalars."""
+    found = {row.dtype, *(column.dtype for column in frame.columns)}
+    return {dtypes.family(dtype) for dtype in found} in ({Family.MASKED}, {Family.ARROW}) and all(
+        dtypes.engine_type(dtype) in (dtypes.INT64, dtypes.FLOAT64) for dtype in found
+    )
 
 
 def require_plain_array(values: Any) -> None:

@@ -10,6 +10,9 @@ import pandas as pd
 
 from nock import _native
 from nock._compute import categories
+from nock._compute.exprs import any_row, outside
+from nock._compute.operands import TICKS_PER_SECOND
+from nock._compute.wall_clock import ticks
 from nock._convert.file_column import joined_positions
 from nock._decline import Decline, Misaligned
 from nock._deferred import align, frame_of, is_deferred, new_frame, new_like
@@ -20,7 +23,7 @@ from nock._native import Expr, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.in_place import UNSET, warn_of_copy
-from nock._translate.indexing import alignment, facts, stacked_keys
+from nock._translate.indexing import alignment, facts, listing, relabel, stacked_keys
 from nock._translate.keys import common_decimal, has_rows, is_same_dtype, require_flags
 from nock._translate.measures import converted
 from nock._translate.sorting import sorted_by
@@ -43,11 +46,11 @@ def concat(
     sort: Any = UNSET,
     copy: bool = UNSET,
 ) -> Any:
-    require_flags(ignore_index, False if sort is UNSET else sort)
+    require_flags(ignore_index, verify_integrity, False if sort is UNSET else sort)
     if type(objs) is dict and keys is None:
         objs, keys = list(objs.values()), list(objs)
-    if type(objs) not in (list, tuple) or join not in ("outer", "inner") or verify_integrity is not False:
-        raise Decline("the objects are not a list, or their labels are to be verified")
+    if type(objs) not in (list, tuple) or join not in ("outer", "inner"):
+        raise Decline("the objects are not a list, or the join is unknown")
     if keys is None:
         if names is not None:
             raise Decline("there are names but no keys")
@@ -62,6 +65,10 @@ def concat(
         result = _stacked(objs, join, ignore_index, keys, names, sort is not UNSET and sort)
     else:
         raise Decline("the objects are not all of one class")
+    if verify_integrity:
+        frame = frame_of(result)
+        if not (frame.labels.is_unique if axis in (1, "columns") else facts.is_unique(frame)):
+            raise Decline("the labels overlap, which pandas reports")
     warn_of_copy(copy)
     return result
 
@@ -160,6 +167,9 @@ def _are_same_labels(first: Labels, second: Labels) -> bool:
 def end_to_end(
     frames: list[Frame], pieces: Sequence[Sequence[Column | None]], labels: Labels, ignore_index: bool
 ) -> Frame:
+    if not ignore_index and all(_has_coded_index(frame) for frame in frames):
+        head, *others = (frame.index.origin.set_names(frame.index.names) for frame in frames)  # type: ignore[union-attr]
+        return relabel.with_labels(end_to_end(frames, pieces, labels, True), head.append(others))
     if not ignore_index:
         pieces = [*pieces, *_index_pieces(frames)]
     unified = [_unified(frames, parts) for parts in pieces]
@@ -186,10 +196,17 @@ def end_to_end(
         for number, name in enumerate(first.names)
     ]
     index = RowIndex(columns[len(labels) :], names)
+    if len(names) > 1:
+        index = listing.with_listing(index, rows, listing.united(frames))
     if key_columns.may_be_range(first):  # then the result is one too, if its labels are evenly spaced
         index.history = first.history or ()
         index.inferred = first.inferred
     return Frame(rows, columns[: len(labels)], labels, index)
+
+
+def _has_coded_index(frame: Frame) -> bool:
+    """Whether pandas holds its MultiIndex as codes, which are quicker to append than to spell out."""
+    return frame.index.whole and isinstance(frame.index.origin, pd.MultiIndex)
 
 
 def _index_pieces(frames: list[Frame]) -> list[Sequence[Column]]:
@@ -231,6 +248,8 @@ def _unified(frames: list[Frame], parts: Sequence[Column | None]) -> tuple[Colum
     are_objects = all(part.narrow_dtype == dtypes.OBJECT for part in given)
     if are_objects and (wide := common_decimal([part.stored.type for part in given])):
         engine = wide
+    elif not is_uniform and not has_holes and (finest := _finest_times(frames, given)) is not None:
+        dtype, engine = finest.dtype, finest.expr.type
     elif not is_uniform:
         dtype, gaps = _common_number_dtype(given), ()
         engine = dtypes.required_type(dtype)
@@ -242,6 +261,21 @@ def _unified(frames: list[Frame], parts: Sequence[Column | None]) -> tuple[Colum
     if dtype != dtypes.OBJECT and not (gaps and dtype.kind == "b"):
         return Column(exprs[0], dtype, gaps, np.nan), [exprs]
     return _unified_objects(Column(exprs[0], dtype, gaps), parts, exprs)
+
+
+def _finest_times(frames: list[Frame], parts: list[Column]) -> Column | None:
+    """Of NumPy's times that differ only in their unit, those with the finest, if it can hold the others."""
+    kinds = {
+        (dtypes.family(part.dtype), part.dtype.kind, str(getattr(part.dtype, "tz", ""))) for part in parts
+    }
+    if len(kinds) > 1 or next(iter(kinds))[:2] not in ((Family.NUMPY, "M"), (Family.NUMPY, "m")):
+        return None
+    rates = [TICKS_PER_SECOND[part.expr.type.unit] for part in parts]
+    for frame, part, rate in zip(frames, parts, rates, strict=True):
+        limit = (2**63 - 1) // (max(rates) // rate)
+        if rate < max(rates) and any_row(frame.rows, outside(ticks(part.expr), -limit, limit)):
+            return None
+    return parts[rates.index(max(rates))]
 
 
 def _common_number_dtype(parts: list[Column]) -> dtypes.Dtype:

@@ -11,8 +11,8 @@ from typing import Any
 import pandas as pd
 
 from nock import _errors
-from nock._csv import errors, misread
-from nock._csv.arguments import IS_PANDAS_3_0, Arguments
+from nock._csv import errors, misread, undecodable
+from nock._csv.arguments import Arguments
 from nock._csv.chunks import Chunks
 from nock._csv.columns import Misfit
 from nock._csv.layout import NoRows
@@ -21,6 +21,7 @@ from nock._decline import Decline, Skip
 from nock._deferred import require_usual_options
 from nock._native import EngineError
 from nock._options import options, switches
+from nock._pandas_private import IS_PANDAS_3_0
 from nock._registry import translates
 from nock._text_source import TextSource
 
@@ -35,6 +36,8 @@ def _review(separator: str, args: tuple[Any, ...], keywords: dict[str, Any], out
         misread.check_frame(outcome, given, keywords, separator)
     elif isinstance(outcome, ValueError) and isinstance(given, str | os.PathLike):
         _locate_in_small_file(outcome, given, keywords, separator)
+    if isinstance(outcome, UnicodeDecodeError):
+        undecodable.add_place(outcome, given, keywords)
 
 
 @translates("pandas.read_csv", review=functools.partial(_review, ","))
@@ -60,7 +63,11 @@ def _read(function: str, given: Any, keywords: dict[str, Any], separator: str) -
         raise Decline("the file object has another encoding")
 
     def in_pandas() -> Any:
-        return getattr(pd, function)(source.again(), **keywords)
+        try:
+            return getattr(pd, function)(source.again(), **keywords)
+        except UnicodeDecodeError as error:
+            undecodable.add_place(error, given, keywords)
+            raise
 
     reader = None
     try:

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from nock._decline import Decline, Invalid
-from nock._deferred import evaluate_now, frame_of, new_series
+from nock._deferred import evaluate_now, frame_of, length_of, new_series
 from nock._model import Column, Frame, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.dtypes import ArrayLike, Dtype, Family
 from nock._native import Expr, Plan, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
+from nock._translate.delegation import translated
 from nock._translate.groups import Groups, Request, group, with_inferred_keys
 from nock._translate.in_place import UNSET, deliver
 from nock._translate.keys import has_frequency, has_nulls, has_rows, present, require_flags
@@ -121,14 +122,16 @@ def count_values(
     normalize: bool = False,
     sort: bool = True,
     ascending: bool = False,
-    bins: None = None,
+    bins: Any = None,
     dropna: bool = True,
 ) -> pd.Series:
     require_flags(normalize, sort, ascending, dropna)
     frame = frame_of(obj)
     column = frame.only
-    if bins is not None or (column.witness is not None and not dropna):
-        raise Decline("the values are put in bins, or may hold both None and NaN")
+    if bins is not None:
+        return _counts_in_bins(obj, bins, normalize, sort, ascending)
+    if column.witness is not None and not dropna:
+        raise Decline("the values may hold both None and NaN")
     kind = Kind.of(column)
     found = _counted_dtypes(kind, bool(normalize))
     if found is REFUSED or (found[0] != kind.dtype and dtypes.family(kind.dtype) is not Family.CATEGORY):
@@ -142,6 +145,19 @@ def count_values(
     if not dropna and dtypes.family(column.dtype) is Family.MASKED:
         counts = counts.sort([call("is_null", key.stored)], [False])
     return new_series(_ranked(counts, found[1], normalize, sort, ascending))
+
+
+def _counts_in_bins(obj: pd.Series, bins: Any, normalize: bool, sort: bool, ascending: bool) -> pd.Series:
+    """Shares are of all the rows, whether or not they fall into a bin."""
+    if not isinstance(obj.dtype, np.dtype) or obj.dtype.kind not in "iuf":
+        raise Decline("the values to put in bins are not NumPy's numbers")
+    found = count_values(translated("pandas.cut", obj, bins, include_lowest=True), sort=False)
+    counts = found.set_axis(found.index.astype("interval").rename(None)).sort_index()
+    if not counts.any():
+        raise Decline("no value falls into a bin")
+    if normalize:
+        counts = (counts / length_of(frame_of(obj))).rename("proportion")
+    return counts.sort_values(ascending=ascending, kind="stable") if sort else counts
 
 
 @translates("DataFrame.value_counts")

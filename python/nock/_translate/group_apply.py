@@ -15,6 +15,7 @@ from nock._model import Column, Frame, Gap, Labels, LookUp, dtypes
 from nock._native import call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
+from nock._translate import period_keys
 from nock._translate.group_agg import by_method, spec_of
 from nock._translate.group_by import (
     Bound,
@@ -141,7 +142,7 @@ def filter_groups(grouping: Grouping, /, func: Any, dropna: bool = True) -> Any:
 
 def _for_each_row(grouping: Grouping, bound: Bound, requests: Sequence[Request], labels: Labels) -> Frame:
     """The results of each row's group."""
-    frame, keys = bound
+    frame, keys = bound.frame, period_keys.as_integers(bound.keys)
     exact = with_wide_means(requests, frame.rows, keys, grouping.sort)
     groups = group(frame.rows, keys, exact, sort=False, dropna=grouping.dropna, in_blocks=True)
     table = Frame(groups.rows, groups.results, labels, frame.index)

@@ -21,11 +21,12 @@ from nock._deferred import (
     new_series,
     snapshot,
 )
-from nock._model import Column, Frame, Labels
+from nock._model import Column, Frame, Labels, dtypes
 from nock._model.index import ListedLevel
 from nock._registry import translates
 from nock._stand_in import StandIn
 from nock._translate import keys as key_columns
+from nock._translate import period_keys
 from nock._translate.group_keys import (
     is_array,
     is_list_of_values,
@@ -117,8 +118,12 @@ def groupby(
         keys, excluded = frame.with_columns([frame.index.levels[number] for number in numbers], names), []
     if not keys.columns:
         raise Invalid("there are no keys")
-    for key in keys.columns:
-        key.require_values()
+    levels = keys.index.levels
+    for place, key in enumerate(keys.columns):
+        if isinstance(key.narrow_dtype, pd.PeriodDtype) and observed and key not in levels:
+            keys = period_keys.with_calendar(keys, place)
+        else:
+            key.require_values()
     index = keys.index
     is_index = (
         not excluded
@@ -149,8 +154,11 @@ def binned(obj: Any, key: Any, level: Any, options: dict[str, Any]) -> Grouping:
     """A group-by over bins of time. pandas keeps the values as they are now."""
     frame = frame_of(obj)
     times, name = groupers.picked(frame, isinstance(obj, pd.Series), key, level)
+    arrow = times.dtype if isinstance(times.dtype, pd.ArrowDtype) and times.expr.type.kind == "M" else None
+    if arrow is not None:
+        times = Column(times.expr, dtypes.dtype_for(dtypes.Family.NUMPY, times.expr.type))
     edges = edges_of(frame, times, name, options)
-    bins = Bins(frame.series(times, name), edges, key is None and level is None)
+    bins = Bins(frame.series(times, name), edges, key is None and level is None, arrow)
     excluded = () if key is None else (key,)
     return Grouping(snapshot(obj), bins.hidden_keys(), excluded, True, True, True, True, bins=bins)
 
@@ -272,16 +280,18 @@ def aggregated(
     """A column for each request, indexed by the keys."""
     if grouping.bins is not None:
         return grouping.bins.aggregated(bound.frame.rows, bound.keys, requests, labels, in_blocks)
+    keys = period_keys.as_integers(bound.keys)
     groups = group(
         bound.frame.rows,
-        bound.keys,
-        with_wide_means(requests, bound.frame.rows, bound.keys, grouping.sort),
+        keys,
+        with_wide_means(requests, bound.frame.rows, keys, grouping.sort),
         sort=grouping.sort,
         dropna=grouping.dropna,
         observed=grouping.observed,
         in_blocks=in_blocks,
     )
     groups = with_inferred_keys(groups)
+    groups = groups._replace(keys=period_keys.as_labels(groups.keys, bound.keys))
     index = groups.row_index(grouping.keys.labels.values, grouping.sort, grouping.dropna)
     listed = [key.labels if isinstance(key, ListedLevel) else None for key in grouping.keys.columns]
     if any(known is not None for known in listed):

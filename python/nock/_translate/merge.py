@@ -1,8 +1,7 @@
-"""`merge` and `join`."""
+"""`merge`."""
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -19,7 +18,7 @@ from nock._native import Expr, Plan, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate import merge_keys
-from nock._translate.in_place import UNSET, warn_like, warn_of_copy
+from nock._translate.in_place import UNSET, warn_of_copy
 from nock._translate.indexing import alignment, facts
 from nock._translate.keys import is_same_dtype, names_level, require_flags
 from nock._translate.measures import ROW_COUNT, converted
@@ -139,47 +138,6 @@ def merge(
     result = _merge(first, second, pairs, how, indexed, sort, suffixes, indicator)
     warn_of_copy(copy)
     return new_frame(result)
-
-
-@translates("DataFrame.join")
-def join(
-    obj: pd.DataFrame,
-    other: Any,
-    on: Any = None,
-    how: str = "left",
-    lsuffix: str = UNSET,
-    rsuffix: str = UNSET,
-    sort: bool = False,
-    validate: str | None = None,
-    *,
-    suffixes: Any = UNSET,
-) -> pd.DataFrame:
-    sides = {
-        name: given for name, given in (("lsuffix", lsuffix), ("rsuffix", rsuffix)) if given is not UNSET
-    }
-    if suffixes is UNSET:
-        suffixes = sides.get("lsuffix", ""), sides.get("rsuffix", "")
-    elif sides or "suffixes" not in inspect.signature(pd.DataFrame.join).parameters:
-        raise Decline("the suffixes are given in two ways, or in one that this pandas lacks")
-    has_keys = how != "cross"
-    result = merge(
-        obj,
-        other,
-        how,
-        left_on=on,
-        left_index=has_keys and on is None,
-        right_index=has_keys,
-        sort=sort,
-        suffixes=suffixes,
-        validate=validate,
-    )
-    if sides:
-        warn_like(_join_with_a_suffix)
-    return result
-
-
-def _join_with_a_suffix() -> None:
-    pd.DataFrame({"a": [0]}).join(pd.DataFrame({"a": [0]}), lsuffix="_")
 
 
 def _operand(obj: Any) -> Frame:

@@ -74,7 +74,8 @@ def _against_frame(obj: pd.DataFrame, other: Any, op: Operator) -> tuple[Frame, 
         operands = across_columns(frame, other, op in arithmetic.FUNCTIONS)
         if op in (operator.floordiv, operator.mod, operator.pow) and np.ndim(other):
             raise Decline("the dtypes depend on which columns pandas stores together")
-        if np.ndim(other) and frame.columns:  # its dtype counts in full, unlike a scalar's
+        is_numpy = isinstance(getattr(other, "dtype", np.dtype(int)), np.dtype)
+        if np.ndim(other) and frame.columns and is_numpy:  # its dtype counts in full, unlike a scalar's
             wide = [
                 casts.astype(frame.rows, one, np.result_type(one.dtype, operands[0].dtype))
                 for one in frame.columns

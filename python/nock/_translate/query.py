@@ -16,11 +16,11 @@ import pandas as pd
 
 from nock import _errors
 from nock._compute.operands import scalar
-from nock._decline import Decline, Delegated, Skip
+from nock._decline import Decline
 from nock._deferred import frame_of, new_frame, new_series
-from nock._dispatch import translate
 from nock._model import Frame
-from nock._registry import TRANSLATIONS, translates
+from nock._registry import translates
+from nock._translate.delegation import translated
 from nock._translate.in_place import UNSET, deliver
 from nock._translate.indexing.keys import is_mask, masked
 from nock._translate.keys import is_inferred
@@ -65,8 +65,8 @@ _LISTS = (list, tuple, set, frozenset, range, np.ndarray, pd.Index)
 
 @translates("DataFrame.query")
 def query(obj: pd.DataFrame, expr: str, *, inplace: bool = UNSET, **keywords: Any) -> Any:
-    evaluator = _Evaluator(frame_of(obj), **keywords)
-    target, mask = evaluator.statement(_short(expr))
+    evaluator = Evaluator(frame_of(obj), **keywords)
+    target, mask = evaluator.statement(short(expr))
     if target is not None or type(mask) is not pd.Series or not is_mask(mask):
         raise Decline("the expression is not a condition")
     frame, condition = masked(new_frame(evaluator.frame), mask)
@@ -75,8 +75,8 @@ def query(obj: pd.DataFrame, expr: str, *, inplace: bool = UNSET, **keywords: An
 
 @translates("DataFrame.eval")
 def evaluate(obj: pd.DataFrame, expr: str, *, inplace: bool = UNSET, **keywords: Any) -> Any:
-    evaluator = _Evaluator(frame_of(obj), **keywords)
-    lines = [line for line in _short(expr).splitlines() if line.strip()]
+    evaluator = Evaluator(frame_of(obj), **keywords)
+    lines = [line for line in short(expr).splitlines() if line.strip()]
     for line in lines:
         target, value = evaluator.statement(line)
         if target is None:
@@ -86,28 +86,18 @@ def evaluate(obj: pd.DataFrame, expr: str, *, inplace: bool = UNSET, **keywords:
         if inplace is True and target in evaluator.frame.labels:
             raise Decline("pandas writes the values into the old column")
         result = new_frame(evaluator.frame)
-        _call("DataFrame.__setitem__", result, target, value)
+        translated("DataFrame.__setitem__", result, target, value)
         evaluator.frame = frame_of(result)
     return deliver(obj, evaluator.frame, inplace, "eval")
 
 
-def _short(expr: object) -> str:
+def short(expr: object) -> str:
     if type(expr) is not str or len(expr) > MAX_LENGTH or not expr.strip():
         raise Decline("the expression is not a short string")
     return expr
 
 
-def _call(name: str, /, *args: Any, **kwargs: Any) -> Any:
-    if name not in TRANSLATIONS:
-        raise Decline(f"nock has no translation of {name}")
-    try:
-        result = translate(TRANSLATIONS[name].function, args, kwargs)
-    except Skip:
-        raise Decline(f"{name} is left to pandas") from None
-    return result.result if type(result) is Delegated else result
-
-
-class _Evaluator:
+class Evaluator:
     def __init__(self, frame: Frame, **keywords: Any) -> None:
         engine, variables = keywords.pop("engine", None), keywords.pop("local_dict", None)
         if keywords or engine not in (None, "python") or not isinstance(variables, dict | None):
@@ -185,7 +175,7 @@ class _Evaluator:
             case ast.Attribute(ast.Attribute(subject, "dt"), name) if isinstance(
                 getattr(type(pd.Series(dtype="M8[s]").dt), name, None), property
             ):
-                return _call(f"Series.dt.{name}", self._series(subject, depth))
+                return translated(f"Series.dt.{name}", self._series(subject, depth))
             case ast.Call(function, arguments, keywords) if all(
                 k.arg not in (None, "inplace") for k in keywords
             ):
@@ -219,14 +209,14 @@ class _Evaluator:
     def _unary(name: str, operand: Any) -> Any:
         if type(operand) is not pd.Series:
             raise Decline("a part of the expression has no column")
-        return _call(f"Series.__{name}__", operand)
+        return translated(f"Series.__{name}__", operand)
 
     def _called(self, function: ast.expr, given: list[Any], named: dict[str, Any], depth: int) -> Any:
         match function:
             case ast.Attribute(ast.Attribute(subject, "str"), name) if not name.startswith("_"):
-                return _call(f"Series.str.{name}", self._series(subject, depth), *given, **named)
+                return translated(f"Series.str.{name}", self._series(subject, depth), *given, **named)
             case ast.Attribute(subject, name) if name in _METHODS:
-                return _call(f"Series.{name}", self._series(subject, depth), *given, **named)
+                return translated(f"Series.{name}", self._series(subject, depth), *given, **named)
             case ast.Name(name) if name in _FUNCTIONS and name not in (
                 *self.frame.labels,
                 *self._level_names(),
@@ -237,7 +227,7 @@ class _Evaluator:
                     and type(given[0]) is pd.Series
                     and not (named or self.has_numexpr)
                 ):
-                    return _call("Series.__array_ufunc__", given[0], ufunc, "__call__", *given)
+                    return translated("Series.__array_ufunc__", given[0], ufunc, "__call__", *given)
         raise Decline(f"nock cannot call {ast.unparse(function)!r}")
 
     def _arithmetic(self, name: str, left: Any, right: Any) -> Any:
@@ -268,8 +258,8 @@ class _Evaluator:
                 left, right = right, left
             if type(left) is not pd.Series:
                 raise Decline("only a column can be looked for in a list")
-            found = _call("Series.isin", left, [right] if isinstance(right, str) else right)
-            return found if type(op) in (ast.Eq, ast.In) else _call("Series.__invert__", found)
+            found = translated("Series.isin", left, [right] if isinstance(right, str) else right)
+            return found if type(op) in (ast.Eq, ast.In) else translated("Series.__invert__", found)
         if type(op) not in _COMPARISONS:
             raise Decline("nock cannot evaluate this comparison")
         return _binary(*_COMPARISONS[type(op)], left, right)
@@ -278,7 +268,7 @@ class _Evaluator:
 def _joined(name: str, conditions: list[Any]) -> Any:
     if len(conditions) > 1 and any(condition.dtype.kind != "b" for condition in conditions):
         raise Decline("a part of the condition is not boolean")
-    return functools.reduce(functools.partial(_call, f"Series.__{name}__"), conditions)
+    return functools.reduce(functools.partial(translated, f"Series.__{name}__"), conditions)
 
 
 def _binary(name: str, reflected: str, left: Any, right: Any) -> Any:
@@ -286,7 +276,9 @@ def _binary(name: str, reflected: str, left: Any, right: Any) -> Any:
         name, left, right = reflected, right, left
     if type(left) is not pd.Series:
         raise Decline("an operation of the expression has no column")
-    return _call(f"Series.__{name}__", left, right if type(right) is pd.Series else _converted(right, left))
+    return translated(
+        f"Series.__{name}__", left, right if type(right) is pd.Series else _converted(right, left)
+    )
 
 
 def _converted(value: Any, series: pd.Series) -> Any:

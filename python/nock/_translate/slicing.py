@@ -12,7 +12,9 @@ from nock._callback import call_back
 from nock._compute import exprs
 from nock._decline import Decline, Delegated, Skip
 from nock._deferred import frame_of, is_deferred, length_of, new_like, new_series, plan_of
-from nock._model import Frame, dtypes
+from nock._model import Frame, RowIndex, dtypes
+from nock._model.relatives import is_cheap_to_reread
+from nock._model.rows import SortStep
 from nock._native import Expr, call, literal
 from nock._registry import translates
 from nock._translate.indexing import columns, positions
@@ -62,15 +64,28 @@ def in_slice(frame: Frame, rows: slice) -> tuple[Frame, Expr]:
 
 
 def _stepped(frame: Frame, rows: slice) -> Frame:
-    if has_frequency(frame.index):
-        raise Decline("the slice has a step, and the index a frequency")
-    if rows.step < 0:
-        raise Decline("pandas reverses rows without moving them")
-    frame, is_chosen = in_slice(frame, rows)
-    result = frame.filter(is_chosen)
-    if frame.rows.count is not None:
-        result.rows.remember_count(len(range(frame.rows.count)[rows]))
-    return result
+    span, is_reversed = frame.index.span, rows.step < 0
+    if is_reversed and not is_cheap_to_reread(frame.rows):
+        raise Skip  # once computed, as they must be to be counted, pandas reverses rows without moving them
+    if has_frequency(frame.index) and len(range(length_of(frame))[rows]) < 2:
+        raise Decline("the slice has a step, which is all that shows in the frequency of its index")
+    numbered, is_chosen = in_slice(frame, rows)
+    result = numbered.filter(is_chosen)
+    if is_reversed:
+        descending = result.rows.derive(SortStep((True,), False), [numbered.rows.numbered()[1]])
+        result = result.rebased(descending, None)
+    if frame.rows.count is None:
+        return result
+    chosen = range(frame.rows.count)[rows]
+    result.rows.remember_count(len(chosen))
+    if span is None:
+        return result
+    result, position = result.with_positions()
+    start, step = span[0] + span[1] * chosen.start, span[1] * chosen.step
+    fits = max(abs(start), abs(step)) < _MOST_ROWS
+    return (
+        result.with_index(RowIndex.counting(position, start, step, frame.index.names[0])) if fits else result
+    )
 
 
 @translates("DataFrame.head", "Series.head", rowless=True)

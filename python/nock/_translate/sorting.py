@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from nock import _run
 from nock._convert import inward
 from nock._decline import Decline, Invalid, Skip
 from nock._deferred import frame_of, is_deferred, new_like
-from nock._model import Column, Frame, dtypes
+from nock._model import Column, Frame, LookUp, dtypes
 from nock._model.dtypes import Family
 from nock._model.rows import lend_integers
 from nock._native import call, literal
@@ -189,8 +190,8 @@ def _sorted_by_codes(frame: Frame, numbers: list[int], descending: list[bool], n
 
 
 def _extremes(obj: Any, frame: Frame, keys: Sequence[Column], n: object, keep: object, largest: bool) -> Any:
-    if not isinstance(n, int | np.integer) or not 0 < n < 2**63 or keep != "first" or not keys:
-        raise Decline("the engine keeps only the first of ties, and at least one row")
+    if not isinstance(n, int | np.integer) or not 0 < n < 2**63 or not keys:
+        raise Decline("no row is asked for, or there are no columns")
     for key in keys:
         dtype = key.dtype
         is_time = dtypes.family(dtype) is Family.NUMPY and dtype.kind in "Mm"
@@ -199,8 +200,26 @@ def _extremes(obj: Any, frame: Frame, keys: Sequence[Column], n: object, keep: o
     # Where a missing value ties at the cut-off, pandas gives more rows than it was asked for.
     if key_columns.has_nulls(frame.rows, map(present, keys[:-1])):
         raise Decline("a column other than the last has missing values")
-    first = sorted_by(frame, keys, [largest] * len(keys), False).slice(0, int(n))
+    if keep == "first":
+        first = sorted_by(frame, keys, [largest] * len(keys), False).slice(0, int(n))
+    else:
+        first = _with_other_ties(frame, keys, int(n), keep, largest)
     return new_like(obj, first.with_index(frame.index.taken_from(frame.rows)))
+
+
+def _with_other_ties(frame: Frame, keys: Sequence[Column], n: int, keep: object, largest: bool) -> Frame:
+    value = present(keys[0])
+    known = frame.rows.plan.filter(key_columns.not_null(value))
+    if keep not in ("last", "all") or len(keys) > 1 or not _run.has_rows(known.limit(n, 1)):
+        raise Decline("ties are kept in another way, by several columns, or among too few values")
+    if keep == "last":
+        frame, position = frame.with_positions()
+        return frame.sort([value, position], [largest, True]).slice(0, n)
+    cut_off = known.sort([(value, largest, False)]).limit(n - 1, 1).project([value])
+    frame, (least,) = frame.append(LookUp(cut_off, "inner"), [])
+    return frame.filter(call("greater_equal" if largest else "less_equal", value, least)).sort(
+        [value], [largest]
+    )
 
 
 def _frame_extremes(largest: bool, obj: Any, n: int, columns: Any, keep: str = "first") -> Any:

@@ -76,10 +76,10 @@ NK_INLINE double shape_result(shape s, statistic asked)
 NK_INLINE double pairs_result(pairs p, statistic asked)
 {
     if (asked.code == COVARIANCE)
-        return per_degree(p.xy, p.count, asked);
+        return per_degree(4 * p.xy, p.count, asked);
     if (p.xx == 0 || p.yy == 0)
         return NAN;
-    const double ratio = p.xy / sqrt(p.xx * p.yy);
+    const double ratio = 4 * p.xy / sqrt((4 * p.xx) * (4 * p.yy));
     return fabs(ratio) > 1 ? copysign(1, ratio) : ratio;
 }
 

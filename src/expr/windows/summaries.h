@@ -133,7 +133,8 @@ NK_INLINE shape shape_join(shape a, shape b)
                    a.fourths + b.fourths};
 }
 
-/* Of two columns, in the rows where both have a value. */
+/* Of two columns, in the rows where both have a value. The values are halved, so that no difference of two
+ * overflows; each sum is thus a quarter of the true one. */
 typedef struct {
     double count;
     centre x, y;
@@ -145,7 +146,7 @@ static const pairs pairs_none = {0};
 NK_INLINE pairs pairs_of(const nk_samples *x, int64_t row)
 {
     const bool has_both = nk_has_sample(x[0], row) && nk_has_sample(x[1], row);
-    return (pairs){has_both, {x[0].values[row], 0}, {x[1].values[row], 0}, 0, 0, 0};
+    return (pairs){has_both, {x[0].values[row] / 2, 0}, {x[1].values[row] / 2, 0}, 0, 0, 0};
 }
 
 NK_INLINE pairs pairs_join(pairs a, pairs b)

@@ -15,7 +15,7 @@ from nock._model import Column, Frame, Gap, Labels, LookUp, RowIndex, Rows, dtyp
 from nock._model.dtypes import Family
 from nock._model.relatives import over_common_rows
 from nock._native import Expr, call
-from nock._translate.indexing import facts, matching
+from nock._translate.indexing import facts, listing, matching
 from nock._translate.keys import has_frequency, is_same_dtype, may_be_range, not_null
 
 _LABELS_TO_INFER_FROM = 64
@@ -262,12 +262,24 @@ def paired(left: Frame, right: Frame, how: str, sort: bool, keeps_range: bool) -
     index = _index_of(labels, left, right if how == "right" else left, keeps_range)
     left_gap = Gap(rows, mine[0]) if how in ("right", "outer") else None
     right_gap = Gap(rows, theirs[0]) if how in ("left", "outer") else None
+    if count > 1:
+        joined_rows = Frame(rows, (), left.labels, index)
+        index = listing.with_listing(index, rows, _listed(joined_rows, left, right, how, left_gap))
     return Aligned(
         Frame(rows, left.carried(mine[count:], left_gap), left.labels, index),
         Frame(rows, right.carried(theirs[count:], right_gap), right.labels, index),
         left_gap,
         right_gap,
     )
+
+
+def _listed(result: Frame, left: Frame, right: Frame, how: str, left_gap: Gap | None) -> list[pd.Index]:
+    """What the levels of a joined MultiIndex list."""
+    if how != "outer":
+        return listing.levels_of(right if how == "right" else left)
+    if not (facts.is_unique(left) and facts.is_unique(right)):
+        return [level.sort_values() for level in listing.united([left, result])]
+    return listing.united([left, right] if left_gap and left_gap.exists() else [left])
 
 
 def _index_of(labels: Sequence[Expr], left: Frame, named: Frame, keeps_range: bool) -> RowIndex:

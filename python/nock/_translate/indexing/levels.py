@@ -12,6 +12,7 @@ from nock._decline import Decline
 from nock._deferred import frame_of, length_of, new_like
 from nock._evaluate import count_rows
 from nock._model import Frame, Labels, RowIndex, Rows
+from nock._model.index import ListedLevel
 from nock._registry import translates
 from nock._translate.in_place import UNSET, deliver
 from nock._translate.indexing import columns, facts
@@ -28,6 +29,8 @@ def with_levels(frame: Frame, numbers: Sequence[int]) -> Frame:
     origin: Any = old.origin
     if len(numbers) == 1:
         listed = None if origin is None else origin.levels[numbers[0]]
+        if basis and isinstance(basis.levels[0], ListedLevel):
+            listed = basis.levels[0].labels
         is_special = isinstance(listed, pd.RangeIndex) or getattr(listed, "freq", None) is not None
         if is_special and (_any_run_is_a_range() or len(listed) == length_of(frame)):  # type: ignore[arg-type]
             raise Decline("the level that stays may be a range, or have a frequency")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,7 +12,7 @@ from nock._callback import call_back
 from nock._compute import exprs
 from nock._decline import Decline, Delegated, Skip
 from nock._deferred import frame_of, is_deferred, length_of, new_like
-from nock._model import Frame
+from nock._model import Frame, LookUp
 from nock._native import Expr
 from nock._registry import translates
 from nock._translate.indexing import columns, facts, labels, levels, matching, positions
@@ -25,7 +25,7 @@ from nock._translate.indexing.keys import (
     pick_columns,
     resolved_key,
 )
-from nock._translate.keys import level_numbers, require_flags
+from nock._translate.keys import all_of, level_numbers, not_null, require_flags
 from nock._translate.slicing import sliced
 
 _MOST_LOOKUPS = 2  # each is a query, so a loop is better off with the whole object and pandas' hash table
@@ -69,6 +69,8 @@ def _with_label(frame: Frame, label: Any) -> tuple[Frame, bool]:
 
 def _by_levels(obj: Any, key: tuple[Any, ...]) -> Frame:
     """A label or `:` for each of the first levels. Only a Series loses those that have a label."""
+    if any(type(part) is list for part in key):
+        return _by_lists(obj, key)
     frame = _look_up_once(obj)
     named = [number for number, part in enumerate(key) if not is_everything(part)]
     if len(named) == len(key) and all(map(pd.api.types.is_scalar, key)):
@@ -77,6 +79,36 @@ def _by_levels(obj: Any, key: tuple[Any, ...]) -> Frame:
         raise Decline("the key does not fit the levels of the index")
     found = _at_levels(frame, named, [key[number] for number in named])
     return levels.without_levels(found, named) if obj.ndim == 1 else found
+
+
+def _by_lists(obj: Any, key: tuple[Any, ...]) -> Frame:
+    """A list of labels or `:` for each of the first levels."""
+    lists = {number: matching.as_index(part) for number, part in enumerate(key) if not is_everything(part)}
+    if not all(len(listed) and listed.is_unique and listed.dtype.kind != "b" for listed in lists.values()):
+        raise Decline("a list of labels is empty, has one twice, or may be a mask")
+    keeps_order = max(lists) >= len(lists) and _lists_keep_order(obj, lists.values())
+    whole = frame = frame_of(obj)
+    if not len(key) <= len(frame.index.levels) > 1:
+        raise Decline("the key does not fit the levels of the index")
+    places = []
+    for number, listed in lists.items():
+        table, own = labels.found_labels(whole, whole.index.levels[number], listed)
+        frame, (_, place) = frame.append(LookUp(table.row_number()), [own])
+        places.append(place)
+    found = _matches(frame, all_of(map(not_null, places)))
+    return found if keeps_order else found.sort(places, [False] * len(places))
+
+
+def _lists_keep_order(obj: Any, lists: Iterable[pd.Index]) -> bool:
+    """pandas puts the rows in the order of the lists, unless both they and the index ascend."""
+    index, several = obj.index, [listed for listed in lists if len(listed) > 1]
+    if index.nlevels == 1 or any(
+        not level.is_monotonic_increasing or level.dtype == "category" for level in index.levels
+    ):
+        raise Decline("the index has no levels, or does not list their labels in order")
+    if any(codes.min(initial=0) < 0 for codes in index.codes):
+        raise Decline("a label of the index is missing")
+    return bool(index.is_monotonic_increasing and all(listed.is_monotonic_increasing for listed in several))
 
 
 def _rows(obj: Any, key: Any) -> tuple[Frame, bool]:

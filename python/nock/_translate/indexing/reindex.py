@@ -17,7 +17,7 @@ from nock._model import Column, Frame, Labels, dtypes
 from nock._model.relatives import over_common_rows
 from nock._native import call, literal
 from nock._registry import translates
-from nock._translate.indexing import alignment, columns, facts, matching, positions
+from nock._translate.indexing import alignment, columns, facts, matching, neighbours, positions
 from nock._translate.keys import may_be_range
 
 
@@ -30,16 +30,21 @@ def reindex_frame(
     columns: Any = None,
     axis: Any = None,
     fill_value: Any = np.nan,
+    method: Any = None,
+    limit: Any = None,
 ) -> Any:
+    fill = neighbours.fill_of(method, limit)
     if labels is not None and columns is not None and index is axis is None:
         index = labels
     elif labels is not None or axis is not None:
         if index is not None or columns is not None or axis not in (None, 0, 1, "index", "columns"):
             raise Decline("the labels are given in two ways")
         index, columns = (None, labels) if axis in (1, "columns") else (labels, None)
+    if fill is not None and columns is not None:
+        raise Decline("columns are filled from their neighbours")
     if index is None and not is_deferred(obj):
         raise Skip
-    frame = frame_of(obj) if index is None else _with_rows(obj, index, fill_value)
+    frame = frame_of(obj) if index is None else _with_rows(obj, index, fill_value, fill)
     if columns is not None:
         if index is not None and len({column.dtype for column in frame_of(obj).columns}) == 1:
             frame_labels = frame.labels
@@ -50,10 +55,13 @@ def reindex_frame(
 
 
 @translates("Series.reindex")
-def reindex_series(series: pd.Series, index: Any, *, fill_value: Any = None) -> Any:
+def reindex_series(
+    series: pd.Series, index: Any, *, fill_value: Any = None, method: Any = None, limit: Any = None
+) -> Any:
+    fill = neighbours.fill_of(method, limit)
     if fill_value is None and frame_of(series).only.narrow_dtype == dtypes.OBJECT:
         fill_value = np.nan
-    return new_like(series, _with_rows(series, index, np.nan if fill_value is None else fill_value))
+    return new_like(series, _with_rows(series, index, np.nan if fill_value is None else fill_value, fill))
 
 
 @translates("DataFrame.reindex_like", "Series.reindex_like")
@@ -65,7 +73,7 @@ def reindex_like(obj: Any, other: Any) -> Any:
     return reindex_frame(obj, index=other.index, columns=other.columns)
 
 
-def _with_rows(obj: Any, given: Any, fill_value: Any) -> Frame:
+def _with_rows(obj: Any, given: Any, fill_value: Any, fill: neighbours.Fill | None) -> Frame:
     target = matching.as_index(given)
     positions.leave_few_to_pandas(obj, len(target))
     frame = facts.with_range_ruled_out(frame_of(obj))
@@ -88,7 +96,7 @@ def _with_rows(obj: Any, given: Any, fill_value: Any) -> Frame:
         both = over_common_rows([frame, wanted])
         if both is not None:
             return both[0].with_index(both[1].index)
-    found = alignment.by_labels(wanted, frame)
+    found = alignment.by_labels(wanted, frame) if fill is None else neighbours.filled(wanted, frame, fill)
     assert found.right_gap is not None
     if isinstance(fill_value, float) and np.isnan(fill_value):
         return found.right

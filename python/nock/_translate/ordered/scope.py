@@ -15,6 +15,7 @@ from nock._deferred import frame_of, new_frame, new_series
 from nock._model import Column, Frame, Rows, dtypes
 from nock._native import Expr, call, literal
 from nock._translate import keys as key_columns
+from nock._translate import period_keys
 from nock._translate.group_by import Bound, Grouping, bind, values_of
 
 UNLIMITED = 2**62
@@ -67,10 +68,11 @@ class Scope:
 
     @staticmethod
     def bound(grouping: Grouping, bound: Bound, frame: Frame) -> Scope:
-        keys = [key_columns.present(key) for key in bound.keys]
+        columns = period_keys.as_integers(bound.keys)
+        keys = [key_columns.present(key) for key in columns]
         absent = [
             call("is_null", expr)
-            for key, expr in zip(bound.keys, keys, strict=True)
+            for key, expr in zip(columns, keys, strict=True)
             if grouping.dropna and key_columns.may_be_missing(frame.rows, key, expr)
         ]
         stray = key_columns.any_of(absent) if absent else None

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nock import _pandas_private as private
 from nock._compute import choice, exprs
 from nock._compute.operands import scalar
 from nock._decline import Decline, Invalid
-from nock._deferred import align, evaluate_now, frame_of, new_frame, new_like, new_series
+from nock._deferred import align, evaluate_now, frame_of, is_deferred, new_frame, new_like, new_series
 from nock._model import Column, Frame, Labels, LookUp, Rows, dtypes
 from nock._native import call
 from nock._registry import translates
@@ -19,8 +20,11 @@ from nock._translate import keys as key_columns
 from nock._translate.concat import concat
 from nock._translate.group_agg import aggregate_frame
 from nock._translate.group_by import groupby, select
+from nock._translate.group_keys import is_array, with_array
 from nock._translate.in_place import UNSET
 from nock._translate.indexing import facts
+from nock._translate.reshaping.margins import with_margins
+from nock._translate.reshaping.transpose import as_one_matrix
 from nock._translate.reshaping.unstack import unstack
 from nock._translate.row_index import index_of_columns
 
@@ -46,14 +50,15 @@ def pivot(data: pd.DataFrame, *, columns: Any, index: Any = UNSET, values: Any =
     _require_apart(down, across, shown)
     if not across or (index is not UNSET and not down) or (values is not UNSET and not shown):
         raise Decline("no column is named for a role")
-    if index is UNSET and (values is not UNSET or len(frame.index.levels) > 1):
-        raise Decline("the index is not made of columns")
+    if index is UNSET and len(frame.index.levels) > 1:
+        raise Decline("the index has levels, and is not made of columns")
     long = index_of_columns(frame, [*down, *across], drop=True, append=index is UNSET)
     if shown:
+        long.index.ranges = {}  # pandas makes the levels anew, from the labels
         long = long.select([long.labels.position(label) for label in shown])
-        if len({column.dtype for column in long.columns}) > 1 or _changes_as_values(
-            long, type(values) is list
-        ):
+        long = as_one_matrix(long) or long
+        found = {column.dtype for column in long.columns}
+        if len(found) > 1 or _changes_as_values(long, type(values) is list):
             raise Decline("pandas makes one array of the values, and infers its dtype")
     moved = list(range(len(long.index.levels)))[-len(across) :]
     return unstack(new_series(long) if shown and type(values) is not list else new_frame(long), moved)
@@ -80,54 +85,86 @@ def pivot_table(
     observed: bool = True,
     sort: bool = True,
 ) -> Any:
-    if not (margins is False and dropna is True and observed is True and sort is True):
-        raise Decline("the table has margins, empty rows or columns, or is unsorted")
+    if not all(type(flag) is bool for flag in (margins, dropna, observed, sort)):
+        raise Decline("a flag is not a bool")
     if type(aggfunc) is list:
-        tables = [pivot_table(data, values, index, columns, each, fill_value) for each in aggfunc]
+        options = fill_value, margins, dropna, margins_name, observed, sort
+        tables = [pivot_table(data, values, index, columns, each, *options) for each in aggfunc]
         return concat(tables, keys=[getattr(each, "__name__", each) for each in aggfunc], axis=1)
     frame = frame_of(data)
     down, across, shown = (_names(frame, labels) for labels in (index, columns, values))
     _require_apart(down, across, shown)
-    if not down or (values is not None and not shown):
-        raise Decline("the table has no index, or no values")
-    grouping = groupby(data, [*down, *across]).state
+    if not (down or across) or (values is not None and not shown):
+        raise Decline("the table has no keys, or no values")
+    grouping = groupby(data, [*down, *across], sort=sort, observed=observed, dropna=dropna).state
     groups = aggregate_frame(select(grouping, shown).state if shown else grouping, aggfunc)
-    table = _table(groups, len(across), fill_value)
+    table = _table(groups, len(across) if down else 0, fill_value, dropna, sort)
+    if aggfunc is len and not observed and pd.api.types.is_integer(fill_value):
+        table = table.astype(np.int64)
+    if margins:
+        counted = shown or [label for label in frame.labels if label not in (*down, *across)]
+        table = with_margins(table, frame, (down, across, counted), aggfunc, fill_value, dropna, margins_name)
     if shown and type(values) is not list and table.columns.nlevels > 1:
         table = _with_labels(table, table.columns.droplevel(0))
-    return table
+    if not down:
+        table = table.T
+    if not dropna:
+        return table
+    return table.dropna(how="all", axis=1) if margins or not down else _without_empty_columns(table, groups)
 
 
-def _table(groups: Any, across: int, fill_value: Any) -> Any:
+def _table(groups: Any, across: int, fill_value: Any, dropna: bool = True, sort: bool = True) -> Any:
     """From the result of a group-by, whose last `across` keys become columns."""
     long = frame_of(groups)
     if isinstance(groups, pd.Series) and not across:
         raise Decline("the table is a Series")
-    missing = [exprs.is_missing_in(column) for column in long.columns]
-    may_lack_values = any(
-        key_columns.may_be_missing(long.rows, c, key_columns.present(c)) for c in long.columns
-    )
-    if may_lack_values and isinstance(groups, pd.DataFrame):
-        long = long.filter(exprs.negated(key_columns.all_of(missing)))
-    if may_lack_values and fill_value is not None:
-        filler = scalar(fill_value)
-        long = long.with_columns([choice.fill(long.rows, c, filler, choice.by_fillna) for c in long.columns])
+    if _may_lack_values(long):
+        if dropna and isinstance(groups, pd.DataFrame):
+            long = long.filter(exprs.negated(key_columns.all_of(map(exprs.is_missing_in, long.columns))))
+        if fill_value is not None:
+            filler = scalar(fill_value)
+            long = long.with_columns(
+                [choice.fill(long.rows, c, filler, choice.by_fillna) for c in long.columns]
+            )
     depth = len(long.index.levels)
     table = new_like(groups, long)
     if across:
         table = unstack(table, list(range(depth - across, depth)), fill_value)
     elif not key_columns.has_rows(long.rows):
         raise Decline("the table has no rows")
+    if not dropna:
+        table = _with_every_combination(table, fill_value)
+    if not sort:
+        return table
     order = pd.Series(range(len(table.columns)), table.columns).sort_index()
-    wide = frame_of(table) if not across or (may_lack_values and len(long.columns) > 1) else None
-    if wide is not None and may_lack_values and fill_value is None and len(long.columns) > 1:
-        has_values = _has_values(wide)
-        order = order[[has_values[place] for place in order]]
-    if across or wide is None:
-        return _with_labels(table.iloc[:, order.tolist()], order.index)
-    return new_frame(
-        wide.with_columns([wide.columns[place] for place in order], Labels.from_index(order.index))
-    )
+    return _picked(table, order.tolist(), order.index)
+
+
+def _may_lack_values(long: Frame) -> bool:
+    return any(key_columns.may_be_missing(long.rows, c, key_columns.present(c)) for c in long.columns)
+
+
+def _with_every_combination(table: pd.DataFrame, fill_value: Any) -> pd.DataFrame:
+    for axis in ("index", "columns"):
+        if isinstance(labels := getattr(table, axis), pd.MultiIndex):
+            every = pd.MultiIndex.from_product(labels.levels, names=labels.names)
+            table = table.reindex(**{axis: every}, fill_value=fill_value)
+    return table
+
+
+def _without_empty_columns(table: pd.DataFrame, groups: Any) -> pd.DataFrame:
+    long = frame_of(groups)
+    if not _may_lack_values(long) or (len(long.columns) == 1 and groups.ndim == 2):
+        return table  # whose groups without a value have been dropped
+    kept = [place for place, has_values in enumerate(_has_values(frame_of(table))) if has_values]
+    return table if len(kept) == len(table.columns) else _picked(table, kept, table.columns.take(kept))
+
+
+def _picked(table: pd.DataFrame, places: list[int], labels: pd.Index) -> pd.DataFrame:
+    if not is_deferred(table):
+        return _with_labels(table.iloc[:, places], labels)
+    wide = frame_of(table)
+    return new_frame(wide.with_columns([wide.columns[place] for place in places], Labels.from_index(labels)))
 
 
 def _has_values(frame: Frame) -> list[bool]:
@@ -155,33 +192,55 @@ def crosstab(
 ) -> Any:
     if (values is None) != (aggfunc is None):
         raise Invalid("values and aggfunc go together")
-    if margins is not False or dropna is not True or (values is not None and normalize is not False):
-        raise Decline("the table has margins or empty rows or columns, or shares of aggregates")
     down, across = (keys if type(keys) is list else [keys] for keys in (index, columns))
-    operands = [*down, *across, *([] if values is None else [values])]
-    if not down or not across or not all(isinstance(operand, pd.Series) for operand in operands):
-        raise Decline("a key is not a Series")
-    frames = align(*operands)
+    if not down or not across or not (type(margins) is type(dropna) is bool):
+        raise Decline("there are no keys, or a flag is not a bool")
+    frames = _beside_each_other([*down, *across, *([] if values is None else [values])])
     names = [*_key_names(down, rownames, "row"), *_key_names(across, colnames, "col")]
-    labels = Labels([*names, _CELL])
-    if not labels.is_plain or not labels.is_unique or not facts.is_unique(frames[0]):
-        raise Decline("the keys' names are not distinct strings, or their index has duplicates")
+    inner = [f"key {number}" for number in range(len(names))]
+    if not all(isinstance(name, Hashable) for name in names) or (margins and len(set(names)) < len(names)):
+        raise Decline("the keys' names are not labels, or some repeat")
     held = [frame.only for frame in frames]
     if values is None:
         held.append(Column(exprs.cast(exprs.FALSE, dtypes.INT64), np.dtype(np.int64)))
-    data = new_frame(frames[0].with_columns(held, labels).renumbered())
-    if values is not None:
-        return pivot_table(data, _CELL, names[: len(down)], names[len(down) :], aggfunc)
-    counts = frame_of(aggregate_frame(groupby(data, names).state, len))
-    if normalize is not False:
-        counts = _as_shares(counts, len(down), normalize)
-    table = _table(new_frame(counts), len(across), 0)
-    return _with_labels(table, table.columns.droplevel(0))
+    data = new_frame(frames[0].with_columns(held, Labels([*inner, _CELL])).renumbered())
+    if values is None and dropna and not margins:
+        counts = frame_of(aggregate_frame(groupby(data, inner).state, len))
+        if normalize is not False:
+            counts = _as_shares(counts, len(down), normalize)
+        table = _table(new_frame(counts), len(across), 0)
+        table = _with_labels(table, table.columns.droplevel(0))
+    else:
+        how = (len, 0) if values is None else (aggfunc, None)
+        roles = _CELL, inner[: len(down)], inner[len(down) :]
+        table = pivot_table(data, *roles, *how, margins, dropna, margins_name, observed=dropna)
+        if normalize is not False:
+            table = private.normalized(table, normalize, margins, margins_name)
+    renamed = dict(zip(inner, names, strict=True))
+    return table.rename_axis(index=renamed, columns=renamed)
 
 
-def _key_names(keys: list[pd.Series], given: Any, prefix: str) -> list[Hashable]:
+def _beside_each_other(operands: list[Any]) -> list[Frame]:
+    """Series with one index, and arrays with a value for each of their rows, over the same rows."""
+    series = [operand for operand in operands if isinstance(operand, pd.Series)]
+    arrays = [operand for operand in operands if not isinstance(operand, pd.Series)]
+    if not series or not all(map(is_array, arrays)):
+        raise Decline("no key is a Series, or one is neither that nor an array")
+    frames = align(*series)
+    if not facts.is_unique(frames[0]):
+        raise Decline("the keys' index has duplicates")
+    frame, columns = frames[0], [one.only for one in frames]
+    for place, operand in enumerate(operands):
+        if not isinstance(operand, pd.Series):
+            frame, column = with_array(frame.with_columns(columns, Labels(range(len(columns)))), operand)
+            columns = [*frame.columns[:place], column, *frame.columns[place:]]
+    return [frame.series(column, None) for column in columns]
+
+
+def _key_names(keys: list[Any], given: Any, prefix: str) -> list[Hashable]:
     if given is None:
-        return [f"{prefix}_{n}" if key.name is None else key.name for n, key in enumerate(keys)]
+        own = [key.name if isinstance(key, pd.Series) else None for key in keys]
+        return [f"{prefix}_{number}" if name is None else name for number, name in enumerate(own)]
     if type(given) is not list or len(given) != len(keys):
         raise Decline("there is not a name for each key")
     return given

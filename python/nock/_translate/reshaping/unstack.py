@@ -22,6 +22,7 @@ from nock._deferred import evaluate_now, force, frame_of
 from nock._model import Column, Gap, LookUp, Rows, dtypes
 from nock._model.dtypes import ArrayLike
 from nock._native import Expr, Plan, call, literal
+from nock._pandas_private import IS_PANDAS_3_0
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.trials import REFUSED, Kind, trial
@@ -35,23 +36,28 @@ def unstack(obj: Any, level: Any = -1, fill_value: Any = None, sort: bool = True
     depth = len(frame.index.levels)
     moved = key_columns.level_numbers(frame.index, level) if depth > 1 else []
     kept = [number for number in range(depth) if number not in moved]
-    if sort is not True or not moved or not kept or len(moved) + len(kept) != depth or not frame.columns:
-        raise Decline("the result is unsorted, or not a table with levels on both axes")
+    if not moved or not kept or len(moved) + len(kept) != depth or not frame.columns:
+        raise Decline("the result is not a table with levels on both axes")
+    if sort is not True and (sort is not False or IS_PANDAS_3_0):
+        raise Decline("this pandas lays out an unsorted table in a way of its own")
     force(obj)
     index = obj.index
     if len(moved) > 1 and isinstance(obj, pd.DataFrame) and obj.columns.nlevels > 1:
         raise Decline("several levels join columns that have levels already")
-    if not len(index) or any(values.hasnans for values in index.levels):
-        raise Decline("there are no rows, or a label is missing")
+    if not len(index):
+        raise Decline("there are no rows")
 
     long = level_codes(index)
     codes = long.columns
-    row_labels, row_count, rows, row = _rows_of_result(index, long, kept)
-    found = _distinct(long, [codes[number] for number in moved])
+    row_labels, row_count, rows, row = _rows_of_result(index, long, kept, sort)
+    labels, found = _columns_of_result(obj, moved, _distinct(index, long, moved), sort)
     column_count = len(found[0])
+    is_whole = len(moved) > 1 or (column_count == len(index.levels[moved[0]]) and found[0].min() == 0)
+    if not sort and not is_whole and not all(isinstance(one.dtype, np.dtype) for one in frame.columns):
+        raise Decline("pandas labels the unsorted columns of extension arrays in a way of its own")
     if row_count * column_count > _MOST_CELLS:
         raise Decline("the result has more cells than pandas makes without a warning")
-    if len(moved) == 1 and column_count == len(index.levels[moved[0]]):
+    if len(moved) == 1 and np.array_equal(found[0], np.arange(column_count)):
         column = exprs.cast(codes[moved[0]], dtypes.INT64)
     else:
         rows, column = _places_among(rows, [codes[number] for number in moved], found)
@@ -60,7 +66,6 @@ def unstack(obj: Any, level: Any = -1, fill_value: Any = None, sort: bool = True
     arrays = [
         whole[start : start + row_count] for whole in values for start in range(0, len(whole), row_count)
     ]
-    labels = _column_labels(obj, moved, found)
     return private.frame_from_arrays(arrays, labels, row_labels)
 
 
@@ -76,11 +81,13 @@ def _integers(plan: Plan) -> list[np.ndarray]:
     return [np.frombuffer(array.values(0), array.type.name) for array in _run.run(plan).arrays]
 
 
-def _distinct(plan: Plan, codes: Sequence[Expr]) -> list[np.ndarray]:
-    """The combinations of codes that occur, as they first appear."""
-    found = _integers(plan.aggregate(codes, ()))
-    if any(array.min() < 0 for array in found):
-        raise Decline("a label is missing")
+def _distinct(index: pd.MultiIndex, long: Plan, numbers: Sequence[int]) -> list[np.ndarray]:
+    """The combinations of these levels' codes that occur, as they first appear."""
+    found = _integers(long.aggregate([long.columns[number] for number in numbers], ()))
+    if any(
+        codes.min() < 0 and index.levels[number].hasnans for number, codes in zip(numbers, found, strict=True)
+    ):
+        raise Decline("a level has missing labels of two kinds")
     return found
 
 
@@ -89,39 +96,61 @@ def _places_among(rows: Rows, keys: Sequence[Expr], table: Sequence[np.ndarray])
     return rows, appended[-1]
 
 
-def _rows_of_result(index: pd.MultiIndex, long: Plan, kept: list[int]) -> tuple[pd.Index, int, Rows, Expr]:
+def _rows_of_result(
+    index: pd.MultiIndex, long: Plan, kept: list[int], sort: bool
+) -> tuple[pd.Index, int, Rows, Expr]:
     """The result's index and its length; and `long`, with the place in that index of each row.
 
     pandas first drops the values of a level that no row has, and then lists the others as they appear.
     """
     rows, levels, codes = Rows(long), [], []
+    lacks_labels = False
     for number in kept:
         level, code = index.levels[number], long.columns[number]
-        (used,) = _distinct(long, [code])
-        if len(used) < len(level):
-            level = level.take(used)
+        (used,) = _distinct(index, long, [number])
+        absent = int(used.argmin())
+        lacks = int(used[absent] < 0)
+        if len(used) - lacks < len(level):
+            if lacks:  # it changes places with the first, and keeps its code of -1
+                used[[0, absent]] = used[[absent, 0]]
+            level = level.take(used[lacks:])
             rows, code = _places_among(rows, [code], [used])
+            code = call("subtract", code, literal(code.type, lacks))
         levels.append(level)
         codes.append(code)
-    if len(kept) == 1:
+        lacks_labels |= bool(lacks)
+    if len(kept) == 1 and sort and not lacks_labels:
         count = len(levels[0])
         return levels[0].take(np.arange(count)), count, rows, exprs.cast(codes[0], dtypes.INT64)
     groups = rows.plan.aggregate(codes, ())
-    listed = _integers(groups.sort([(code, False, False) for code in groups.columns]))
-    labels = coded_index(levels, listed, [index.names[number] for number in kept])
+    listed = _integers(groups.sort([(code, False, False) for code in groups.columns]) if sort else groups)
+    labels: pd.Index = coded_index(levels, listed, [index.names[number] for number in kept])
+    if len(kept) == 1:
+        absent_label: Any = np.nan if levels[0].dtype.kind not in "Mm" else pd.NaT
+        labels = (levels[0].insert(len(levels[0]), absent_label) if lacks_labels else levels[0]).take(
+            listed[0]
+        )
     return labels, len(labels), *_places_among(rows, codes, listed)
 
 
-def _column_labels(obj: Any, moved: list[int], found: list[np.ndarray]) -> pd.Index:
-    """Asked of pandas, by unstacking one row of zeros."""
+def _columns_of_result(
+    obj: Any, moved: list[int], found: list[np.ndarray], sort: bool
+) -> tuple[pd.Index, list[np.ndarray]]:
+    """Their labels, and the combinations of codes in their order: asked of pandas, by unstacking one row."""
+    count = len(found[0])
     index = coded_index(
         [[0], *(obj.index.levels[number] for number in moved)],
-        [np.zeros(len(found[0]), np.int8), *found],
+        [np.zeros(count, np.int8), *found],
         [None, *(obj.index.names[number] for number in moved)],
     )
-    zeros = pd.DataFrame(0, index, obj.columns) if isinstance(obj, pd.DataFrame) else pd.Series(0, index)
-    labels: pd.Index = zeros.unstack(list(range(1, index.nlevels))).columns
-    return labels
+    sample: Any = pd.Series(np.arange(count), index)
+    if isinstance(obj, pd.DataFrame):
+        sample = pd.DataFrame(np.arange(count).repeat(obj.shape[1]).reshape(count, -1), index, obj.columns)
+    row = sample.unstack(list(range(1, index.nlevels)), sort=sort)
+    if row.shape[1] != sample.size:
+        raise Decline("pandas gives a column to a label that no row has")
+    order = row.to_numpy()[0, :count]
+    return row.columns, [codes[order] for codes in found]
 
 
 def _cells(obj: Any, coded: Rows, cell: Expr, height: int, width: int, fill_value: Any) -> list[ArrayLike]:

@@ -71,6 +71,7 @@ class Bins:
     keys: Frame
     edges: Edges
     is_index: bool  # whether the times are the whole index
+    arrow_dtype: pd.ArrowDtype | None = None  # which the times had, and the labels get
 
     def hidden_keys(self) -> Frame:
         return self.keys.with_columns(list(map(BinKey.of, self.keys.columns)))
@@ -90,8 +91,13 @@ class Bins:
         if not self.edges.span.has_missing:  # which spares the plan a filter
             place = call("coalesce", place, int64(0))
         groups = _every_bin(rows, place, len(self.edges.labels), requests, in_blocks)
-        return with_labels(
+        result = with_labels(
             groups.rows, ticks(groups.keys[0].stored), groups.results, labels, self.edges.labels
+        )
+        if self.arrow_dtype is None:
+            return result
+        return result.with_index(
+            RowIndex([Column(result.index.levels[0].expr, self.arrow_dtype)], result.index.names)
         )
 
     def as_plain_keys(self) -> Frame:

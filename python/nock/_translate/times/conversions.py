@@ -66,6 +66,9 @@ def to_datetime(
     kind = kind_of(column)
     if kind in "iuf" and format is None:
         result = _counted(rows, column, errors, _from_epoch, unit or "ns", utc)
+    elif kind in "iu" and format is not None and "%" in format and family_of(column) is not Family.ARROW:
+        digits = Column(exprs.cast(column.expr, dtypes.STRING), dtypes.STR)
+        result = _parsed_times(rows, digits, errors, format, dayfirst, utc, pending)
     elif kind == "U" and unit is None:
         result = _parsed_times(rows, column, errors, format, dayfirst, utc, pending)
     elif kind in "MD" and unit is None:

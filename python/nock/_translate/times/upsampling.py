@@ -42,6 +42,8 @@ def _upsampled(method: str | None, grouping: Grouping, limit: int | None = None)
     assert bins is not None
     if len(bins.keys.columns) > 1 or not bins.is_index or bins.edges.span.has_missing:
         raise Decline("the times are in groups, are not the index, or are missing")
+    if bins.arrow_dtype is not None:
+        raise Decline("the times are Arrow's")
     if limit is not None and (type(limit) is not int or not 0 < limit < 2**62):
         raise Decline("the limit is not a positive integer")
     _require_gain(grouping.source)

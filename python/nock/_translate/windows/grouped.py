@@ -11,10 +11,11 @@ from nock._decline import Decline
 from nock._deferred import align, evaluate_now, new_frame, new_series
 from nock._evaluate import is_evenly_spaced
 from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
-from nock._model.index import Basis
+from nock._model.index import Basis, ListedLevel
 from nock._native import Expr, call
 from nock._translate import keys as key_columns
 from nock._translate.group_by import Grouping
+from nock._translate.indexing import listing
 
 
 class Groups(NamedTuple):
@@ -93,19 +94,26 @@ def require_listed(groups: Groups) -> None:
         if level.dtype == dtypes.OBJECT or isinstance(level.dtype, pd.CategoricalDtype):
             raise Decline(f"pandas lists an index of dtype {level.dtype} in a way of its own")
         level.require_values()
+    if key_columns.has_frequency(own) and _keeps_spacing(groups):
+        raise Decline("the groups leave the times evenly spaced, so their level has a frequency")
     if not groups.frame.index.sorted_levels and not _rises(own):
         raise Decline("the groups are unsorted, and so may be the index")
     if len(own.levels) == 1:
         return
-    if isinstance(own.origin, pd.MultiIndex):
-        is_sorted = all(level.is_monotonic_increasing for level in own.origin.levels)
-        listed = [len(level) for level in own.origin.levels]
+    if own.origin is not None or (own.basis and ListedLevel in map(type, own.basis.levels)):
+        known = listing.levels_of(Frame(groups.unsorted, (), groups.frame.labels, own))
+        is_sorted, listed = all(level.is_monotonic_increasing for level in known), list(map(len, known))
     else:
         is_sorted = own.sorted_levels and not (own.basis and own.basis.lists_missing)
         basis = own.basis or Basis(groups.unsorted.parent or groups.unsorted, own.levels)
         listed = _distinct_counts(basis.rows, basis.levels)
     if not is_sorted or listed != _distinct_counts(groups.unsorted, own.levels):
         raise Decline("the levels of the index are unsorted, or list values that no row has")
+
+
+def _keeps_spacing(groups: Groups) -> bool:
+    positions = groups.own.positions
+    return positions is None or is_evenly_spaced(groups.frame.rows, positions)
 
 
 def _rises(index: RowIndex) -> bool:

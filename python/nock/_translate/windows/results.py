@@ -12,7 +12,7 @@ import pandas as pd
 
 from nock._compute.exprs import any_row, cast
 from nock._decline import Decline
-from nock._deferred import align, new_frame, new_series
+from nock._deferred import align, labels_of, new_frame, new_series
 from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
 from nock._native import Expr, call, literal
 from nock._registry import translates
@@ -209,6 +209,8 @@ def _matrix(window: Window, bound: _Bound, statistic: Statistic, mine: Frame, th
     index = RowIndex((Column(label, level.dtype), Column(names, dtypes.STR)), (*mine.index.names, None))
     if keys.may_be_range(mine.index):
         index.ranges = {0: (mine.rows, mine.index)}
+    elif keys.has_frequency(mine.index):
+        index = index.listing(rows, [labels_of(mine).sort_values(), None])
     return Frame(rows, columns, mine.labels, index)
 
 
