@@ -7,6 +7,14 @@ if(NOT PKG_CONFIG_FOUND)
   list(APPEND missing_packages pkg-config)
 endif()
 
+# A wheel carries the libraries, and so their licences.
+macro(nock_carry_licence name package)
+  if(SKBUILD AND EXISTS /usr/share/doc/${package}/copyright)
+    install(FILES /usr/share/doc/${package}/copyright
+            DESTINATION ${SKBUILD_METADATA_DIR}/licenses/libraries RENAME ${name}.txt)
+  endif()
+endmacro()
+
 # Defines PkgConfig::<name>, or notes the Debian package that provides it.
 macro(nock_require name module package)
   if(PKG_CONFIG_FOUND)
@@ -15,22 +23,25 @@ macro(nock_require name module package)
   if(NOT ${name}_FOUND)
     list(APPEND missing_packages ${package})
   endif()
-  # A wheel carries the libraries, and so their licences.
-  if(SKBUILD AND EXISTS /usr/share/doc/${package}/copyright)
-    install(FILES /usr/share/doc/${package}/copyright
-            DESTINATION ${SKBUILD_METADATA_DIR}/licenses/libraries RENAME ${name}.txt)
-  endif()
+  nock_carry_licence(${name} ${package})
 endmacro()
 
 nock_require(zstd libzstd libzstd-dev)
 nock_require(lz4 liblz4 liblz4-dev)
 nock_require(deflate libdeflate libdeflate-dev)
 nock_require(zlib zlib zlib1g-dev)
+nock_require(lzma liblzma liblzma-dev)
+nock_require(minizip minizip libminizip-dev)
 nock_require(brotli "libbrotlidec;libbrotlienc" libbrotli-dev)
 nock_require(snappy snappy libsnappy-dev)
 nock_require(pcre2 libpcre2-8 libpcre2-dev)
 nock_require(xxhash libxxhash libxxhash-dev)
 nock_require(sleef sleef libsleef-dev)
+find_package(BZip2 QUIET)
+if(NOT BZIP2_FOUND)
+  list(APPEND missing_packages libbz2-dev)
+endif()
+nock_carry_licence(bzip2 libbz2-dev)
 if(NOCK_TESTS)
   nock_require(cmocka cmocka libcmocka-dev)
 endif()
@@ -53,4 +64,5 @@ add_library(nock_dependencies INTERFACE)
 target_include_directories(nock_dependencies INTERFACE ${xxhash_INCLUDE_DIRS})
 target_link_libraries(nock_dependencies INTERFACE
   PkgConfig::zstd PkgConfig::lz4 PkgConfig::deflate PkgConfig::zlib PkgConfig::brotli PkgConfig::snappy
+  BZip2::BZip2 PkgConfig::lzma PkgConfig::minizip
   PkgConfig::pcre2 PkgConfig::sleef Threads::Threads m)

@@ -10,7 +10,7 @@ venv=$root/.venv
 build_packages=(
     gcc libc6-dev pkg-config ccache python3 python3-dev python3-venv
     libbrotli-dev libdeflate-dev liblz4-dev libpcre2-dev libsleef-dev libsnappy-dev libxxhash-dev
-    libzstd-dev zlib1g-dev
+    libbz2-dev liblzma-dev libminizip-dev libzstd-dev zlib1g-dev
 )
 
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_INPUT=1

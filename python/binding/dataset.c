@@ -18,7 +18,7 @@ PyObject *nk_py_dataset_wrap(nk_dataset *dataset, PyObject *owner)
     return (PyObject *)object;
 }
 
-static nk_status open_arrays(nk_ctx *ctx, PyObject *arrays, int64_t rows, nk_dataset **out)
+static nk_status open_arrays(nk_ctx *ctx, PyObject *arrays, int64_t rows, PyObject *names, nk_dataset **out)
 {
     NK_AUTO(nk_table) *table = NULL;
     const int count = (int)PyTuple_GET_SIZE(arrays);
@@ -26,8 +26,11 @@ static nk_status open_arrays(nk_ctx *ctx, PyObject *arrays, int64_t rows, nk_dat
     for (int i = 0; i < count; i++) {
         const nk_py_array *array = (nk_py_array *)PyTuple_GET_ITEM(arrays, i);
         const nk_column *column = &array->table->columns[array->column];
-        char name[24];
-        (void)snprintf(name, sizeof name, "column%d", i);
+        char numbered[24];
+        const char *name = numbered;
+        (void)snprintf(numbered, sizeof numbered, "column%d", i);
+        if (names && i < PyTuple_GET_SIZE(names) && !PyArg_Parse(PyTuple_GET_ITEM(names, i), "s", &name))
+            return NK_PY_RAISED;
         NK_TRY(nk_table_set_column(ctx, table, i, name, column->field.type, column->chunk_count,
                                    column->chunks));
     }
@@ -36,15 +39,15 @@ static nk_status open_arrays(nk_ctx *ctx, PyObject *arrays, int64_t rows, nk_dat
 
 static PyObject *dataset_from_arrays(PyObject *unused, PyObject *args)
 {
-    PyObject *sequence;
+    PyObject *sequence, *names = NULL;
     long long rows;
-    if (!PyArg_ParseTuple(args, "OL:from_arrays", &sequence, &rows))
+    if (!PyArg_ParseTuple(args, "OL|O!:from_arrays", &sequence, &rows, &PyTuple_Type, &names))
         return NULL;
     NK_PY_CONTEXT(ctx, nk_pool_process());
     NK_PY_AUTO *arrays = NULL;
     nk_dataset *dataset;
     if (nk_py_tuple(sequence, &nk_py_array_class, &arrays) != NK_OK ||
-        open_arrays(ctx, arrays, rows, &dataset) != NK_OK)
+        open_arrays(ctx, arrays, rows, names, &dataset) != NK_OK)
         return nk_py_plan_error(ctx);
     return nk_py_dataset_wrap(dataset, arrays);
 }

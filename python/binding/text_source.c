@@ -39,7 +39,7 @@ typedef struct {
     const char *name;
     const char *data; /* NULL if `name` is a path */
     Py_ssize_t size;
-    nk_text_options options;
+    nk_text_source_options options;
     nk_py_text_work work;
     void *argument;
 } text_request;

@@ -2,6 +2,7 @@
 #include "scan/union.h"
 
 #include "dataset.h"
+#include "open/unite.h"
 #include "query.h"
 #include "scan/format.h"
 
@@ -157,16 +158,81 @@ static PyObject *unite(PyObject *module, PyObject *args)
                                                                          : nk_py_plan_error(ctx);
 }
 
-static PyObject *first_column(PyObject *module, PyObject *type)
+static nk_status unite_schemas(nk_ctx *ctx, PyObject *files, Py_ssize_t key_count, nk_united_schema *out)
 {
-    return nk_py_expect(type, &nk_py_type_class) == NK_OK ? nk_py_column_expr(0, ((nk_py_type *)type)->type)
-                                                          : NULL;
+    nk_part *parts;
+    NK_SCRATCH_ZEROED(ctx, parts, PyTuple_GET_SIZE(files));
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(files); i++) {
+        nk_py_dataset *dataset;
+        PyObject *keys;
+        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(files, i), "yO!O!:file", &parts[i].path, &nk_py_dataset_class,
+                              &dataset, &PyTuple_Type, &keys))
+            return NK_PY_RAISED;
+        if (PyTuple_GET_SIZE(keys) < key_count)
+            return NK_FAIL(ctx, NK_INVALID, "a file lacks a key");
+        parts[i].dataset = dataset->dataset;
+        NK_TRY(read_keys(ctx, keys, &parts[i].keys));
+    }
+    return nk_schema_unite(ctx, (int)PyTuple_GET_SIZE(files), parts, out);
+}
+
+static PyObject *clashing_columns(PyObject *module, PyObject *files)
+{
+    NK_PY_CONTEXT(ctx, nk_pool_process());
+    nk_united_schema schema;
+    if (nk_py_expect(files, &PyTuple_Type) != NK_OK || unite_schemas(ctx, files, 0, &schema) != NK_OK)
+        return nk_py_engine_error(ctx);
+    NK_PY_AUTO *names = PySet_New(NULL);
+    for (int i = 0; names && i < schema.column_count; i++) {
+        if (!schema.columns[i].clashing[0])
+            continue;
+        const char *text = schema.columns[i].field.name;
+        NK_PY_AUTO *name = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+        if (!name || PySet_Add(names, name) < 0)
+            return NULL;
+    }
+    return NK_PY_MOVE(names);
+}
+
+static PyObject *unite_files(PyObject *module, PyObject *args)
+{
+    PyObject *files, *keys, *owner;
+    nk_conversion_tags tags;
+    if (!PyArg_ParseTuple(args, "O!O!(ii)O:unite_files", &PyTuple_Type, &files, &PyTuple_Type, &keys,
+                          &tags.out_of_range, &tags.inexact, &owner))
+        return NULL;
+    NK_PY_CONTEXT(ctx, nk_pool_process());
+    nk_field *fields;
+    nk_united_schema schema;
+    nk_dataset *dataset;
+    const int key_count = (int)PyTuple_GET_SIZE(keys);
+    if (read_fields(ctx, keys, &fields) != NK_OK || unite_schemas(ctx, files, key_count, &schema) != NK_OK ||
+        nk_unite_datasets(ctx, &schema, key_count, fields, tags, &dataset) != NK_OK)
+        return nk_py_engine_error(ctx);
+    return nk_py_dataset_wrap(dataset, owner);
+}
+
+static PyObject *conversion(PyObject *module, PyObject *args)
+{
+    nk_py_type *stored, *wanted;
+    nk_conversion_tags tags;
+    if (!PyArg_ParseTuple(args, "O!O!(ii):conversion", &nk_py_type_class, &stored, &nk_py_type_class, &wanted,
+                          &tags.out_of_range, &tags.inexact))
+        return NULL;
+    NK_PY_CONTEXT(ctx, nk_pool_process());
+    NK_AUTO_PROBE probe = {ctx};
+    const nk_expr *expr = nk_probe_widen(&probe, nk_probe_input(&probe, 0, stored->type), wanted->type, tags);
+    if (probe.status != NK_OK)
+        return nk_py_plan_error(ctx);
+    return expr ? nk_py_expr_wrap(nk_expr_ref(expr)) : Py_NewRef(Py_None);
 }
 
 static PyMethodDef functions[] = {
     {"open_each_parquet", open_each_parquet, METH_VARARGS},
     {"unite", unite, METH_VARARGS},
-    {"first_column", first_column, METH_O},
+    {"clashing_columns", clashing_columns, METH_O},
+    {"unite_files", unite_files, METH_VARARGS},
+    {"conversion", conversion, METH_VARARGS},
     {0},
 };
 

@@ -218,7 +218,7 @@ class Array:
 @final
 class Dataset:
     @staticmethod
-    def from_arrays(arrays: Sequence[Array], rows: int, /) -> Dataset: ...
+    def from_arrays(arrays: Sequence[Array], rows: int, names: tuple[str, ...] = ..., /) -> Dataset: ...
     @staticmethod
     def from_parquet(paths: Sequence[bytes], owner: object, threads: int, /) -> Dataset: ...
     @property
@@ -278,8 +278,41 @@ def unite(
     field before the keys, its column there (or -1) and a conversion; and its keys, as literals. A field that
     cannot be read has no type. `owner` must keep the parts alive."""
 
-def first_column(type: Type, /) -> Expr:
-    """What a conversion for `unite` reads."""
+def conversion(stored: Type, wanted: Type, tags: tuple[int, int], /) -> Expr | None:
+    """For `unite`, as `src/open/widen.h` describes."""
+
+_Files = tuple[tuple[bytes, Dataset, tuple[Expr, ...]], ...]
+
+def clashing_columns(files: _Files, /) -> set[str]:
+    """Those for which no type holds the values of all the files. A file is a path, a dataset and its keys."""
+
+def unite_files(
+    files: _Files, keys: tuple[tuple[str, Type], ...], tags: tuple[int, int], owner: object, /
+) -> Dataset:
+    """With all their columns, as `src/open/unite.h` describes."""
+
+def list_files(path: bytes, is_glob: bool, whole_path: bool, /) -> list[tuple[str, str]]:
+    """The paths in a folder or of a glob, and their folders, as `src/open/listing.h` describes."""
+
+def partition_keys(
+    folders: tuple[bytes, ...], integers: Type, /
+) -> list[tuple[str, Type, list[str | None], list[int | str | None]]]:
+    """Each key's name and type, and for each file its text and its value."""
+
+def binary_format(path: bytes, /) -> str | None:
+    """Either "parquet" or "ipc"; None for what may be text."""
+
+def open_text(
+    path: bytes,
+    choices: tuple[tuple[str, str], ...],
+    decoder: Callable[[bytes, bool, bool], str] | None,
+    kept_bytes: int,
+    owner: object,
+    settings: tuple[int, int, int, bool],
+    /,
+) -> tuple[tuple[Any, ...], int]:
+    """A table of `src/open/text/table.h`, and the bytes read. The table is a plan, the dataset under it, its
+    rows, whether it is JSON, each column's name and whether it holds JSON, what is proven, and findings."""
 
 def execute(
     plans: Sequence[Plan], keep: Sequence[Plan], settings: tuple[int, int, int, bool], /

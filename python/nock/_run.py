@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nock import _errors, _native
 from nock._native import Array, EngineError, Output, Plan
@@ -63,6 +63,20 @@ def write(
 def open_parquet_files(paths: Sequence[str], owner: object) -> list[_native.Dataset]:
     """Raises the engine's errors as they are."""
     return _native.open_each_parquet(list(map(os.fsencode, paths)), owner, _settings())
+
+
+def open_text(
+    path: str,
+    choices: tuple[tuple[str, str], ...],
+    decoder: Callable[[bytes, bool, bool], str] | None,
+    kept_bytes: int,
+    owner: object,
+) -> tuple[Any, ...]:
+    """Raises the engine's errors as they are."""
+    totals.queries += 1
+    table, bytes_read = _native.open_text(os.fsencode(path), choices, decoder, kept_bytes, owner, _settings())
+    totals.bytes_read += bytes_read
+    return table
 
 
 def start_batches(plan: Plan, batch_rows: int) -> _native.Batches:

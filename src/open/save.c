@@ -4,6 +4,7 @@
 #include "format/ipc/writer.h"
 #include "format/parquet/write/writer.h"
 #include "fs/descriptor.h"
+#include "open/listing.h"
 #include "open/stored_schema.h"
 #include "open/target.h"
 
@@ -153,9 +154,11 @@ nk_status nk_save_output(nk_ctx *ctx, nk_plan *plan, nk_output *output, const nk
 nk_status nk_save_path(nk_ctx *ctx, nk_plan *plan, const char *path, const nk_save_options *options,
                        int64_t *rows)
 {
+    NK_SCRATCH_SCOPE(ctx);
     nk_save_target target;
     NK_AUTO(nk_output) *output = NULL;
     NK_TRY(nk_save_target_choose(ctx, path, options, &target));
+    NK_TRY(nk_path_resolve(ctx, path, &path));
     NK_TRY(nk_local_output_open(ctx, path, false, &output));
     return save(ctx, plan, &target, output, options, rows);
 }

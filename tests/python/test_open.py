@@ -15,7 +15,6 @@ from pandas.testing import assert_frame_equal
 
 import nock
 from nock._deferred import is_deferred
-from nock._open import sample
 from nock._options import switches
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -258,7 +257,7 @@ def test_a_late_misfit_keeps_its_column_as_text_and_is_named(opened):
 
 
 def test_a_late_byte_may_show_the_encoding(opened):
-    start = b"n,name\n" + b"1,plain\n" * (sample.HEAD_BYTES // 8)
+    start = b"n,name\n" + b"1,plain\n" * ((256 << 10) // 8)
     assert opened(start + b"2,caf\xe9\n")["name"].iloc[-1] == "café"
     assert "encoding='cp1252'" in opened.said()
     with pytest.raises(ValueError, match=r"does not stay so, near .*caf.*encoding="):

@@ -58,7 +58,7 @@ class Reader:
         max_rows = ALL_ROWS if max_rows is None else max_rows
         pending: list[Warning] = []
         requests = [self._with_format(request, max_rows, pending) for request in self.requests]
-        found = self._survey(requests, max_rows, _kept_bytes() if may_defer else ALL_ROWS)
+        found = self._survey(requests, max_rows, kept_bytes() if may_defer else ALL_ROWS)
         self._look_at_records(found, pending)
         result = self._result(requests, found, pending) if found.rows else None
         if result is None and self.rows_read == 0:
@@ -210,7 +210,7 @@ def _block_rows(width: int) -> int:
     return rows
 
 
-def _kept_bytes() -> int:
+def kept_bytes() -> int:
     limit = options.memory_limit
     return (
         switches.kept_csv_bytes

@@ -12,10 +12,10 @@ import pandas as pd
 import pyarrow as pa
 
 from nock import _batches, _hazards, _native, _run
-from nock._datasets import hive, listing, unify
+from nock._datasets import hive, listing
 from nock._datasets.columns import frame_over
 from nock._datasets.listing import File
-from nock._datasets.parts import open_parts
+from nock._datasets.parts import open_parts, united
 from nock._decline import Decline
 from nock._deferred import new_frame
 from nock._evaluate import count_rows
@@ -65,7 +65,8 @@ class Dataset:
         keys = [key._replace(values=[key.values[place] for place in places]) for key in keys]
         with Converter(uses_cache) as converter:
             parts = open_parts([files[place] for place in places], choices, converter)
-            dataset, self._names = unify.united(parts, keys, converter)
+            dataset = united(parts, keys, converter)
+        self._names = [field[0] for field in dataset.fields()]
         report([(part.file.path, part.findings) for part in parts])
         self._files = [part.file.path for part in parts]
         self._partitions = [key.name for key in keys]
@@ -185,7 +186,7 @@ def _files(source: Any) -> list[File]:
     files: list[File] = []
     for path in map(listing.local, source if is_list else [source]):
         if os.path.isdir(path):
-            files += listing.in_folder(path, path if is_list else "")
+            files += listing.in_folder(path, is_list)
         elif not listing.is_glob(path):
             files.append(listing.named(path, os.path.dirname(path) if is_list else ""))
         elif found := listing.matching(path):

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import errno
-import glob
 import os
 import re
 import stat
-from collections.abc import Iterator
 from typing import NamedTuple
+
+from nock import _errors
+from nock._native import list_files
 
 _WILDCARD = re.compile(r"[*?[]")
 _URL = re.compile(r"[a-zA-Z][\w+.-]*://")
-_HIDDEN = (".", "_")  # _SUCCESS, _metadata, checksums, and files that are still being written
 
 
 class File(NamedTuple):
@@ -51,9 +51,9 @@ def named(path: str, folders: str = "") -> File:
     return File(absolute(path), folders, status)
 
 
-def in_folder(folder: str, prefix: str = "") -> list[File]:
+def in_folder(folder: str, whole_path: bool = False) -> list[File]:
     """At any depth and through links, in the order of their paths' bytes."""
-    return sorted(_walk(absolute(folder), prefix), key=lambda file: os.fsencode(file.path))
+    return _listed(folder, False, whole_path)
 
 
 def is_glob(path: str) -> bool:
@@ -62,32 +62,11 @@ def is_glob(path: str) -> bool:
 
 def matching(pattern: str) -> list[File]:
     """The files that match, and those in the folders that match, once each. `**` matches any depth."""
-    steps = pattern.split(os.sep)
-    takes_hidden = any(step.startswith("_") and _WILDCARD.search(step) for step in steps)
-    found: dict[str, File] = {}
-    for path in glob.iglob(pattern, recursive=True):
-        if not takes_hidden and any(s.startswith("_") and s not in steps for s in path.split(os.sep)):
-            continue
-        if os.path.isfile(path):
-            found[absolute(path)] = named(path, os.path.dirname(path))
-        elif os.path.isdir(path):
-            found |= {file.path: file for file in _walk(absolute(path), path)}
-    return [found[path] for path in sorted(found, key=os.fsencode)]
+    return _listed(pattern, True, True)
 
 
-def _walk(top: str, prefix: str) -> Iterator[File]:
-    pending: list[tuple[str, str, frozenset[tuple[int, int]]]] = [(top, prefix, frozenset())]
-    while pending:
-        folder, relative, above = pending.pop()
-        status = os.stat(folder)
-        if (status.st_dev, status.st_ino) in above:
-            raise OSError(errno.ELOOP, "A link leads back to a folder above it", folder)
-        above |= {(status.st_dev, status.st_ino)}
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.name.startswith(_HIDDEN):
-                    continue
-                if entry.is_file():
-                    yield File(entry.path, relative, entry.stat())
-                elif entry.is_dir():
-                    pending.append((entry.path, os.path.join(relative, entry.name), above))
+def _listed(path: str, is_pattern: bool, whole_path: bool) -> list[File]:
+    with _errors.translated():
+        found = list_files(os.fsencode(path), is_pattern, whole_path)
+    here = "" if os.path.isabs(path) else absolute("")
+    return [File(here + name, folders, os.stat(name)) for name, folders in found]

@@ -1,4 +1,4 @@
-"""Opening the files of a dataset, whatever their formats."""
+"""Opening the files of a dataset, whatever their formats, and uniting them under one schema."""
 
 from __future__ import annotations
 
@@ -7,18 +7,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from nock import _errors, _hazards, _run
+from nock import _errors, _hazards, _native, _run
+from nock._datasets import hive
+from nock._datasets.conversions import tags_for
 from nock._datasets.listing import File
 from nock._decline import Decline
+from nock._model import dtypes
 from nock._native import Dataset, Type, open_ipc
-from nock._open import sample
 from nock._open.choices import Choices, Finding
 from nock._open.converter import Converter
-from nock._open.text import Text
-from nock._open.values import Conventions
+from nock._open.text import Conventions, Text
 from nock._parquet.schema import FileSchema
 
-_UNNAMED_LEVEL = re.compile(r"__index_level_\d+__")
 _TEXT_NAME = re.compile(r".*\.(csv|tsv|tab|txt|json|jsonl|ndjson)(\.\w+)?", re.IGNORECASE)
 
 
@@ -26,20 +26,23 @@ _TEXT_NAME = re.compile(r".*\.(csv|tsv|tab|txt|json|jsonl|ndjson)(\.\w+)?", re.I
 class Part:
     """
     Attributes:
-        columns: the position and type of each. Files of one schema may share the dict.
         choices: those with which it was converted, if it is text.
     """
 
     file: File
     dataset: Dataset
-    columns: dict[str, tuple[int, Type]]
     choices: Choices | None = None
     proven: Conventions = field(default_factory=Conventions)
     findings: Sequence[Finding] = ()
 
 
+def binary_format(file: File) -> str | None:
+    with _errors.translated():
+        return _native.binary_format(os.fsencode(file.path))
+
+
 def open_parts(files: Sequence[File], choices: Choices, converter: Converter) -> list[Part]:
-    formats = [choices.format or sample.binary_format(file.path) for file in files]
+    formats = [choices.format or binary_format(file) for file in files]
     binary = [file for file, kind in zip(files, formats, strict=True) if kind in ("parquet", "ipc")]
     for file, kind in zip(files, formats, strict=True):
         if binary and kind is None and not _TEXT_NAME.fullmatch(file.path):
@@ -66,15 +69,30 @@ def open_parts(files: Sequence[File], choices: Choices, converter: Converter) ->
 
 def text_part(file: File, choices: Choices, converter: Converter) -> Part:
     converted = converter.convert(file, choices)
-    if isinstance(converted, Text):
-        plan, names = converted.as_table()
-        result = _run.run(plan)
-        dataset = Dataset.from_arrays(result.arrays, result.rows)
-        columns = {name: (place, plan.columns[place].type) for place, name in enumerate(names)}
-    else:
-        dataset = converted.dataset
-        columns = _columns(file, dataset)
-    return Part(file, dataset, columns, choices, converted.proven, converted.findings)
+    dataset = converted.as_dataset() if isinstance(converted, Text) else converted.dataset
+    return Part(file, dataset, choices, converted.proven, converted.findings)
+
+
+def united(parts: list[Part], keys: Sequence[hive.Key], converter: Converter) -> Dataset:
+    """Text whose columns clash is converted again, with those as text, and put in `parts`."""
+    with _errors.translated():
+        clashes = _native.clashing_columns(tuple((os.fsencode(p.file.path), p.dataset, ()) for p in parts))
+    for place, part in enumerate(parts if clashes else ()):
+        texts = {
+            name for name, engine, *_ in part.dataset.fields() if name in clashes and engine != dtypes.STRING
+        }
+        if texts and part.choices is not None:
+            dtype = tuple(sorted(texts.union(part.choices.dtype)))
+            parts[place] = text_part(part.file, replace(part.choices, dtype=dtype), converter)
+    constants = [hive.literals(key.type, key.values) for key in keys]
+    files = tuple(
+        (os.fsencode(part.file.path), part.dataset, tuple(values[place] for values in constants))
+        for place, part in enumerate(parts)
+    )
+    owner = _hazards.Parts([part.dataset for part in parts])
+    with _errors.translated():
+        fields = tuple((key.name, key.type) for key in keys)
+        return _native.unite_files(files, fields, tags_for(dtypes.FLOAT64), owner)
 
 
 def _with_shared_conventions(parts: list[Part], converter: Converter) -> list[Part]:
@@ -90,12 +108,11 @@ def _with_shared_conventions(parts: list[Part], converter: Converter) -> list[Pa
 
 
 def _arrow_part(file: File, owner: object, file_count: int) -> Part:
-    dataset = open_ipc(os.fsencode(file.path), owner, False, file_count)
-    return Part(file, dataset, _columns(file, dataset))
+    return Part(file, open_ipc(os.fsencode(file.path), owner, False, file_count))
 
 
 def _parquet_parts(files: Sequence[File], owner: object) -> list[Part]:
-    known: dict[object, tuple[dict[str, tuple[int, Type]], list[tuple[int, Type]]]] = {}
+    known: dict[object, list[tuple[int, Type]]] = {}
     parts = []
     for file, dataset in zip(
         files, _run.open_parquet_files([file.path for file in files], owner), strict=True
@@ -103,15 +120,11 @@ def _parquet_parts(files: Sequence[File], owner: object) -> list[Part]:
         found = [field[:2] for field in dataset.fields()]
         signature = (*found, dataset.metadata("ARROW:schema"))
         if signature not in known:
-            columns = _columns(file, _restored(file, dataset))
-            known[signature] = (
-                columns,
-                [(at, engine) for at, engine in columns.values() if engine != found[at][1]],
-            )
-        columns, changes = known[signature]
-        for position, engine in changes:
+            restored = enumerate(field[1] for field in _restored(file, dataset).fields())
+            known[signature] = [(at, engine) for at, engine in restored if engine and engine != found[at][1]]
+        for position, engine in known[signature]:
             dataset = dataset.retype(position, engine)
-        parts.append(Part(file, dataset, columns))
+        parts.append(Part(file, dataset))
     return parts
 
 
@@ -124,15 +137,3 @@ def _restored(file: File, dataset: Dataset) -> Dataset:
     except Decline as decline:
         raise ValueError(f"{file.path!r} cannot be part of a dataset, because {decline.reason}") from None
     return schema.dataset
-
-
-def _columns(file: File, dataset: Dataset) -> dict[str, tuple[int, Type]]:
-    columns = {}
-    for position, (name, engine, _, obstacle) in enumerate(dataset.fields()):
-        if engine is None or name in columns:
-            raise ValueError(
-                f"the column {name!r} of {file.path!r} cannot be read: {obstacle or 'its name repeats'}"
-            )
-        if not _UNNAMED_LEVEL.fullmatch(name):
-            columns[name] = position, engine
-    return columns

@@ -28,8 +28,7 @@ from nock._ipc.file import schema_of
 from nock._model import dtypes
 from nock._native import Dataset, EngineError, open_ipc
 from nock._open.choices import Choices, Finding
-from nock._open.text import Text
-from nock._open.values import Conventions
+from nock._open.text import Conventions, Text
 from nock._options import options
 
 VERSION = 1  # of an entry, and of the rules by which text becomes one
@@ -109,7 +108,7 @@ class Slot:
 
     def store(self, descriptor: int, room: int, text: Text) -> int:
         """Returns the entry's size, which may not pass `room`."""
-        plan, names = text.as_table()
+        plan, names = text.plan, text.names
         notes = {"version": VERSION, "source": self.source, "proven": text.proven, "findings": text.findings}
         types = [
             pa.large_string() if c.type == dtypes.STRING else dtypes.arrow_type(c.type) for c in plan.columns

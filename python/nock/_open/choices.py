@@ -53,6 +53,16 @@ class Choices:
             given[name] = tuple(sorted([given[name]] if isinstance(given[name], str) else given[name]))
         return Choices(**given)
 
+    def settings(self) -> tuple[tuple[str, str], ...]:
+        """For the engine, as `src/open/open.h` lists them."""
+        given = dataclasses.asdict(self) | {"encoding": self.encoding and codecs.lookup(self.encoding).name}
+        return tuple(
+            (name, str(item))
+            for name, value in given.items()
+            for item in (value if isinstance(value, tuple) else [value])
+            if item is not None
+        )
+
 
 def _wanted(name: str, value: Any) -> str | None:
     """What the argument should be, if it is not."""

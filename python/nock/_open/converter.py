@@ -55,7 +55,7 @@ class Converter:
             except OSError as error:
                 self._complain(file, error)
             converted = text.convert(file.path, choices)
-            if slot is None or descriptor is None or converted.has_objects:
+            if slot is None or descriptor is None or converted.objects:
                 return converted
             try:
                 self._room -= slot.store(descriptor, self._room, converted)

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nock import _errors
+from nock import _errors, _hazards
 from nock._callback import call_back
 from nock._datasets import listing
-from nock._datasets.columns import frame_over, plain_column
+from nock._datasets.columns import frame_over
 from nock._datasets.dataset import Dataset
+from nock._datasets.parts import binary_format
 from nock._decline import Decline
-from nock._deferred import new_frame
+from nock._deferred import force, new_frame
 from nock._ipc import reading
 from nock._ipc.file import IpcFile
-from nock._model import Frame, Labels, Rows
-from nock._open import sample
+from nock._model import Rows
 from nock._open.choices import Choices, report
 from nock._open.converter import Converter
 from nock._open.text import Text
@@ -31,7 +31,7 @@ def open_frame(path: Any, uses_cache: bool, choices: Choices) -> pd.DataFrame:
     if name is None or os.path.isdir(name) or listing.is_glob(name):
         return Dataset(path, None, uses_cache, choices).to_pandas()
     file = listing.named(name)
-    match choices.format or sample.binary_format(file.path):
+    match choices.format or binary_format(file):
         case "parquet":
             result: pd.DataFrame = call_back(pd.read_parquet, file.path)
             return result
@@ -40,20 +40,15 @@ def open_frame(path: Any, uses_cache: bool, choices: Choices) -> pd.DataFrame:
     with Converter(uses_cache) as converter:
         converted = converter.convert(file, choices)
     report([(name, converted.findings)])
-    if isinstance(converted, Text):
-        return new_frame(_with_dtypes(converted.frame))
-    dataset = converted.dataset
     totals.native_calls += 1
+    if isinstance(converted, Text):
+        result = new_frame(converted.as_frame())
+        if _hazards.is_open_for_writing(file.path):
+            force(result)
+        return result
+    dataset = converted.dataset
     names = [field[0] for field in dataset.fields()]
     return new_frame(frame_over(Rows(dataset.scan(), dataset.rows), names, None, dataset.null_count, np.nan))
-
-
-def _with_dtypes(frame: Frame) -> Frame:
-    rows = frame.rows.numbered()[0]
-    columns = [
-        c if c.source is not None else plain_column(rows, c.stored, None, -1, np.nan) for c in frame.columns
-    ]
-    return Frame.numbered(rows, columns, Labels(list(map(str, frame.labels.values))))
 
 
 def _arrow(path: str) -> pd.DataFrame:

@@ -4,7 +4,7 @@
 #include "base/status.h"
 
 enum {
-    NK_CSV_MAX_COLUMNS = 1 << 14,
+    NK_CSV_MAX_COLUMNS = 1 << 16,
     NK_CSV_MAX_RECORD_BYTES = 256 << 20,
 };
 
