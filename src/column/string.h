@@ -33,6 +33,20 @@ NK_INLINE const char *nk_string_data(const nk_string *string)
     return string->length <= NK_STRING_INLINE ? string->bytes : string->pointer;
 }
 
+/* The eight bytes from `offset`, with zeros for those past the end, which are not read. */
+NK_INLINE uint64_t nk_string_word(const nk_string *string, int64_t offset)
+{
+    const int64_t at = NK_MIN(offset, NK_MAX((int64_t)string->length, NK_STRING_INLINE) - 8);
+    uint64_t word;
+    memcpy(&word, nk_string_data(string) + at, sizeof word);
+    return word >> (8 * (offset - at) & 63) & -(uint64_t)(offset - at < 8);
+}
+
+NK_INLINE void nk_string_prefetch(const nk_string *string, int64_t offset)
+{
+    __builtin_prefetch(nk_string_data(string) + NK_MIN(offset, (int64_t)string->length));
+}
+
 /* Reads exactly `length` bytes, and borrows them if they do not fit inline. */
 NK_INLINE nk_string nk_string_view(const char *data, uint32_t length)
 {

@@ -1,11 +1,15 @@
-/* The plan runs as usual. A borrowed column leaves only its nulls behind, and the others go to a store. */
+/* The plan runs as usual. A borrowed column leaves only its nulls behind, and views of its strings. The
+ * others go to a store. */
 #include "exec/borrow.h"
 
-#include "expr/function.h"
+#include "exec/resident.h"
+#include "kernel/read_array.h"
 #include "kernel/take.h"
 
 typedef struct {
-    const void *values; /* NULL if the column is copied */
+    bool is_copied;
+    const void *values; /* NULL if it is copied, or not wanted */
+    nk_string *views;   /* to be written, for strings */
     uint8_t *valid;
     atomic_bool has_null;
 } loan;
@@ -13,6 +17,7 @@ typedef struct {
 typedef struct {
     nk_consumer consumer;
     loan *loans;
+    nk_consumer *tap;
 } borrowing;
 
 void nk_borrowed_destroy(nk_borrowed *borrowed)
@@ -21,49 +26,48 @@ void nk_borrowed_destroy(nk_borrowed *borrowed)
     nk_arena_destroy(&borrowed->memory);
 }
 
-static const nk_array *scanned_array(const nk_scan *scan, int column)
+/* Leaves the loan empty if the column does not lie in memory. */
+static nk_status lend(nk_ctx *ctx, const nk_run *run, const nk_plan *plan, int column, nk_arena *memory,
+                      loan *out)
 {
-    const nk_table *table = nk_dataset_table(scan->dataset);
-    if (!table || table->rows == 0 || scan->predicate || scan->columns[column] == NK_ROW_POSITION)
-        return NULL;
-    const nk_column *held = &table->columns[scan->columns[column]];
-    const nk_array *array = held->chunk_count == 1 ? held->chunks[0] : NULL;
-    /* A host's bools may be any byte. */
-    if (!array || array->layout != NK_LAYOUT_VALUES || array->type.id == NK_BOOL ||
-        nk_type_is_bytes(array->type))
-        return NULL;
-    const int width = nk_type_width(array->type);
-    return array->stride == width && (uintptr_t)array->values->data % width == 0 ? array : NULL;
+    const nk_provenance from = nk_provenance_of(run, plan, column);
+    if (from.strings_last &&
+        nk_is_affordable(ctx, plan->exact_rows * plan->column_count * (int64_t)sizeof(nk_string))) {
+        NK_ARENA_NEW(ctx, memory, out->views, plan->exact_rows);
+        out->values = out->views;
+    } else if (from.stored && nk_column_is_addressable(from.stored)) {
+        const nk_array *array = from.stored->chunks[0];
+        /* A host's bools may be any byte. */
+        if (array->layout == NK_LAYOUT_VALUES && array->type.id != NK_BOOL)
+            out->values = array->values->data + array->offset * array->stride;
+    }
+    if (out->values && plan->fields[column].nullable)
+        NK_ARENA_NEW(ctx, memory, out->valid, plan->exact_rows);
+    return NK_OK;
 }
 
-/* The array that has this column's values, though perhaps not its nulls, row for row; or NULL. */
-static const nk_array *array_under(const nk_plan *plan, int column)
+static nk_status expect(nk_ctx *ctx, nk_consumer *consumer, int64_t rows)
 {
-    for (; plan->kind != NK_PLAN_SCAN; plan = plan->inputs[0]) {
-        if (plan->kind == NK_PLAN_PROJECT) {
-            const nk_expr *expr = plan->project.exprs[column];
-            if (expr->kind == NK_EXPR_CALL && strcmp(expr->function->name, "nan_to_null") == 0)
-                expr = expr->arguments[0];
-            if (expr->kind != NK_EXPR_COLUMN)
-                return NULL;
-            column = expr->column;
-        } else if ((plan->kind != NK_PLAN_ROW_NUMBER && plan->kind != NK_PLAN_WINDOW) ||
-                   column >= plan->inputs[0]->column_count) {
-            return NULL;
-        }
-    }
-    return scanned_array(&plan->scan, column);
+    nk_consumer *tap = ((borrowing *)consumer)->tap;
+    if (tap)
+        NK_TRY(nk_expect(ctx, tap, rows));
+    return nk_expect(ctx, consumer->next, rows);
 }
 
 static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch, nk_origin origin)
 {
     loan *loans = ((borrowing *)consumer)->loans;
+    nk_consumer *tap = ((borrowing *)consumer)->tap;
+    if (tap)
+        NK_TRY(nk_push(ctx, tap, batch, origin));
     nk_vector *copied;
     NK_SCRATCH(ctx, copied, batch->column_count);
     int count = 0;
     for (int c = 0; c < batch->column_count; c++) {
-        if (!loans[c].values)
+        if (loans[c].is_copied)
             copied[count++] = batch->columns[c];
+        if (loans[c].views)
+            nk_vector_write(&batch->columns[c], loans[c].views + origin.row, NULL);
         if (!loans[c].valid)
             continue;
         nk_vector column;
@@ -78,7 +82,8 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     return nk_push(ctx, consumer->next, &(nk_batch){batch->rows, count, copied}, origin);
 }
 
-nk_status nk_borrow(nk_ctx *ctx, nk_run *run, const nk_plan *plan, nk_borrowed *out)
+nk_status nk_borrow_some(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const bool *wanted, nk_consumer *tap,
+                         nk_borrowed *out)
 {
     NK_SCRATCH_SCOPE(ctx);
     loan *loans;
@@ -87,18 +92,17 @@ nk_status nk_borrow(nk_ctx *ctx, nk_run *run, const nk_plan *plan, nk_borrowed *
     NK_SCRATCH(ctx, copied, plan->column_count);
     int count = 0;
     for (int c = 0; c < plan->column_count; c++) {
-        const nk_array *array = array_under(plan, c);
-        if (!array) {
-            copied[count++] = plan->fields[c];
+        if (wanted && !wanted[c])
             continue;
-        }
-        loans[c].values = array->values->data + array->offset * array->stride;
-        if (plan->fields[c].nullable)
-            NK_ARENA_NEW(ctx, &out->memory, loans[c].valid, array->length);
+        NK_TRY(lend(ctx, run, plan, c, &out->memory, &loans[c]));
+        loans[c].is_copied = !loans[c].values;
+        if (loans[c].is_copied)
+            copied[count++] = plan->fields[c];
     }
     NK_AUTO(nk_store) *store = NULL;
     NK_TRY(nk_store_new(ctx, count, copied, &store));
-    borrowing self = {nk_streaming(ctx, push, nk_store_consumer(store), true), loans};
+    borrowing self = {nk_streaming(ctx, push, nk_store_consumer(store), true), loans, tap};
+    self.consumer.expect = expect;
     NK_TRY(nk_produce(ctx, run, plan, NULL, &self.consumer));
     NK_TRY(nk_store_finish(ctx, store, &out->copied));
 
@@ -107,8 +111,13 @@ nk_status nk_borrow(nk_ctx *ctx, nk_run *run, const nk_plan *plan, nk_borrowed *
     for (int c = 0, next = 0; c < plan->column_count; c++) {
         const uint8_t *valid = atomic_load(&loans[c].has_null) ? loans[c].valid : NULL;
         out->rows.columns[c] =
-            loans[c].values ? nk_vector_flat(plan->fields[c].type, out->rows.rows, loans[c].values, valid)
-                            : out->copied->columns[next++];
+            loans[c].is_copied ? out->copied->columns[next++]
+                               : nk_vector_flat(plan->fields[c].type, out->rows.rows, loans[c].values, valid);
     }
     return NK_OK;
+}
+
+nk_status nk_borrow(nk_ctx *ctx, nk_run *run, const nk_plan *plan, nk_borrowed *out)
+{
+    return nk_borrow_some(ctx, run, plan, NULL, NULL, out);
 }

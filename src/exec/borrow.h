@@ -11,5 +11,8 @@ typedef struct {
 
 /* `out` starts zeroed, is to be destroyed even on failure, and must not outlive `plan`. */
 NK_CHECKED nk_status nk_borrow(nk_ctx *ctx, nk_run *run, const nk_plan *plan, nk_borrowed *out);
+/* The same, but only the `wanted` columns have values, and `tap` is given every batch as well. */
+NK_CHECKED nk_status nk_borrow_some(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const bool *wanted,
+                                    nk_consumer *tap, nk_borrowed *out);
 void nk_borrowed_destroy(nk_borrowed *borrowed);
 #define NK_AUTO_BORROWED __attribute__((cleanup(nk_borrowed_destroy))) nk_borrowed

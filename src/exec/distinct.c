@@ -1,14 +1,11 @@
-/* Dropping duplicates. Rows that are all key are a group-by with nothing to aggregate. Otherwise the rows are
- * held, a group-by finds the position of the one to keep for each key, and those are delivered. */
+/* Dropping duplicates. The rows are held, those to keep are marked, and those are delivered. But rows that
+ * are all key need not be held: they are a group-by with nothing to aggregate. */
 #include "exec/aggregator.h"
-#include "exec/rowset.h"
+#include "exec/borrow.h"
+#include "exec/kept_rows.h"
+#include "exec/resident.h"
+#include "exec/sort_order.h"
 #include "kernel/take.h"
-
-typedef struct {
-    nk_consumer consumer;
-    const nk_plan *plan;
-    uint8_t *kept; /* per held row */
-} choosing;
 
 static bool is_key(const nk_plan *plan, int column)
 {
@@ -42,62 +39,47 @@ static nk_status group_all_columns(nk_ctx *ctx, const nk_step *step)
     return nk_aggregate_input(ctx, step, &spec);
 }
 
-static nk_status push_with_positions(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
-                                     nk_origin origin)
-{
-    nk_batch numbered;
-    NK_TRY(nk_batch_append_sequence(ctx, batch, origin.row, &numbered));
-    return nk_push(ctx, consumer->next, &numbered, origin);
-}
-
-/* Takes the groups: their keys, a position and a count of rows. */
-static nk_status push_groups(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch, nk_origin origin)
-{
-    const choosing *self = (choosing *)consumer;
-    const int64_t *positions = batch->columns[batch->column_count - 2].values;
-    const int64_t *counts = batch->columns[batch->column_count - 1].values;
-    for (int64_t i = 0; i < batch->rows; i++)
-        self->kept[positions[i]] = self->plan->distinct.keep != NK_KEEP_UNIQUE || counts[i] == 1;
-    return NK_OK;
-}
-
-static nk_status push_kept(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch, nk_origin origin)
-{
-    uint32_t *rows;
-    NK_SCRATCH(ctx, rows, batch->rows);
-    const int64_t count = nk_mask_positions(((choosing *)consumer)->kept + origin.row, batch->rows, rows);
-    nk_batch kept = *batch;
-    if (count < batch->rows)
-        NK_TRY(nk_batch_take(ctx, batch, rows, count, &kept));
-    return nk_push(ctx, consumer->next, &kept, origin);
-}
-
-static nk_status choose_rows(nk_ctx *ctx, const nk_step *step, const nk_rowset *rows, uint8_t *kept)
+/* Whether the rows lie in memory already, and are not a few strings, which a group-by finds in one pass. */
+static bool is_cheap_to_hold(const nk_ctx *ctx, const nk_step *step)
 {
     const nk_plan *plan = step->plan;
-    nk_field *fields;
-    NK_SCRATCH(ctx, fields, plan->column_count + 1);
-    for (int i = 0; i < plan->column_count; i++)
-        fields[i] = plan->fields[i];
-    fields[plan->column_count] = (nk_field){.type = nk_type_of(NK_INT64)};
-    const nk_aggregation aggregations[] = {
-        {nk_aggregate_find(plan->distinct.keep == NK_KEEP_LAST ? "max" : "min"), plan->column_count},
-        {nk_aggregate_find("count_rows"), -1},
-    };
-    const nk_aggregator_spec spec = {plan->column_count + 1,   fields,
-                                     plan->distinct.key_count, plan->distinct.keys,
-                                     NK_COUNT(aggregations),   aggregations};
-    NK_AUTO(nk_aggregator) *aggregator = NULL;
-    NK_TRY(nk_aggregator_new(ctx, &spec, &aggregator));
-    nk_consumer numbering = nk_streaming(ctx, push_with_positions, nk_aggregator_consumer(aggregator), true);
-    NK_TRY(nk_drive_rows(ctx, step->run, nk_rowset_source(rows), &numbering));
-    choosing marking = {nk_sink(ctx, push_groups), plan, kept};
-    return nk_aggregator_emit(ctx, &(nk_step){step->run, plan, step->hints, &marking.consumer}, aggregator);
+    const nk_plan *input = plan->inputs[0];
+    bool has_strings = false;
+    for (int column = 0; column < plan->column_count; column++)
+        has_strings |= nk_type_is_bytes(plan->fields[column].type);
+    if (has_strings && is_plain_grouping(plan) && plan->estimated_rows < (double)ctx->settings.morsel_rows)
+        return false;
+    const int64_t row_bytes = NK_KEPT_ROWS_BYTES + plan->column_count * (int64_t)sizeof(nk_string);
+    return step->hints->count == 0 && nk_rows_are_resident(step->run, input) &&
+           input->exact_rows <= NK_MAX_HELD_ROWS && nk_is_affordable(ctx, input->exact_rows * row_bytes);
+}
+
+static nk_status emit_distinct(nk_ctx *ctx, const nk_step *step, const nk_rowset *rows)
+{
+    const nk_plan *plan = step->plan;
+    if (rows->rows == 0)
+        return NK_OK;
+    NK_AUTO_FREE uint8_t *kept = NULL;
+    NK_AUTO_FREE uint32_t *chosen = NULL;
+    NK_NEW(ctx, kept, rows->rows);
+    NK_TRY(nk_mark_kept_rows(ctx, rows, plan->distinct.key_count, plan->distinct.keys, plan->distinct.keep,
+                             kept));
+    const int64_t count = nk_mask_count(kept, rows->rows);
+    if (count == rows->rows)
+        return nk_drive_rows(ctx, step->run, nk_rowset_source(rows), step->into);
+    NK_NEW(ctx, chosen, count); /* the few that are written past these fall in its padding */
+    nk_mask_positions(kept, rows->rows, chosen);
+    return nk_emit_chosen(ctx, step, rows, chosen, count, rows->column_count);
 }
 
 nk_status nk_produce_distinct(nk_ctx *ctx, const nk_step *step)
 {
     const nk_plan *plan = step->plan;
+    if (is_cheap_to_hold(ctx, step)) {
+        NK_AUTO_BORROWED input = {0};
+        NK_TRY(nk_borrow(ctx, step->run, plan->inputs[0], &input));
+        return emit_distinct(ctx, step, &input.rows);
+    }
     if (is_plain_grouping(plan))
         return group_all_columns(ctx, step);
     nk_key_hints hints = {0};
@@ -108,11 +90,5 @@ nk_status nk_produce_distinct(nk_ctx *ctx, const nk_step *step)
     }
     NK_AUTO(nk_rowset) *rows = NULL;
     NK_TRY(nk_materialize(ctx, step->run, plan->inputs[0], &hints, &rows));
-    if (rows->rows == 0)
-        return NK_OK;
-    NK_AUTO_FREE uint8_t *kept = NULL;
-    NK_NEW_ZEROED(ctx, kept, rows->rows);
-    NK_TRY(choose_rows(ctx, step, rows, kept));
-    choosing delivering = {nk_streaming(ctx, push_kept, step->into, false), plan, kept};
-    return nk_drive_rows(ctx, step->run, nk_rowset_source(rows), &delivering.consumer);
+    return emit_distinct(ctx, step, rows);
 }

@@ -9,6 +9,8 @@ enum {
      * to collect each group's rows and reduce them in registers. */
     FEW_GROUPS = 16,
     ROWS_PER_CLUSTER = 8,
+    /* The same holds for rows that come in runs of one group, if those are this long on average. */
+    ROWS_PER_RUN = 32,
 };
 
 struct nk_group_states {
@@ -138,8 +140,45 @@ static nk_status gather_rows(nk_ctx *ctx, const void **values, int width, const 
     return NK_OK;
 }
 
-/* Counts the nulls of `update->values`, which is flat, and takes their rows out of the update. */
-static nk_status drop_nulls(nk_ctx *ctx, nk_group_states *states, int input, nk_update *update)
+/* A batch's runs of one group: run r is the rows from starts[r] up to starts[r + 1]. */
+typedef struct {
+    int64_t count; /* 0 if they are short */
+    uint32_t *starts;
+} runs;
+
+static nk_status find_runs(nk_ctx *ctx, const uint32_t *groups, int64_t rows, runs *out)
+{
+    *out = (runs){0};
+    const size_t glance = ROWS_PER_RUN / 4 * sizeof *groups;
+    if (rows < 2 * (int64_t)ROWS_PER_RUN || (memcmp(groups, groups + 1, glance) != 0 &&
+                                             memcmp(groups + rows / 2, groups + rows / 2 + 1, glance) != 0))
+        return NK_OK;
+    uint8_t *restrict begins;
+    NK_SCRATCH(ctx, begins, rows);
+    NK_SCRATCH(ctx, out->starts, rows + 1);
+    begins[0] = 1;
+    for (int64_t i = 1; i < rows; i++)
+        begins[i] = groups[i] != groups[i - 1];
+    const int64_t count = nk_mask_positions(begins, rows, out->starts);
+    out->starts[count] = (uint32_t)rows;
+    out->count = count * ROWS_PER_RUN <= rows ? count : 0;
+    return NK_OK;
+}
+
+static nk_status reduce_runs(nk_ctx *ctx, const nk_accumulator *accumulator, char *slots,
+                             const nk_update *update, const runs *by_run)
+{
+    for (int64_t r = 0; r < by_run->count; r++) {
+        const uint32_t first = by_run->starts[r];
+        const nk_vector own = nk_vector_slice(&update->values, first, by_run->starts[r + 1] - first);
+        NK_TRY(accumulator->reduce(ctx, slots + (int64_t)update->groups[first] * accumulator->size, &own));
+    }
+    return NK_OK;
+}
+
+/* Counts the nulls of `update->values`, which is flat, and takes their rows out of the update and its runs.
+ */
+static nk_status drop_nulls(nk_ctx *ctx, nk_group_states *states, int input, nk_update *update, runs *by_run)
 {
     const uint8_t *valid = update->values.valid;
     const int64_t rows = update->values.length;
@@ -154,9 +193,16 @@ static nk_status drop_nulls(nk_ctx *ctx, nk_group_states *states, int input, nk_
     if (states->count == 1) {
         nulls[0] += rows - count;
     } else {
-        for (int64_t i = 0; i < rows; i++)
+        for (int64_t i = 0; i < rows && !by_run->count; i++)
             nulls[update->groups[i]] += !valid[i];
+        for (int64_t r = 0; r < by_run->count; r++) {
+            const uint32_t first = by_run->starts[r];
+            const int64_t length = by_run->starts[r + 1] - first;
+            nulls[update->groups[first]] += length - nk_mask_count(valid + first, length);
+        }
         NK_TRY(gather_rows(ctx, (const void **)&update->groups, sizeof(uint32_t), kept, count));
+        if (by_run->count)
+            NK_TRY(find_runs(ctx, update->groups, count, by_run));
     }
     if (update->ordinals)
         NK_TRY(gather_rows(ctx, (const void **)&update->ordinals, sizeof(int64_t), kept, count));
@@ -218,7 +264,7 @@ static bool feeds_a_slot(const nk_state_layout *layout, int input)
 
 /* `by_group` may be NULL. */
 static nk_status update_input(nk_ctx *ctx, nk_group_states *states, int input, const nk_batch *batch,
-                              const uint32_t *groups, const clusters *by_group)
+                              const uint32_t *groups, const clusters *by_group, runs by_run)
 {
     const nk_state_layout *layout = states->layout;
     const nk_vector *column = &batch->columns[layout->inputs[input].column];
@@ -229,14 +275,18 @@ static nk_status update_input(nk_ctx *ctx, nk_group_states *states, int input, c
     if (layout->ordinal_column >= 0)
         update.ordinals = batch->columns[layout->ordinal_column].values;
     NK_TRY(nk_vector_flatten(ctx, column, &update.values));
-    NK_TRY(drop_nulls(ctx, states, input, &update));
+    NK_TRY(drop_nulls(ctx, states, input, &update, &by_run));
     const bool reduced = by_group && (!by_group->rows || update.values.length == batch->rows);
     if (reduced)
         NK_TRY(reduce_clusters(ctx, states, input, &update.values, by_group));
     for (int i = 0; i < layout->slot_count; i++) {
         const nk_accumulator *accumulator = layout->slots[i].accumulator;
         update.accumulator = accumulator;
-        if (layout->slots[i].input == input && !(reduced && accumulator->reduce))
+        if (layout->slots[i].input != input || (reduced && accumulator->reduce))
+            continue;
+        if (by_run.count && accumulator->reduce)
+            NK_TRY(reduce_runs(ctx, accumulator, states->slots[i], &update, &by_run));
+        else
             NK_TRY(accumulator->update(ctx, states->slots[i], &update));
     }
     return NK_OK;
@@ -250,20 +300,26 @@ nk_status nk_group_states_update(nk_ctx *ctx, nk_group_states *states, const nk_
         return NK_OK;
     const int64_t rows = batch->rows;
     int64_t *restrict counts = states->rows;
+    runs by_run = {0};
+    if (states->count > 1)
+        NK_TRY(find_runs(ctx, groups, rows, &by_run));
     const bool clustered =
-        states->count == 1 || (states->count <= FEW_GROUPS && layout->reducible_slots > 0 &&
+        states->count == 1 || (!by_run.count && states->count <= FEW_GROUPS && layout->reducible_slots > 0 &&
                                rows >= ROWS_PER_CLUSTER * states->count);
     clusters by_group;
     if (clustered) {
         NK_TRY(make_clusters(ctx, states->count, groups, rows, &by_group));
         for (int64_t group = 0; group < states->count; group++)
             counts[group] += by_group.counts[group];
+    } else if (by_run.count) {
+        for (int64_t r = 0; r < by_run.count; r++)
+            counts[groups[by_run.starts[r]]] += by_run.starts[r + 1] - by_run.starts[r];
     } else {
         for (int64_t i = 0; i < rows; i++)
             counts[groups[i]]++;
     }
     for (int input = 0; input < layout->input_count; input++)
-        NK_TRY(update_input(ctx, states, input, batch, groups, clustered ? &by_group : NULL));
+        NK_TRY(update_input(ctx, states, input, batch, groups, clustered ? &by_group : NULL, by_run));
     return NK_OK;
 }
 

@@ -2,6 +2,7 @@
  *
  * The build side's columns go on as dictionaries whose codes are the matched rows, so a value is only
  * gathered if something further up still needs it. */
+#include "exec/fetch.h"
 #include "exec/join_hints.h"
 #include "exec/join_table.h"
 #include "exec/rowset.h"
@@ -313,6 +314,8 @@ static nk_status probe(nk_ctx *ctx, const nk_step *step, join *self, const nk_ve
 
 nk_status nk_produce_join(nk_ctx *ctx, const nk_step *step)
 {
+    if (nk_join_is_fetch(ctx, step->plan))
+        return nk_produce_fetch(ctx, step);
     const nk_join *spec = &step->plan->join;
     join self = {.plan = step->plan,
                  .spec = spec,

@@ -1,4 +1,6 @@
 /* The sort. With a limit, each thread only stores the rows that could be among its own first so many. */
+#include "exec/borrow.h"
+#include "exec/records.h"
 #include "exec/sort_order.h"
 #include "kernel/take.h"
 
@@ -20,14 +22,20 @@ static nk_status read_sorted(nk_ctx *ctx, const void *state, int64_t first, int6
     return nk_batch_take(ctx, &all, sorted->order + first, count, out);
 }
 
+nk_status nk_emit_chosen(nk_ctx *ctx, const nk_step *step, const nk_rowset *rows, const uint32_t *order,
+                         int64_t count, int column_count)
+{
+    const sorted_rows sorted = {rows, order, column_count};
+    return nk_drive_rows(ctx, step->run, (nk_row_source){count, read_sorted, &sorted}, step->into);
+}
+
 nk_status nk_emit_sorted(nk_ctx *ctx, const nk_step *step, const nk_rowset *rows, int key_count,
                          const nk_sort_key *keys, int64_t limit, int column_count)
 {
     const int64_t count = limit < 0 ? rows->rows : NK_MIN(limit, rows->rows);
     NK_AUTO_FREE uint32_t *order = NULL;
     NK_TRY(nk_sort_order(ctx, rows, key_count, keys, count, &order));
-    const sorted_rows sorted = {rows, order, column_count};
-    return nk_drive_rows(ctx, step->run, (nk_row_source){count, read_sorted, &sorted}, step->into);
+    return nk_emit_chosen(ctx, step, rows, order, count, column_count);
 }
 
 typedef struct {
@@ -90,12 +98,35 @@ static nk_status store_top(nk_ctx *ctx, const nk_step *step, nk_rowset **out)
     return nk_store_finish(ctx, store, out);
 }
 
+static nk_status sort_records(nk_ctx *ctx, const nk_step *step)
+{
+    const nk_plan *plan = step->plan;
+    bool *is_key;
+    NK_SCRATCH_ZEROED(ctx, is_key, plan->column_count);
+    for (int k = 0; k < plan->sort.key_count; k++)
+        is_key[plan->sort.keys[k].column] = true;
+    NK_AUTO(nk_records) *records = NULL;
+    NK_AUTO_FREE uint32_t *order = NULL;
+    const int64_t rows = plan->inputs[0]->exact_rows;
+    NK_TRY(nk_records_new(ctx, step->run, plan->inputs[0], &records));
+    {
+        NK_AUTO_BORROWED keys = {0};
+        NK_TRY(nk_borrow_some(ctx, step->run, plan->inputs[0], is_key, nk_records_consumer(records), &keys));
+        NK_TRY(nk_sort_order(ctx, &keys.rows, plan->sort.key_count, plan->sort.keys, rows, &order));
+    }
+    return nk_records_emit(ctx, step, records, order, rows);
+}
+
 nk_status nk_produce_sort(nk_ctx *ctx, const nk_step *step)
 {
     const nk_plan *plan = step->plan;
     const int64_t limit = plan->sort.limit;
     if (limit == 0)
         return NK_OK;
+    const int64_t sorting_bytes = (1 + plan->sort.key_count) * (int64_t)sizeof(nk_string);
+    if (limit < 0 && step->hints->count == 0 &&
+        nk_records_suit(ctx, step->run, plan->inputs[0], sorting_bytes))
+        return sort_records(ctx, step);
     NK_AUTO(nk_rowset) *rows = NULL;
     if (limit > 0 && limit <= LARGEST_TOP && plan->sort.key_count > 0)
         NK_TRY(store_top(ctx, step, &rows));

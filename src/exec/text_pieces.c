@@ -6,6 +6,7 @@
 
 enum {
     MOVE = 16,
+    AHEAD = 16,
     LONGEST_BY_MOVES = 5 * MOVE,
     MOST_STAGED = 1 << 20, /* bytes that are put together in scratch, and then streamed to their place */
 };
@@ -45,8 +46,15 @@ static nk_status keep_strings(nk_ctx *ctx, nk_arena *arena, const nk_vector *fla
     uint8_t *staged = bytes;
     if (size <= MOST_STAGED && count == ctx->settings.batch_rows)
         NK_SCRATCH(ctx, staged, size + MOVE);
-    for (int64_t i = 0, at = 0; i < count; at += lengths[i++])
+    /* After a sort or a join, the bytes of long strings lie anywhere. */
+    const bool has_long = size > count * NK_STRING_INLINE;
+    for (int64_t i = 0, at = 0; i < count; at += lengths[i++]) {
+        if (has_long && i + AHEAD < count) {
+            nk_string_prefetch(&strings[i + AHEAD], 0);
+            nk_string_prefetch(&strings[i + AHEAD], LONGEST_BY_MOVES);
+        }
         copy_string(&strings[i], lengths[i], staged + at);
+    }
     if (staged != bytes)
         nk_stream_bytes(staged, size, bytes);
     *out = (nk_text_piece){.rows = count, .size = size, .bytes = bytes, .lengths = lengths};

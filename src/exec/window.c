@@ -1,6 +1,7 @@
 /* Windows. The rows are held, and each call is computed in the cheapest way that it and the window allow. */
 #include "exec/arrange.h"
 #include "exec/borrow.h"
+#include "exec/kept_rows.h"
 #include "exec/window_calls.h"
 
 enum {
@@ -46,11 +47,26 @@ static nk_window_way way_of(const windowing *self, const nk_expr *call, const nk
     const nk_window_method *method = call->function->window;
     if (window->key_count + window->order_count == 0 && method->by_batch)
         return NK_SPAN_ON_EXIT;
+    if (method->marks && window->order_count == 0)
+        return NK_MARKED;
     if (self->partitions == 0 || !method->sweep ||
         method->state_bytes(call) > MOST_STATE_BYTES_PER_ROW * self->rows->rows / self->partitions)
         return NK_IN_SPANS;
     const bool can_wait = window->call_count == 1 && nk_window_direction(call) > 0 && is_only_stored(into);
     return can_wait ? NK_SWEPT_ON_EXIT : NK_SWEPT;
+}
+
+static bool has_whole_result(const nk_window_call *call)
+{
+    return call->way != NK_SWEPT_ON_EXIT && call->way != NK_SPAN_ON_EXIT;
+}
+
+static nk_status mark_rows(nk_ctx *ctx, const windowing *self, const nk_window_call *call)
+{
+    static const nk_keep KEEPS[] = {
+        [NK_MARKS_FIRST] = NK_KEEP_FIRST, [NK_MARKS_LAST] = NK_KEEP_LAST, [NK_MARKS_LONE] = NK_KEEP_UNIQUE};
+    return nk_mark_kept_rows(ctx, self->rows, self->window->key_count, self->window->keys,
+                             KEEPS[call->expr->function->window->marks], (uint8_t *)call->result.values);
 }
 
 static nk_status prepare_calls(nk_ctx *ctx, windowing *self, const nk_consumer *into)
@@ -67,9 +83,11 @@ static nk_status prepare_calls(nk_ctx *ctx, windowing *self, const nk_consumer *
         *call = (nk_window_call){expr, way_of(self, expr, into), .nullable = nk_expr_nullable(expr, fields)};
         for (int k = 0; k < expr->function->operands; k++)
             call->operands[k] = rows->columns[expr->arguments[k]->column];
-        if (call->way == NK_IN_SPANS || call->way == NK_SWEPT)
+        if (has_whole_result(call))
             NK_TRY(nk_window_column_new(ctx, &self->memory, expr->type, rows->rows, call->nullable,
                                         &call->result));
+        if (call->way == NK_MARKED)
+            NK_TRY(mark_rows(ctx, self, call));
         if (call->way != NK_SWEPT && call->way != NK_SWEPT_ON_EXIT)
             continue;
         call->step = (nk_window_step){expr, call->operands, self->labels, self->partitions, .is_first = true};
@@ -133,7 +151,7 @@ static nk_status read_rows(nk_ctx *ctx, const void *state, int64_t first, int64_
     for (int i = 0; i < self->window->call_count; i++) {
         nk_window_call *call = &self->calls[i];
         nk_vector *column = &columns[passed + i];
-        if (call->way == NK_IN_SPANS || call->way == NK_SWEPT) {
+        if (has_whole_result(call)) {
             const nk_vector whole =
                 nk_vector_flat(call->expr->type, self->rows->rows, call->result.values, call->result.valid);
             *column = nk_vector_slice(&whole, first, count);

@@ -11,6 +11,7 @@ typedef struct {
 
 typedef enum {
     NK_IN_SPANS,      /* over rows that are lined up by partition, into `result` */
+    NK_MARKED,        /* as rows to keep among those with equal keys, into `result` */
     NK_SWEPT,         /* in one pass over the rows as they lie, into `result` */
     NK_SWEPT_ON_EXIT, /* the same, a batch at a time as the rows are delivered, which must then be in order */
     NK_SPAN_ON_EXIT,  /* as each batch is delivered, in any order */

@@ -102,6 +102,8 @@ bool nk_bind_median(nk_type type, nk_aggregate_method *out);
 bool nk_bind_product(nk_type type, nk_aggregate_method *out);
 bool nk_bind_cubed_deviations(nk_type type, nk_aggregate_method *out);
 bool nk_bind_fourth_deviations(nk_type type, nk_aggregate_method *out);
+bool nk_bind_count_numbers(nk_type type, nk_aggregate_method *out);
+bool nk_bind_moment(nk_type type, nk_aggregate_method *out);
 bool nk_bind_co_deviations(nk_type type, nk_aggregate_method *out);
 bool nk_bind_correlation(nk_type type, nk_aggregate_method *out);
 bool nk_bind_neighbours(nk_type type, nk_aggregate_method *out);

@@ -64,6 +64,8 @@ static const nk_aggregate FUNCTIONS[] = {
     {"squared_deviations", nk_bind_squared_deviations},
     {"cubed_deviations", nk_bind_cubed_deviations},
     {"fourth_deviations", nk_bind_fourth_deviations},
+    {"count_numbers", nk_bind_count_numbers, .is_count = true},
+    {"moment", nk_bind_moment},
     {"co_deviations", nk_bind_co_deviations},
     {"correlation", nk_bind_correlation},
     {"neighbours", nk_bind_neighbours},

@@ -117,11 +117,14 @@ NK_INLINE nk_status update_pick(nk_ctx *ctx, pick *states, const nk_update *upda
     const int64_t width = nk_type_width(update->values.type);
     const bool bytes = nk_type_is_bytes(update->values.type);
     const int64_t count = update->values.length;
+    const uint32_t *groups = update->groups;
     for (int64_t step = 0; step < count; step++) {
         /* Backwards for the last, so that a group takes one value from a batch and not each in turn. */
         const int64_t i = prefer == LAST ? count - 1 - step : step;
+        if (prefer >= FIRST && step > 0 && groups[i] == groups[prefer == LAST ? i + 1 : i - 1])
+            continue;
         pick candidate = {.present = true, .ordinal = prefer >= FIRST ? update->ordinals[i] : 0};
-        pick *state = &states[update->groups[i]];
+        pick *state = &states[groups[i]];
         if (prefer >= FIRST && !is_better(prefer, bytes, &candidate, state))
             continue;
         const char *value = (const char *)update->values.values + i * width;

@@ -37,6 +37,14 @@ typedef struct {
     uint8_t *valid;
 } nk_window_step;
 
+/* Which row of each partition a function of bools is true for. Without an order, nothing need be lined up. */
+typedef enum {
+    NK_MARKS_NOTHING,
+    NK_MARKS_FIRST,
+    NK_MARKS_LAST,
+    NK_MARKS_LONE,
+} nk_window_marks;
+
 /* A method has `run`, `sweep` or both. A sweep saves lining the rows up, unless the window has an order. */
 struct nk_window_method {
     nk_status (*run)(nk_ctx *ctx, const nk_window_span *span);
@@ -55,6 +63,7 @@ struct nk_window_method {
     bool (*is_worth_dividing)(const nk_window_span *all, int64_t rows);
     /* Optional, with `by_batch`: whether the span's results are a run of an operand's rows, and which. */
     bool (*view)(const nk_window_span *span, nk_vector *out);
+    nk_window_marks marks;
 };
 
 extern const nk_function nk_offset_windows[], nk_rank_windows[], nk_running_windows[], nk_nearest_windows[];

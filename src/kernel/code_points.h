@@ -31,10 +31,24 @@ NK_INLINE int64_t nk_count_code_points(const char *bytes, int64_t length)
     return count;
 }
 
+/* A 1 in each byte that continues a code point. */
+NK_INLINE uint64_t nk_continuing_bytes(uint64_t word)
+{
+    return (word & ~(word << 1)) >> 7 & UINT64_MAX / 0xff;
+}
+
+/* Sixteen bytes at a time, since a loop of fewer would be mispredicted more often. */
 NK_INLINE int64_t nk_string_code_points(const nk_string *string)
 {
-    return nk_string_is_ascii(string) ? string->length
-                                      : nk_count_code_points(nk_string_data(string), string->length);
+    int64_t count = string->length;
+    if (count <= NK_STRING_INLINE && nk_string_is_ascii(string))
+        return count;
+    for (int64_t at = 0; at < string->length; at += 16) {
+        const uint64_t flags = nk_continuing_bytes(nk_string_word(string, at)) +
+                               nk_continuing_bytes(nk_string_word(string, at + 8));
+        count -= (int64_t)(flags * (UINT64_MAX / 0xff) >> 56);
+    }
+    return count;
 }
 
 /* The code point at `*at`, which is before `end` and moves past it. Damaged text gives some number. */

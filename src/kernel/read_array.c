@@ -213,12 +213,24 @@ nk_status nk_array_read(nk_ctx *ctx, const nk_array *array, const nk_dictionary 
     return read_nulls(ctx, array, out->values, width, first, out);
 }
 
+static bool is_addressable(const nk_array *array)
+{
+    if (array->layout != NK_LAYOUT_VALUES)
+        return array->layout == NK_LAYOUT_OFFSETS32 || array->layout == NK_LAYOUT_OFFSETS64;
+    const int width = nk_type_width(array->type);
+    return !nk_type_is_bytes(array->type) && array->stride == width &&
+           (uintptr_t)array->values->data % width == 0;
+}
+
+bool nk_column_is_addressable(const nk_column *column)
+{
+    return column->chunk_count == 1 && is_addressable(column->chunks[0]);
+}
+
 bool nk_array_can_pick(const nk_array *array)
 {
-    if (array->layout == NK_LAYOUT_VALUES)
-        return array->null_layout == NK_NULLS_SENTINEL && array->stride == 8 &&
-               nk_type_width(array->type) == 8 && (uintptr_t)array->values->data % 8 == 0;
-    return array->layout == NK_LAYOUT_OFFSETS32 || array->layout == NK_LAYOUT_OFFSETS64;
+    return is_addressable(array) && (array->layout != NK_LAYOUT_VALUES ||
+                                     (array->null_layout == NK_NULLS_SENTINEL && array->stride == 8));
 }
 
 NK_INLINE nk_status pick_strings(nk_ctx *ctx, const nk_array *array, size_t width, int64_t first,
@@ -230,9 +242,14 @@ NK_INLINE nk_status pick_strings(nk_ctx *ctx, const nk_array *array, size_t widt
     const uint8_t *offsets = array->values->data + first * width;
     const int64_t last_roomy =
         offset_at(array->values->data, width, array->offset + array->length) - NK_STRING_INLINE;
+    /* The offsets come first, in a loop short enough that many of their cache misses overlap. */
     for (int64_t i = 0, count = vector->length; i < count; i++) {
-        const int64_t begin = offset_at(offsets, width, picks[i]);
-        const int64_t size = offset_at(offsets, width, (int64_t)picks[i] + 1) - begin;
+        strings[i].words[0] = (uint64_t)offset_at(offsets, width, picks[i]);
+        strings[i].words[1] = (uint64_t)offset_at(offsets, width, (int64_t)picks[i] + 1);
+    }
+    for (int64_t i = 0, count = vector->length; i < count; i++) {
+        const int64_t begin = (int64_t)strings[i].words[0];
+        const int64_t size = (int64_t)strings[i].words[1] - begin;
         if ((uint64_t)size > NK_STRING_MAX_LENGTH)
             return NK_FAIL(ctx, NK_UNSUPPORTED, "a string is longer than the limit of 2 GiB");
         strings[i] = begin <= last_roomy ? roomy_view(bytes + begin, (uint32_t)size)
@@ -261,20 +278,24 @@ static nk_status pick_nulls(nk_ctx *ctx, const nk_array *array, int64_t first, c
 nk_status nk_array_pick(nk_ctx *ctx, const nk_array *array, int64_t first, const uint32_t *picks,
                         int64_t count, nk_vector *out)
 {
-    assert(nk_array_can_pick(array) && count > 0);
+    assert(is_addressable(array) && count > 0);
     first += array->offset;
     *out = nk_vector_flat(array->type, count, NULL, NULL);
     if (array->layout == NK_LAYOUT_VALUES) {
-        int64_t *values;
-        NK_SCRATCH(ctx, values, count);
-        nk_gather(array->values->data + first * 8, 8, picks, count, values);
+        const int width = (int)array->stride;
+        char *values;
+        NK_SCRATCH(ctx, values, count * width);
+        nk_gather(array->values->data + first * width, width, picks, count, values);
         out->values = values;
-        return read_nulls(ctx, array, values, 8, first, out);
-    }
-    if (array->layout == NK_LAYOUT_OFFSETS32)
+        if (array->type.id == NK_BOOL)
+            NK_TRY(normalize_bools(ctx, out));
+        if (array->null_layout == NK_NULLS_SENTINEL)
+            return read_nulls(ctx, array, values, width, first, out);
+    } else if (array->layout == NK_LAYOUT_OFFSETS32) {
         NK_TRY(pick_strings(ctx, array, sizeof(int32_t), first, picks, out));
-    else
+    } else {
         NK_TRY(pick_strings(ctx, array, sizeof(int64_t), first, picks, out));
+    }
     return pick_nulls(ctx, array, first, picks, out);
 }
 

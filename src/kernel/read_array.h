@@ -8,8 +8,11 @@
  * dictionary array, `dictionary` holds its entries (see nk_array_read_entries); otherwise it is NULL. */
 NK_CHECKED nk_status nk_array_read(nk_ctx *ctx, const nk_array *array, const nk_dictionary *dictionary,
                                    int64_t first, int64_t length, nk_vector *out);
-/* Rows first + picks[i] of an array whose layout nk_array_can_pick, without converting the rows between. */
+/* Whether it is one array, of which nk_array_pick can read any rows. */
+bool nk_column_is_addressable(const nk_column *column);
+/* Whether nk_array_pick reads it, and more quickly than converting the rows between the picks too. */
 bool nk_array_can_pick(const nk_array *array);
+/* Rows first + picks[i], in any order. */
 NK_CHECKED nk_status nk_array_pick(nk_ctx *ctx, const nk_array *array, int64_t first, const uint32_t *picks,
                                    int64_t count, nk_vector *out);
 /* The entries of a dictionary array, in `arena`, which may be ctx->scratch; long strings stay in place. */

@@ -5,7 +5,7 @@
 #include "column/vector.h"
 
 /* Writes the positions of the non-zero bytes of `mask` (each 0 or 1) and returns how many there are.
- * `positions` has room for `length` and is padded. */
+ * `positions` has room for them and is padded. */
 int64_t nk_mask_positions(const uint8_t *mask, int64_t length, uint32_t *positions);
 int64_t nk_mask_count(const uint8_t *mask, int64_t length);
 /* out[i] = values[rows[i]], for values `width` bytes wide. */

@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+#define INFINITY_BITS 0x7ff0000000000000
+#define NAN_BITS 0x7ff8000000000000
+
 #define WIDEN(type)                     \
     for (int64_t i = 0; i < count; i++) \
     out[i] = (int64_t)((const type *)values)[i]
@@ -42,10 +45,12 @@ static void float_words(const double *values, bool signed_zero, int64_t count, u
     /* Adding 0.0 turns -0.0 into 0.0; adding -0.0 changes nothing. */
     const double zero = signed_zero ? -0.0 : 0.0;
     for (int64_t i = 0; i < count; i++) {
-        const double value = isnan(values[i]) ? NAN : values[i] + zero;
+        const double value = values[i] + zero;
         int64_t bits;
         memcpy(&bits, &value, sizeof bits);
-        out[i] = (uint64_t)(bits ^ (bits < 0 ? -1 : INT64_MIN));
+        const int64_t is_nan = -(int64_t)((bits & INT64_MAX) > INFINITY_BITS);
+        bits = (bits & ~is_nan) | (NAN_BITS & is_nan);
+        out[i] = (uint64_t)(bits ^ (-(int64_t)(bits < 0) | INT64_MIN));
     }
 }
 

@@ -1,11 +1,14 @@
 /* A top-k of a file reads only what ranks the rows. A second scan fetches the other columns of the few that
  * win, by their positions, which reach it as a run-time filter and let it skip nearly all its pages.
- * A distinct of a table in memory does likewise, so that it holds only its keys. */
+ * A top-k or a distinct of a table in memory does likewise, and picks the rows from their arrays if it can.
+ */
+#include "kernel/read_array.h"
 #include "optimize/exprs.h"
 #include "optimize/facts.h"
 #include "optimize/rules.h"
 
 static const double least_rows_per_winner = 20e3; /* about a page */
+static const double least_rows_per_pick = 16;
 static const double least_width = 2;
 static const double least_width_to_hold = 4;
 
@@ -52,23 +55,23 @@ static nk_status split_scan(nk_optimizer *o, nk_ir *scan, nk_ir **out)
     return NK_OK;
 }
 
-static nk_status fetch_late(nk_optimizer *o, nk_ir **slot, nk_ir *scan)
+static nk_status fetch_late(nk_optimizer *o, nk_ir **slot, nk_ir *scan, bool picks)
 {
     const nk_ir *top = *slot;
     nk_ir *join;
     int fetched;
     int ranked;
     NK_TRY(nk_ir_new(o, NK_IR_JOIN, 2, &join));
-    NK_TRY(split_scan(o, scan, &join->inputs[0]));
-    NK_TRY(nk_ir_scan_position(o, join->inputs[0], &fetched));
+    NK_TRY(split_scan(o, scan, &join->inputs[picks]));
+    NK_TRY(nk_ir_scan_position(o, join->inputs[picks], &fetched));
     NK_TRY(nk_ir_scan_position(o, scan, &ranked));
-    NK_PUSH(o, join->keys, fetched);
-    NK_PUSH(o, join->right_keys, ranked);
-    join->join = NK_JOIN_INNER;
-    join->inputs[1] = *slot;
+    NK_PUSH(o, join->keys, picks ? ranked : fetched);
+    NK_PUSH(o, join->right_keys, picks ? fetched : ranked);
+    join->join = picks ? NK_JOIN_LEFT : NK_JOIN_INNER; /* a left join passes on the count of its rows */
+    join->inputs[!picks] = *slot;
     *slot = join;
-    if (top->kind == NK_IR_DISTINCT)
-        return NK_OK; /* it keeps the scan's order, as the join does */
+    if (picks || top->kind == NK_IR_DISTINCT)
+        return NK_OK; /* the join keeps the order */
 
     NK_TRY(nk_ir_wrap(o, NK_IR_SORT, slot));
     for (int k = 0; k < top->sort_keys.count; k++)
@@ -85,13 +88,21 @@ static nk_status visit(nk_optimizer *o, nk_ir **slot)
         NK_TRY(visit(o, &node->inputs[i]));
     const bool is_top = node->kind == NK_IR_SORT && node->limit >= 0 && node->sort_keys.count > 0;
     nk_ir *scan = is_top || node->kind == NK_IR_DISTINCT ? mark_ranking_columns(o, node) : NULL;
-    if (!scan || is_top == (nk_dataset_table(scan->dataset) != NULL) ||
-        (is_top && least_rows_per_winner * (double)node->limit > scan->rows))
+    if (!scan)
         return NK_OK;
+    const nk_table *table = nk_dataset_table(scan->dataset);
+    bool picks = table;
     double width = 0;
-    for (int c = 0; c < scan->defines.count; c++)
-        width += can_wait(o, scan, c) ? nk_column_width(o, scan->defines.items[c]) : 0;
-    return width >= (is_top ? least_width : least_width_to_hold) ? fetch_late(o, slot, scan) : NK_OK;
+    for (int c = 0; c < scan->defines.count; c++) {
+        if (!can_wait(o, scan, c))
+            continue;
+        width += nk_column_width(o, scan->defines.items[c]);
+        picks = picks && nk_column_is_addressable(&table->columns[scan->sources[0].items[c]]);
+    }
+    const double least_rows = (picks ? least_rows_per_pick : least_rows_per_winner) * (double)node->limit;
+    if (is_top ? least_rows > scan->rows : !table)
+        return NK_OK;
+    return width >= (table ? least_width_to_hold : least_width) ? fetch_late(o, slot, scan, picks) : NK_OK;
 }
 
 nk_status nk_fetch_columns_late(nk_optimizer *o)

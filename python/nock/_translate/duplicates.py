@@ -11,7 +11,7 @@ import pandas as pd
 
 from nock._decline import Decline, Invalid
 from nock._deferred import evaluate_now, frame_of, length_of, new_series
-from nock._model import Column, Frame, Labels, LookUp, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
 from nock._model.dtypes import ArrayLike, Dtype, Family
 from nock._native import Expr, Plan, call, literal
 from nock._registry import translates
@@ -20,7 +20,7 @@ from nock._translate.delegation import translated
 from nock._translate.groups import Groups, Request, group, with_inferred_keys
 from nock._translate.in_place import UNSET, deliver
 from nock._translate.keys import has_frequency, has_nulls, has_rows, present, require_flags
-from nock._translate.measures import ROW_COUNT, Function, converted
+from nock._translate.measures import Function, converted
 from nock._translate.trials import REFUSED, Kind, trial
 from nock._translate.unobserved import every_category
 
@@ -91,15 +91,8 @@ def drop_duplicate_values(
 def duplicated(obj: Any, subset: Any = None, keep: object = "first") -> pd.Series:
     frame = frame_of(obj)
     keys = _compared(obj, frame, subset, keep)
-    # The row that is kept is known by its position; with keep=False, a row is kept if it is alone.
-    if keep is False:
-        rows, kept = frame.rows, literal(dtypes.INT64, 1)
-        table = rows.plan.aggregate(keys, [ROW_COUNT])
-    else:
-        rows, kept = frame.rows.numbered()
-        table = rows.plan.aggregate(keys, [("min" if keep == "first" else "max", kept)])
-    rows, found = rows.append(LookUp(table, "inner", any(map(rows.plan.may_be_null, keys))), keys)
-    flags = Column(call("not_equal", found[-1], kept), np.dtype(bool))
+    rows, (is_kept,) = frame.rows.windowed([call("is_lone" if keep is False else f"is_{keep}")], keys)
+    flags = Column(call("not", is_kept), np.dtype(bool))
     name = frame.name if isinstance(obj, pd.Series) else None
     return new_series(frame.rebased(rows, None).series(flags, name))
 

@@ -39,6 +39,8 @@ _KINDS = {
     "sum": "biufmd",
     "mean": "biufdMm",
 }
+_MOMENTS = SHAPES | {"var", "std", "sem"}
+_POWERS = {2: "squared", 3: "cubed", 4: "fourth"}
 _PYTHON_DECIMAL_DIGITS = 28
 _SECOND_FACTORS: dict[str | None, int] = {"s": 1, "ms": 2**3, "us": 2**6, "ns": 2**9}
 
@@ -92,6 +94,22 @@ class Measure:
             self.values = present(column)
             self.nullable = may_be_missing(rows, column, self.values)
         self.count: Aggregate = ("count", self.values) if self.nullable else ROW_COUNT
+        # The moments of a whole NumPy column take one pass, which leaves NaN out by itself.
+        self.numbers: Expr | None = None
+        if (
+            not grouped
+            and how.name in _MOMENTS
+            and isinstance(column.dtype, np.dtype)
+            and column.dtype.kind in "biuf"
+        ):
+            self.numbers = column.expr
+            self.count = ("count_numbers", self.numbers)
+
+    def deviations(self, power: int) -> Aggregate:
+        """The sum of the distances from the mean, to that power."""
+        if self.numbers is not None:
+            return "moment", self.numbers, float(power)
+        return f"{_POWERS[power]}_deviations", _as_floats(self)
 
     @property
     def may_lack_values(self) -> bool:
@@ -301,7 +319,7 @@ def _mean_of_times(measure: Measure, computed: Computed) -> Expr:
 
 def _variance(measure: Measure, computed: Computed) -> Expr:
     freedom = call("subtract", computed(measure.count), literal(dtypes.INT64, measure.how.ddof))
-    squares = computed(("squared_deviations", _as_floats(measure)))
+    squares = computed(measure.deviations(2))
     variance = call("divide", squares, converted(freedom, dtypes.FLOAT64))
     is_defined = call("greater", freedom, literal(dtypes.INT64, 0))
     return call("if_else", is_defined, variance, literal(dtypes.FLOAT64, None))
@@ -324,9 +342,9 @@ def _standard_error(measure: Measure, computed: Computed) -> Expr:
 
 def _shape(measure: Measure, computed: Computed) -> Expr:
     name, values, count = measure.how.name, measure.values, computed(measure.count)
-    squares = computed(("squared_deviations", values))
-    powers = computed(("cubed_deviations" if name == "skew" else "fourth_deviations", values))
-    measure.doubts.append(moments.is_ill_conditioned(count, computed(("mean", values)), squares))
+    squares, powers = (computed(measure.deviations(power)) for power in (2, 3 if name == "skew" else 4))
+    mean = computed(("mean", values) if measure.numbers is None else ("moment", measure.numbers, 1.0))
+    measure.doubts.append(moments.is_ill_conditioned(count, mean, squares))
     return moments.shape_of(name, count, squares, powers)
 
 

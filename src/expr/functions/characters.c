@@ -8,6 +8,8 @@
 #include "expr/functions/text.h"
 #include "kernel/code_points.h"
 
+#define HIGH_BITS 0x8080808080808080U
+
 enum {
     BITMAP_CODES = 1 << 16,
     NOT_ONE_BYTE = 0x80,
@@ -109,12 +111,13 @@ NK_INLINE replacement *slot_of(const mapping *map, uint32_t code)
     return &map->slots[at];
 }
 
-/* Changes the case of the mapping's letters among eight bytes of ASCII. */
+/* Changes the case of the mapping's letters among eight bytes. Those beyond ASCII stay as they are. */
 NK_INLINE uint64_t flip_letters(const mapping *map, uint64_t word)
 {
     const uint64_t ones = UINT64_MAX / 0xff;
-    const uint64_t from_first = (word | ones * map->ignored_bits) + ones * (0x80 - map->first_letter);
-    return word ^ ((from_first ^ (from_first - ones * LETTERS)) & ones * 0x80) >> 2;
+    const uint64_t from_first =
+        ((word & ~HIGH_BITS) | ones * map->ignored_bits) + ones * (0x80 - map->first_letter);
+    return word ^ ((from_first ^ (from_first - ones * LETTERS)) & ~word & HIGH_BITS) >> 2;
 }
 
 static void find_flipped_letters(mapping *map)
@@ -234,19 +237,49 @@ static nk_status map_any(nk_ctx *ctx, const tables *own, const nk_string *string
     return NK_OK;
 }
 
-/* For more than eight bytes. False, with rubbish in `out`, unless they are ASCII. */
+/* For more than eight bytes. Returns whether any is beyond ASCII. */
 NK_INLINE bool flip_all(const mapping *map, const char *bytes, int64_t length, char *out)
 {
     uint64_t seen = 0;
-    for (int64_t next = 0; next < length; next += 8) {
-        const int64_t at = NK_MIN(next, length - 8);
-        const uint64_t word = nk_load64(bytes + at), flipped = flip_letters(map, word);
-        memcpy(out + at, &flipped, sizeof flipped);
-        seen |= word;
+    for (int64_t next = 0; next < length; next += 16) {
+        for (int64_t half = 0; half < 16; half += 8) {
+            const int64_t at = NK_MIN(next + half, length - 8);
+            const uint64_t word = nk_load64(bytes + at), flipped = flip_letters(map, word);
+            memcpy(out + at, &flipped, sizeof flipped);
+            seen |= word;
+        }
     }
-    return !(seen & 0x8080808080808080U);
+    return seen & HIGH_BITS;
 }
 
+/* Maps the characters beyond ASCII of a long string into `out`, where the others are already. False if one
+ * changes its length, or depends on its neighbours. */
+static bool map_in_place(const mapping *map, const nk_string *string, char *out)
+{
+    for (int64_t offset = 0; offset < string->length;) {
+        uint64_t places = 0;
+        for (int64_t word = 0; word < 4; word++) /* the product moves a word's eight flags to its top byte */
+            places |= (nk_string_word(string, offset + 8 * word) & HIGH_BITS) * 0x0002040810204081U >>
+                      56 << 8 * word;
+        int64_t done = 32;
+        while (places) {
+            const char *start = string->pointer + offset + __builtin_ctzll(places), *at = start;
+            const uint32_t code = nk_next_code_point(&at, string->pointer + string->length);
+            const replacement *found = slot_of(map, code);
+            if (found->bytes && (found->length != at - start || code == CAPITAL_SIGMA))
+                return false;
+            for (uint32_t i = 0; i < found->length; i++)
+                out[start - string->pointer + i] = found->bytes[i];
+            done = NK_MAX(32, at - string->pointer - offset);
+            places &= UINT64_MAX << NK_MIN(at - string->pointer - offset, 63);
+        }
+        offset += done;
+    }
+    return true;
+}
+
+/* All strings are first taken for ASCII, so that no branch depends on their bytes. The others are then
+ * mended. */
 static nk_status run_flips(nk_ctx *ctx, nk_call *call)
 {
     const tables *own = (const tables *)call->expr->prepared;
@@ -254,21 +287,33 @@ static nk_status run_flips(nk_ctx *ctx, nk_call *call)
     const nk_string *strings = call->operands[0].values;
     nk_string *out = call->values;
     nk_string_writer writer = {0};
+    uint32_t *others;
+    NK_SCRATCH(ctx, others, call->rows);
+    int64_t other_count = 0;
     for (int64_t i = 0, rows = call->rows; i < rows; i++) {
         const nk_string string = strings[i];
-        const bool is_long = string.length > NK_STRING_INLINE;
-        if (!is_long && nk_string_is_ascii(&string)) {
+        others[other_count] = (uint32_t)i;
+        if (string.length <= NK_STRING_INLINE) {
             /* No length that is held inline is a letter. */
             out[i] = (nk_string){
                 .words = {flip_letters(&map, string.words[0]), flip_letters(&map, string.words[1])}};
+            other_count += !nk_string_is_ascii(&string);
             continue;
         }
         NK_TRY(nk_string_writer_reserve(ctx, &writer, string.length));
-        if (is_long && flip_all(&map, string.pointer, string.length, writer.next))
-            writer.next += string.length;
-        else
-            NK_TRY(map_any(ctx, own, &strings[i], &writer));
+        other_count += flip_all(&map, string.pointer, string.length, writer.next);
+        writer.next += string.length;
         out[i] = nk_string_writer_finish(&writer);
+    }
+    for (int64_t k = 0; k < other_count; k++) {
+        const nk_string *string = &strings[others[k]];
+        nk_string *result = &out[others[k]];
+        if (string->length > NK_STRING_INLINE && map_in_place(&own->usual, string, (char *)result->pointer)) {
+            memcpy(result->prefix, result->pointer, sizeof result->prefix);
+            continue;
+        }
+        NK_TRY(map_any(ctx, own, string, &writer));
+        *result = nk_string_writer_finish(&writer);
     }
     return NK_OK;
 }
@@ -291,12 +336,22 @@ static nk_status run_mapping(nk_ctx *ctx, nk_call *call)
 
 static nk_status run_has_only(nk_ctx *ctx, nk_call *call)
 {
+    enum {
+        ALLOWED = 1,
+        REQUIRED = 2,
+    };
     const code_set *sets = ((const tables *)call->expr->prepared)->sets;
     const nk_string *strings = call->operands[0].values;
-    for (int64_t i = 0; i < call->rows; i++) {
-        bool allowed = true, found = false;
-        for (const char *at = nk_string_data(&strings[i]), *end = at + strings[i].length;
-             allowed && at < end;) {
+    uint8_t kinds[256] = {0}; /* of the bytes that are allowed by themselves */
+    for (uint32_t code = 0; code < NOT_ONE_BYTE; code++)
+        kinds[code] = has(&sets[0], code) ? ALLOWED | has(&sets[1], code) * REQUIRED : 0;
+    for (int64_t i = 0, rows = call->rows; i < rows; i++) {
+        const char *at = nk_string_data(&strings[i]), *end = at + strings[i].length;
+        int seen = 0;
+        for (int kind; at < end && (kind = kinds[(uint8_t)*at]); at++)
+            seen |= kind;
+        bool allowed = at == end || (uint8_t)*at >= NOT_ONE_BYTE, found = seen & REQUIRED;
+        while (allowed && at < end) {
             const uint32_t code = nk_next_code_point(&at, end);
             allowed = has(&sets[0], code);
             found |= has(&sets[1], code);

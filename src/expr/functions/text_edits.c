@@ -48,9 +48,12 @@ NK_INLINE nk_status put_copies(nk_ctx *ctx, nk_string_writer *writer, const nk_s
     NK_TRY(nk_string_writer_reserve(ctx, writer, bytes));
     if (part->length == 1)
         memset(writer->next, part->bytes[0], (size_t)bytes);
+    else if (part->length <= NK_STRING_INLINE) /* what is too much is overwritten, or falls in the padding */
+        for (int64_t at = 0; at < bytes; at += part->length)
+            memcpy(writer->next + at, part->bytes, NK_STRING_INLINE);
     else
         for (int64_t at = 0; at < bytes; at += part->length)
-            memcpy(writer->next + at, nk_string_data(part), part->length);
+            memcpy(writer->next + at, part->pointer, part->length);
     writer->next += bytes;
     return NK_OK;
 }

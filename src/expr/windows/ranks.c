@@ -46,6 +46,23 @@ static void sweep_count(const nk_window_step *step)
         out[i] = counts[labels ? labels[first + i] : 0]++;
 }
 
+static nk_status bind_mark(nk_ctx *ctx, nk_expr *call, const nk_type *type)
+{
+    call->type = nk_type_of(NK_BOOL);
+    return NK_OK;
+}
+
+static nk_status run_mark(nk_ctx *ctx, const nk_window_span *span)
+{
+    const nk_window_marks marks = span->expr->function->window->marks;
+    const int64_t marked = marks == NK_MARKS_LAST ? span->end - 1 : span->begin;
+    uint8_t *out = span->values;
+    memset(out + span->from, 0, (size_t)(span->to - span->from));
+    if (marked >= span->from && marked < span->to)
+        out[marked] = marks != NK_MARKS_LONE || span->end - span->begin == 1;
+    return NK_OK;
+}
+
 static nk_status bind_mean_rank(nk_ctx *ctx, nk_expr *call, const nk_type *type)
 {
     call->type = nk_type_of(NK_FLOAT64);
@@ -102,8 +119,16 @@ static const nk_window_method sizing = {run_count, .by_batch = true, .divisible 
                                         .ignores_tie_order = true};
 static const nk_window_method ranking = {run_rank, .needs_ties = true, .ignores_tie_order = true};
 static const nk_window_method averaging = {run_mean_rank, .needs_ties = true, .ignores_tie_order = true};
+static const nk_window_method marking[] = {
+    {run_mark, .direction = nk_window_forward, .by_batch = true, .divisible = true, .marks = NK_MARKS_FIRST},
+    {run_mark, .by_batch = true, .divisible = true, .marks = NK_MARKS_LAST},
+    {run_mark, .by_batch = true, .divisible = true, .ignores_tie_order = true, .marks = NK_MARKS_LONE},
+};
 
 const nk_function nk_rank_windows[] = {
+    {"is_first", 0, bind_mark, .nulls = NK_NULL_NEVER, .window = &marking[0]},
+    {"is_last", 0, bind_mark, .nulls = NK_NULL_NEVER, .window = &marking[1]},
+    {"is_lone", 0, bind_mark, .nulls = NK_NULL_NEVER, .window = &marking[2]},
     {"rows_before", 0, bind_count, .code = BEFORE, .nulls = NK_NULL_NEVER, .window = &before},
     {"rows_after", 0, bind_count, .code = AFTER, .nulls = NK_NULL_NEVER, .window = &after},
     {"partition_rows", 0, bind_count, .code = ALL, .nulls = NK_NULL_NEVER, .window = &sizing},

@@ -1,4 +1,5 @@
 /* Joins of every kind, on every sort of key, against nested loops. */
+#include "exec/fetch.h"
 #include "support/cells.h"
 
 typedef struct {
@@ -117,6 +118,34 @@ static void keys_that_are_compared(void **state)
                 120, 70);
 }
 
+/* Some positions are null, and some lie outside the table. */
+static void positions_of_a_table(void **state)
+{
+    nk_ctx *ctx = *state;
+    const test_column columns[] = {
+        {NK_INT64, 1}, {NK_STRING, 90, .null_percent = 10}, {NK_BOOL, 2}, {NK_INT16, 70, .null_percent = 10}};
+    AUTO_CELLS left = side(ctx, 200, 1, &(test_column){NK_INT64, 600, .null_percent = 5}, 1);
+    AUTO_CELLS table = test_cells_random(ctx, 150, NK_COUNT(columns), columns, 2);
+    NK_AUTO(nk_plan) *left_scan = test_cells_scan(ctx, &left);
+    NK_AUTO(nk_plan) *plain = test_cells_scan(ctx, &table);
+    NK_AUTO(nk_plan) *numbered = NULL;
+    nk_scan scan = plain->scan;
+    scan.columns = (const int[]){NK_ROW_POSITION, 1, 2, 3};
+    assert_ok(ctx, nk_plan_scan(ctx, &scan, &numbered));
+    AUTO_CELLS right = test_cells_run(ctx, numbered);
+    for (nk_join_kind kind = NK_JOIN_INNER; kind <= NK_JOIN_LEFT; kind++) {
+        const nk_join join = {kind, 1, (const int[]){0}, (const int[]){0}};
+        AUTO_CELLS expected = nested_loops(ctx, &join, &left, &right);
+        NK_AUTO(nk_plan) *plan = NULL;
+        assert_ok(ctx, nk_plan_join(ctx, left_scan, numbered, &join, &plan));
+        for (int mode = 0; test_enter_mode(ctx, mode); mode++) {
+            assert_int_equal(nk_join_is_fetch(ctx, plan), mode > 0);
+            AUTO_CELLS actual = test_cells_run(ctx, plan);
+            assert_cells_equal(&actual, &expected);
+        }
+    }
+}
+
 static void empty_inputs_and_cross_joins(void **state)
 {
     const key_case integers = {1, {{NK_INT64, 9}}, {{NK_INT64, 6}}};
@@ -130,10 +159,8 @@ static void empty_inputs_and_cross_joins(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(dense_integer_keys),
-        TEST(sparse_integer_keys),
-        TEST(keys_that_are_compared),
-        TEST(empty_inputs_and_cross_joins),
+        TEST(dense_integer_keys),   TEST(sparse_integer_keys),          TEST(keys_that_are_compared),
+        TEST(positions_of_a_table), TEST(empty_inputs_and_cross_joins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

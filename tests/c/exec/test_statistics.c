@@ -116,10 +116,45 @@ static void moments_and_pairs_agree_in_every_mode(void **state)
     }
 }
 
+static void moments_leave_nan_out_and_ignore_the_threads(void **state)
+{
+    enum {
+        ROWS = 700
+    };
+    nk_ctx *ctx = *state;
+    AUTO_CELLS input = test_cells_random(ctx, ROWS, 1, &(test_column){NK_FLOAT64, 1000}, 3);
+    double *values = (double *)input.table->columns[0].chunks[0]->values->data;
+    double numbers[ROWS];
+    int count = 0;
+    for (int row = 0; row < ROWS; row++) {
+        values[row] = row < 70 || row % 7 == 0 ? NAN : 1e9 + row * row % 97;
+        numbers[count] = values[row] - 1e9;
+        count += !isnan(values[row]);
+    }
+    const nk_aggregate *moment = nk_aggregate_find("moment");
+    const nk_aggregation aggregations[] = {
+        {nk_aggregate_find("count_numbers"), 0}, {moment, 0, 2}, {moment, 0, 3}, {moment, 0, 4}};
+    NK_AUTO(nk_plan) *scan = test_cells_scan(ctx, &input);
+    NK_AUTO(nk_plan) *plan = NULL;
+    assert_ok(ctx, nk_plan_aggregate(ctx, scan, 0, NULL, NK_COUNT(aggregations), aggregations, &plan));
+    for (int mode = 0; test_enter_mode(ctx, mode); mode++) {
+        AUTO_CELLS found = test_cells_run(ctx, plan);
+        assert_int_equal(test_cell(&found, 0, 0)->value.int64, count);
+        for (int power = 2; power <= 4; power++) {
+            const double wanted = sum_of_products(numbers, numbers, count, power);
+            assert_true(fabs(test_cell(&found, 0, power - 1)->value.float64 / wanted - 1) < 1e-11);
+        }
+        ctx->settings.threads = 1;
+        AUTO_CELLS alone = test_cells_run(ctx, plan);
+        assert_cells_equal(&alone, &found);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(neighbours_are_those_of_the_sorted_values),
+        TEST(moments_leave_nan_out_and_ignore_the_threads),
         TEST(moments_and_pairs_agree_in_every_mode),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

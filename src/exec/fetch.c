@@ -1,0 +1,107 @@
+/* The left input streams, and the right one's columns are picked from their arrays. */
+#include "exec/fetch.h"
+
+#include "exec/join_hints.h"
+#include "exec/run.h"
+#include "kernel/read_array.h"
+#include "kernel/take.h"
+
+typedef struct {
+    nk_consumer consumer;
+    const nk_plan *plan;
+    const nk_table *table;
+    nk_node_run *scan;
+} fetching;
+
+bool nk_join_is_fetch(const nk_ctx *ctx, const nk_plan *plan)
+{
+    const nk_join *join = &plan->join;
+    const nk_plan *right = plan->inputs[1];
+    if ((join->kind != NK_JOIN_INNER && join->kind != NK_JOIN_LEFT) || join->key_count != 1 ||
+        right->kind != NK_PLAN_SCAN || right->scan.predicate ||
+        right->scan.columns[join->right_keys[0]] != NK_ROW_POSITION)
+        return false;
+    /* A small table is better as a dictionary, which spares the operators above some work. */
+    const nk_table *table = nk_dataset_table(right->scan.dataset);
+    if (!table || table->rows <= ctx->settings.morsel_rows || table->rows > NK_MAX_HELD_ROWS)
+        return false;
+    for (int c = 0; c < right->column_count; c++) {
+        const int column = right->scan.columns[c];
+        if (column != NK_ROW_POSITION && !nk_column_is_addressable(&table->columns[column]))
+            return false;
+    }
+    return true;
+}
+
+/* The row that each key names, or 0. `*found` is NULL if every key names one. */
+static nk_status find_rows(nk_ctx *ctx, const nk_vector *key, int64_t table_rows, uint32_t *restrict rows,
+                           const uint8_t **found)
+{
+    const uint64_t *positions = key->values;
+    const int64_t count = key->length;
+    uint64_t outside = 0;
+    for (int64_t i = 0; i < count; i++) {
+        rows[i] = (uint32_t)positions[i];
+        outside |= positions[i] | ((uint64_t)table_rows - 1 - positions[i]);
+    }
+    *found = key->valid;
+    if (!(outside >> 63))
+        return NK_OK;
+    uint8_t *restrict is_inside;
+    NK_SCRATCH(ctx, is_inside, count);
+    for (int64_t i = 0; i < count; i++) {
+        is_inside[i] = positions[i] < (uint64_t)table_rows;
+        rows[i] &= -(uint32_t)is_inside[i];
+    }
+    return nk_valid_intersect(ctx, is_inside, key->valid, count, found);
+}
+
+static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch, nk_origin origin)
+{
+    const fetching *self = (fetching *)consumer;
+    const nk_join *join = &self->plan->join;
+    nk_batch left = *batch;
+    nk_vector key;
+    uint32_t *rows;
+    const uint8_t *found;
+    NK_TRY(nk_vector_flatten(ctx, &left.columns[join->left_keys[0]], &key));
+    NK_SCRATCH(ctx, rows, left.rows);
+    NK_TRY(find_rows(ctx, &key, self->table->rows, rows, &found));
+    if (found && join->kind == NK_JOIN_INNER && nk_mask_count(found, left.rows) < left.rows) {
+        const int64_t count = nk_mask_positions(found, left.rows, rows);
+        if (count == 0)
+            return NK_OK;
+        NK_TRY(nk_batch_take(ctx, &left, rows, count, &left));
+        return push(ctx, consumer, &left, origin);
+    }
+    atomic_fetch_add(&self->scan->delivered, left.rows);
+    nk_vector *columns;
+    NK_SCRATCH(ctx, columns, self->plan->column_count);
+    for (int i = 0; i < self->plan->column_count; i++) {
+        const int whole = join->outputs ? join->outputs[i] : i;
+        if (whole < left.column_count) {
+            columns[i] = left.columns[whole];
+            continue;
+        }
+        const int column = self->scan->plan->scan.columns[whole - left.column_count];
+        columns[i] = key;
+        if (column != NK_ROW_POSITION)
+            NK_TRY(
+                nk_array_pick(ctx, self->table->columns[column].chunks[0], 0, rows, left.rows, &columns[i]));
+        NK_TRY(nk_valid_intersect(ctx, columns[i].valid, found, left.rows, &columns[i].valid));
+    }
+    return nk_push(ctx, consumer->next, &(nk_batch){left.rows, self->plan->column_count, columns}, origin);
+}
+
+nk_status nk_produce_fetch(nk_ctx *ctx, const nk_step *step)
+{
+    const nk_plan *plan = step->plan;
+    nk_node_run *scan = nk_run_node(step->run, plan->inputs[1]);
+    if (!scan->pool)
+        NK_TRY(nk_pool_new(ctx, step->run->pool, "scan", &scan->pool)); /* which shows that it was read */
+    fetching self = {nk_streaming(ctx, push, step->into, plan->join.kind == NK_JOIN_LEFT), plan,
+                     nk_dataset_table(scan->plan->scan.dataset), scan};
+    nk_key_hints hints = {0};
+    nk_join_pass_hints(step, true, &hints);
+    return nk_produce(ctx, step->run, plan->inputs[0], &hints, &self.consumer);
+}
