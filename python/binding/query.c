@@ -107,7 +107,7 @@ static PyObject *execute(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "OOO&:execute", &plans, &keep, nk_py_read_settings, &query))
         return NULL;
     NK_PY_CONTEXT(ctx, nk_pool_process());
-    PyObject *results;
+    PyObject *results = NULL;
     if (run(&query, ctx, plans, keep, &results) != NK_OK)
         return nk_py_engine_error(ctx);
     return Py_BuildValue("(NL)", results, (long long)query.control.bytes_read);

@@ -6,7 +6,7 @@ import contextlib
 import sys
 import threading
 from collections.abc import Hashable, Iterator, Sequence
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -119,10 +119,14 @@ def where() -> str:
 def user_has_handler() -> bool:
     """Whether the user's current line is inside a `try` or `with` block of its own function."""
     frame = user_frame()
-    numbers = _varints(frame.f_code.co_exceptiontable)
     instruction = frame.f_lasti // 2
-    # An entry is a start, a length, a target and a stack depth.
-    return any(0 <= instruction - start < length for start, length, _, _ in zip(*[numbers] * 4, strict=False))
+    return any(0 <= instruction - start < length for start, length, _, _ in handlers_of(frame.f_code))
+
+
+def handlers_of(code: CodeType) -> Iterator[tuple[int, ...]]:
+    """For each, a start, a length and a target in units of two bytes; and twice the stack's depth, plus one
+    if the handler is given the place of the error too."""
+    return zip(*[_varints(code.co_exceptiontable)] * 4, strict=False)
 
 
 def _varints(table: bytes) -> Iterator[int]:

@@ -17,7 +17,8 @@
         return df, df.x.max()                           # tuples, lists and dicts are compared by item
 
 Each case runs on frames in memory and from Parquet, in every mode of modes.py. Strings see `pd`, `np`,
-`pa`, `datetime` and `Decimal`. The keywords of `cases` and `case(...)` are the fields of `Case`.
+`pa`, `datetime`, `math`, `re` and `Decimal`. The keywords of `cases` and `case(...)` are the fields of
+`Case`.
 """
 
 from differential.compare import assert_agrees

@@ -6,7 +6,9 @@ import datetime
 import functools
 import inspect
 import itertools
+import math
 import os
+import re
 import tempfile
 import weakref
 import zlib
@@ -27,7 +29,7 @@ from differential.reference import reference_pandas
 from nock._deferred import is_deferred
 from nock._report import FallbackError, forget_fallbacks
 
-NAMES = {"pd": pd, "np": np, "pa": pa, "datetime": datetime, "Decimal": Decimal}
+NAMES = {"pd": pd, "np": np, "pa": pa, "datetime": datetime, "math": math, "re": re, "Decimal": Decimal}
 SOURCES = ("memory", "parquet")
 
 

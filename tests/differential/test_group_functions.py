@@ -1,5 +1,6 @@
 """Users' own functions of a group: in `agg`, `apply`, `transform` and `filter`."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -40,10 +41,48 @@ test_groups_without_values = cases(
     "indexed.groupby('k').filter(lambda g: len(g) > 99), small.groupby('k').filter(lambda g: False)",
 )
 
+test_any_python_around_the_reductions = cases(
+    "df.groupby('k').i64.agg(lambda x: x[x > 5].max())",
+    "df.assign(v=2.675).groupby('k').v.agg(lambda x: round(float(x.max()), 2))",
+    "df.groupby('k').f64.agg(lambda x: (x.mean() > 0) + (x.max() > 2) + 0)",
+    "df.groupby('k').f64.agg(lambda x: x.quantile(0.75) - x.std(ddof=0) + np.var(x) + x.iloc[0])",
+    "df.groupby('k').i64.apply(lambda x, by: max(x) - min(x) + sum(x) // by + x.iloc[-1] ** 2, 3)",
+    "df.groupby('k').i32.agg(lambda x: math.sqrt(x.max() - x.min()) if len(x) in (2, 3) else -1.0)",
+    "df.groupby('ks').apply(lambda g: np.average(g.i64, weights=g.k + 1))",
+    "df.groupby('k').apply(lambda g: pd.Series({f'{c} sum': g[c].sum() for c in ['i64', 'f64']}))",
+    "df.groupby('k').apply(lambda g: pd.Series([len(g), 0] if len(g) > 2 else [0, g.i8.sum()], ['a', 'b']))",
+    "df.groupby('k').f64.transform(lambda x: (x - x.mean()) / x.std() if x.std() > 1 else x * 0)",
+    "df.groupby('k').filter(lambda g: 1 < len(g) <= 3 and any(g[c].max() > 8 for c in ('i64', 'f64')))",
+)
+
+test_correlations_are_one_aggregate = cases(
+    "df[['k', 'i32', 'f64']].groupby('k', as_index=False, sort=False, observed=True, dropna=False)"
+    ".apply(lambda x: pd.Series({'r2': x.corr()['i32']['f64'] ** 2}))",
+    "small.groupby('ks').apply(lambda x: x.corr(numeric_only=True).loc['k', 'i64'])",
+    "df.groupby('k').apply(lambda x: x[['i64', 'kn']].corr().iloc[0, 1] + x[['i64']].corr().i64.i64)",
+    "df.groupby('b').apply(lambda x: pd.Series({'r2': x['i32'].corr(x['f64']) ** 2, 'c': x.k.cov(x.f64)}))",
+)
+
+
+def test_a_series_of_reductions_reads_the_rows_once(tmp_path):
+    path, values = tmp_path / "rows.parquet", np.arange(9000) * 7919 % 101
+    pd.DataFrame({"k": values % 3, "v1": values, "v2": values[::-1]}).to_parquet(path)
+
+    def bytes_read(summarise):
+        before = nock.stats().bytes_read
+        nock.collect(summarise(pd.read_parquet(path).groupby("k")))
+        return nock.stats().bytes_read - before
+
+    with on_engine():
+        by_function = bytes_read(
+            lambda groups: groups.apply(lambda x: pd.Series({"r2": x.corr()["v1"]["v2"] ** 2}))
+        )
+        assert 0 < by_function == bytes_read(lambda groups: groups.sum())
+
+
 test_left_to_pandas = cases(
     falls_back(
         "df.groupby('k').f64.agg(lambda x: x.sum() if len(x) > 20 else 0)",
-        "df.groupby('k').i64.agg(lambda x: x[x > 5].max())",
         "df.groupby('k').i64.agg(lambda x: x.sum() / (x > 5).sum())",
         "df.groupby('k').big.agg(lambda x: x.max() * 2)",
         "df.groupby('k').i64.agg(lambda x: x.where(x > 0).sum())",
@@ -52,7 +91,8 @@ test_left_to_pandas = cases(
         "small.groupby('k').apply(lambda g: g != 1)",
         raises(("small.groupby('k').agg(['min', 'min'])", {"falls_back": None})),
         "empty.groupby('k').apply(lambda g: g.f64.sum())",
-        "df.assign(v=2.675).groupby('k').v.agg(lambda x: round(float(x.max()), 2))",
+        "df.groupby('k').apply(lambda g: g.f64.corr(g.i64))",
+        "df.groupby('k').apply(lambda g: g[['i64', 'wild']].corr().iloc[0, 1])",
     ),
     falls_back(raises("df.groupby('k').apply(lambda g: g['none'].sum())")),
 )

@@ -66,7 +66,7 @@ test_each_statistic = cases(
     "r = df.f64.rolling(6, 1); r.quantile(0.5, 'nearest'), r.quantile(0), r.quantile(1), r.var(0), r.sem(2)",
     "r = df.kn.rolling(6, 1); r.rank(), r.rank('min', False), r.rank('max', pct=True)",
     "df.kn.rolling(3, 1, closed='left').rank(), df.k.expanding().rank()",
-    falls_back("df.k.rolling(3, center=True).rank()", "df.k.rolling(3).apply(np.sum, raw=True)"),
+    falls_back("df.k.rolling(3, center=True).rank()", "df.k.rolling(3).apply(np.argmax, raw=True)"),
 )
 test_dtypes = cases(
     f"r = {NUMERIC}.rolling(3, 1); r.sum(), r.max(), {NUMERIC}.ewm(span=3).mean()",

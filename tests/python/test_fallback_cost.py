@@ -37,7 +37,7 @@ def opaque(value):
 
 def through_a_column(df):
     df["x"] = df.c0.map(opaque)
-    df["text"] = df.c0.map(lambda value: [str(value)][0]).astype(object)
+    df["text"] = df.c0.map(lambda value: ascii(value)).astype(object)
     return df[df.c1 > 0.5].groupby("k").x.sum(), df[["text", "c1"]].head()
 
 

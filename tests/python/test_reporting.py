@@ -30,7 +30,7 @@ def test_a_fallback_says_what_why_where_and_how_long(path):
         ("df['s'].str.wrap(3)", "Series.str.wrap"),
         ("df.groupby('k')['v'].take([0])", "SeriesGroupBy.take"),
         ("df.groupby(lambda label: hash(label))['v'].sum()", "SeriesGroupBy.sum"),
-        ("df['v'].rolling(2).apply(sum)", "Rolling.apply"),
+        ("df['v'].rolling(2).apply(id)", "Rolling.apply"),
         ("pd.get_dummies(df, sparse=True)", "pandas.get_dummies"),
         ("pd.read_fwf(io.StringIO('a\\n1'))", "pandas.read_fwf"),
     ],

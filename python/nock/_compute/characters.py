@@ -23,6 +23,10 @@ from nock._native import Expr, call, literal
 Ranges: TypeAlias = tuple[tuple[int, int], ...]  # of code points, inclusive and ascending
 
 EVERYTHING: Ranges = ((0, 0xD7FF), (0xE000, 0x10FFFF))
+WHITESPACE = (
+    "\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
+    "\u200a\u2028\u2029\u202f\u205f\u3000"
+)
 # Unicode keeps cased scripts in planes 0 and 1, and ideographs in 2 and 3. Above are tags and private use.
 _CASED_END = 0x20000
 _LETTERS_END = 0x40000

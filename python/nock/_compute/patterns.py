@@ -216,7 +216,7 @@ class _Speller(NamedTuple):
     def _class(self, letter: str, flags: int) -> Ranges:
         if not self.is_python:
             return _RE2_CLASSES[letter]
-        return _ASCII_CLASSES[letter] if flags & re.ASCII else _python_class(letter)
+        return _ASCII_CLASSES[letter] if flags & re.ASCII else python_class(letter)
 
 
 def _has_group(nodes: Sequence[_Node]) -> bool:
@@ -240,7 +240,7 @@ def _are_disjoint(first: Ranges, second: Ranges) -> bool:
 
 
 @functools.cache
-def _python_class(letter: str) -> Ranges:
+def python_class(letter: str) -> Ranges:
     """Read from `re` itself, whose version of Unicode need not be PCRE2's."""
     codes = characters.codes_below()
     runs = re.finditer(rf"\{letter}+", characters.text_of(codes))

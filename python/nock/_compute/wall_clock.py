@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import datetime
+import locale
+import re
 import zoneinfo
 from typing import Any
 
@@ -19,6 +21,10 @@ from nock._native import Expr, Type, call, literal
 SECONDS_PER_DAY = 86400
 _START_OF_2038 = 2145916800
 _FAILS, _IS_NULL, _TAKES_FIRST, _TAKES_LAST = range(4)  # the rules of `from_local`
+_STRFTIME = re.compile(r"(?:[^%\0]|%[%ABDFGHIMRSTUVWYabdefjmpuwy]){1,60}")  # NK_TIME_DIRECTIVES, less %z
+_ARROW_STRFTIME = re.compile(r"(?:[^%\0]|%[%ABFHIMYabdjmpy]){1,60}")  # its seconds show their fraction
+_NAMES = re.compile(r"%[ABabp]")
+FOUR_DIGIT_YEARS = (-354285 + 7, 2932897 - 7)  # in days, with a week to spare for zones and ISO years
 
 
 def int64(value: int) -> Expr:
@@ -47,6 +53,15 @@ def require_known_rules(dtype: Dtype) -> None:
     zone = getattr(dtype, "tz", None)
     if zone is not None and not isinstance(zone, zoneinfo.ZoneInfo | datetime.timezone):
         raise Decline(f"the time zone is a {type(zone).__name__}")
+
+
+def require_strftime(date_format: object, is_arrow: bool = False) -> None:
+    """Declines unless the engine's `format_time` writes the same."""
+    known = _ARROW_STRFTIME if is_arrow else _STRFTIME
+    if type(date_format) is not str or not known.fullmatch(date_format) or not date_format.isprintable():
+        raise Decline(f"nock cannot write times as {date_format!r}")
+    if _NAMES.search(date_format) and locale.setlocale(locale.LC_TIME).split(".")[0] not in ("C", "en_US"):
+        raise Decline("nock knows only the English names")
 
 
 def require_readable(rows: Rows, column: Column) -> None:

@@ -15,10 +15,10 @@ import pandas as pd
 from nock._decline import Decline, Invalid
 from nock._model import Column, Frame, Labels
 from nock._registry import TRANSLATIONS, translates
+from nock._translate.functions.groups import aggregation_formula
 from nock._translate.group_by import Grouping, aggregated, bind, deliver_groups, selected, values_of
 from nock._translate.groups import Request
 from nock._translate.measures import PLACES, Function, function, quantile_function
-from nock._translate.traced_groups import trace_aggregation
 
 
 def _reduce(grouping: Grouping, func: Any, numeric_only: bool = False) -> Any:
@@ -176,7 +176,7 @@ def _request(func: Any, frame: Frame, column: Column) -> Request:
     is_ours = callable(func) and isinstance(func, Hashable) and _is_library_callable(func)
     request = known.get(inspect.unwrap(func)) if is_ours else None
     if request is None:
-        return trace_aggregation(func, frame, column).request()
+        return aggregation_formula(func, frame, column).request()
     return request._replace(column=column)
 
 

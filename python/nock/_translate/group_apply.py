@@ -16,6 +16,7 @@ from nock._native import call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate import period_keys
+from nock._translate.functions.groups import applied_formulas, number_formula, transformation
 from nock._translate.group_agg import by_method, spec_of
 from nock._translate.group_by import (
     Bound,
@@ -29,7 +30,6 @@ from nock._translate.group_by import (
 from nock._translate.groups import Formula, Request, group
 from nock._translate.keys import may_be_missing, present
 from nock._translate.presorted import with_wide_means
-from nock._translate.traced_groups import trace, trace_number, trace_transformation
 from nock._translate.windows import in_groups
 
 _ROW_BY_ROW = (
@@ -44,20 +44,18 @@ def apply(grouping: Grouping, /, func: Any, *args: Any, include_groups: bool = F
         raise Decline("include_groups is set")
     if type(func) is str:
         return by_method(func, grouping, *args, **kwargs)
-    if args or kwargs:
-        raise Decline("the function is given further arguments")
     bound = bind(grouping)
     values = selected(grouping, bound.frame)
-    traced = trace(func, values, grouping.is_series)
-    if isinstance(traced, dict):
+    compiled = applied_formulas(func, values, grouping.is_series, args, kwargs)
+    if isinstance(compiled, dict):
         if grouping.is_series:
             raise Decline("the function gives a Series")
-        requests, labels = [formula.request() for formula in traced.values()], Labels(traced)
+        requests, labels = [formula.request() for formula in compiled.values()], Labels(compiled)
     else:
-        requests, labels = [traced.request()], Labels((values.name if grouping.is_series else None,))
+        requests, labels = [compiled.request()], Labels((values.name if grouping.is_series else None,))
     result = aggregated(grouping, bound, requests, labels)
-    if grouping.as_index or grouping.is_series or isinstance(traced, dict):
-        return deliver_groups(grouping, result, not isinstance(traced, dict))
+    if grouping.as_index or grouping.is_series or isinstance(compiled, dict):
+        return deliver_groups(grouping, result, not isinstance(compiled, dict))
     # pandas inserts the keys before a column 0, whose label it then drops.
     names = result.index.names
     if not all(type(name) is str for name in names) or len(set(names)) < len(names):
@@ -85,20 +83,22 @@ def _transform_by_function(grouping: Grouping, bound: Bound, func: Any) -> Any:
     if not grouping.is_series:
         raise Decline("pandas tries the function on a whole group and on each column, and compares the two")
     spreader = _Spreader(grouping, bound)
-    traced = trace_transformation(func, spreader)
-    if type(traced) is Formula:
-        column = spreader.spread(traced)
+    compiled = transformation(func, spreader)
+    if type(compiled) is Formula:
+        column = spreader.spread(compiled)
         return new_series(spreader.frame.with_columns([column]))
-    assert type(traced) is Column
+    assert type(compiled) is Column
     rows, keys = bound.frame.rows, list(map(present, bound.keys))
     if not key_columns.has_rows(rows):
         raise Decline("there are no rows")
     if grouping.dropna and key_columns.has_nulls(rows, keys):
-        if traced.dtype != np.float64:
+        if compiled.dtype != np.float64:
             raise Decline("the rows that belong to no group change the dtype")
         is_grouped = key_columns.all_of(map(key_columns.not_null, keys))
-        traced = Column(call("if_else", is_grouped, traced.expr, literal(dtypes.FLOAT64, None)), traced.dtype)
-    return new_series(spreader.frame.with_columns([traced]))
+        compiled = Column(
+            call("if_else", is_grouped, compiled.expr, literal(dtypes.FLOAT64, None)), compiled.dtype
+        )
+    return new_series(spreader.frame.with_columns([compiled]))
 
 
 @translates("DataFrameGroupBy.transform", "SeriesGroupBy.transform")
@@ -132,7 +132,7 @@ def transform(grouping: Grouping, /, func: Any, *args: Any, **kwargs: Any) -> An
 def filter_groups(grouping: Grouping, /, func: Any, dropna: bool = True) -> Any:
     bound = bind(grouping, is_live=True)
     values = bound.frame if grouping.selection is None else selected(grouping, bound.frame)
-    formula = trace_number(func, values, grouping.is_series)
+    formula = number_formula(func, values, grouping.is_series)
     if dropna is not True or formula.value.type != dtypes.BOOL or not grouping.dropna:
         raise Decline("rows or missing keys are to be kept, or the function gives no bool")
     flags = _for_each_row(grouping, bound, [formula.request()], Labels((None,)))

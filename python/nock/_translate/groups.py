@@ -39,13 +39,18 @@ _FLOAT32_TOLERANCE = 5e-4  # within which pandas takes a float64 result back to 
 
 
 class Formula(NamedTuple):
-    """A user's function: `value`, over columns that hold `aggregates`. See `traced_scalars.Outcome`."""
+    """A user's function: `value`, over columns that hold `aggregates`.
+
+    It is pandas' result if `misfit` is never true, and `is_typical` is at least once. `reasons` are
+    conditions that make up `misfit`, each with what to tell the user.
+    """
 
     aggregates: tuple[Aggregate, ...]
     value: Expr
     misfit: Expr | None
     is_typical: Expr | None
     dtype: Dtype
+    reasons: tuple[tuple[Expr, str], ...] = ()
 
     def request(self) -> Request:
         return Request(Function("formula"), None, formula=self)
@@ -92,6 +97,7 @@ class _Result(NamedTuple):
     needs_a_value: bool = False
     is_typical: Expr | None = None
     doubt: Expr | None = None  # a decline, if it is true for any group
+    reasons: Sequence[tuple[Expr, str]] = ()
 
 
 def group(
@@ -204,6 +210,9 @@ def _settled(result: _Result, grouped: Rows) -> Column:
         raise Decline("pandas infers the dtype from the function's results, and none has this one")
     if result.misfit is not None and _run.has_rows(grouped.plan.filter(result.misfit)):
         if result.otherwise is None:
+            for condition, reason in result.reasons:
+                if _run.has_rows(grouped.plan.filter(condition)):
+                    raise Decline(reason)
             raise Decline("pandas treats some of these groups' values in a way of its own")
         return result.otherwise
     return column.with_gap(Gap(grouped, column.stored)) if result.may_have_gaps else column
@@ -228,9 +237,9 @@ def _result(request: Request, rows: Rows, aggregates: Aggregates, sparse: bool) 
             None if test is None else substitute([test], columns)[0]
             for test in (formula.misfit, formula.is_typical)
         )
-        return _Result(
-            Column(substitute([formula.value], columns)[0], formula.dtype), misfit, is_typical=is_typical
-        )
+        value = Column(substitute([formula.value], columns)[0], formula.dtype)
+        reasons = [(substitute([test], columns)[0], reason) for test, reason in formula.reasons]
+        return _Result(value, misfit, is_typical=is_typical, reasons=reasons)
     if column is None:
         return _Result(Column(aggregates(ROW_COUNT), _INT64))
     if how.name in ("size", "count") and (column.gaps or column.source is not None) and not request.called:

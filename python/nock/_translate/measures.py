@@ -427,7 +427,7 @@ class Aggregates:
             position = len(self._keys) + len(self._columns)
             argument = aggregate[1]
             held = None if argument is None else argument.type
-            found = self._columns[aggregate] = _column_at(position, _result_type(aggregate[0], held))
+            found = self._columns[aggregate] = column_at(position, _result_type(aggregate[0], held))
         return found
 
     @property
@@ -449,5 +449,5 @@ def _result_type(name: str, argument: Type | None) -> Type:
 
 
 @functools.lru_cache(maxsize=4096)
-def _column_at(position: int, engine: Type) -> Expr:
+def column_at(position: int, engine: Type) -> Expr:
     return Rows.in_memory((), 0).plan.project([literal(engine, None)] * (position + 1)).columns[position]

@@ -72,6 +72,11 @@ static nk_status bind_checked(nk_ctx *ctx, nk_expr *call, const nk_type *type)
     return NK_OK;
 }
 
+static nk_status bind_overflows(nk_ctx *ctx, nk_expr *call, const nk_type *type)
+{
+    return nk_bind_uniform(ctx, call, nk_type_is_integer(nk_operand_type(call, 0)), nk_type_of(NK_BOOL));
+}
+
 static nk_status bind_negate_checked(nk_ctx *ctx, nk_expr *call, const nk_type *type)
 {
     const nk_type x = nk_operand_type(call, 0);
@@ -116,10 +121,16 @@ static nk_status run_ring(nk_ctx *ctx, nk_call *call)
     return call->expr->type.id == NK_DECIMAL ? nk_decimal_run_arithmetic(ctx, call) : run_binary(ctx, call);
 }
 
+static nk_status run_overflows(nk_ctx *ctx, nk_call *call)
+{
+    apply(call, NK_KERNELS(nk_arithmetic_kernels)->overflows[call->expr->function->code], call->values);
+    return NK_OK;
+}
+
 /* The checks put their flags where the result will go. */
 static nk_status run_checked(nk_ctx *ctx, nk_call *call)
 {
-    apply(call, NK_KERNELS(nk_arithmetic_kernels)->overflows[call->expr->function->code], call->values);
+    NK_TRY(run_overflows(ctx, call));
     NK_TRY(nk_call_check(ctx, call, call->values, NK_OVERFLOW, OVERFLOWS));
     return run_binary(ctx, call);
 }
@@ -196,6 +207,9 @@ const nk_function nk_arithmetic_functions[] = {
     {"add_checked", 2, bind_checked, run_checked, NK_OP_ADD, .extra_cost = 2},
     {"subtract_checked", 2, bind_checked, run_checked, NK_OP_SUBTRACT, .extra_cost = 2},
     {"multiply_checked", 2, bind_checked, run_checked, NK_OP_MULTIPLY, .extra_cost = 2},
+    {"add_overflows", 2, bind_overflows, run_overflows, NK_OP_ADD, .extra_cost = 1},
+    {"subtract_overflows", 2, bind_overflows, run_overflows, NK_OP_SUBTRACT, .extra_cost = 1},
+    {"multiply_overflows", 2, bind_overflows, run_overflows, NK_OP_MULTIPLY, .extra_cost = 2},
     {"negate_checked", 1, bind_negate_checked, run_negate_checked, .extra_cost = 2},
     {"abs_checked", 1, bind_abs_checked, run_abs_checked, .extra_cost = 2},
     {"divide", 2, bind_float, run_binary, NK_OP_DIVIDE, .extra_cost = 2},

@@ -23,6 +23,11 @@ enum {
     LARGEST_POWER = 250,
 };
 
+enum {
+    NUMERALS_ONLY,
+    ANY_SPELLING, /* that a cast reads */
+};
+
 static bool is_space(char c)
 {
     return c == ' ' || (c >= '\t' && c <= '\r');
@@ -121,11 +126,9 @@ static bool read_value(const nk_string *text, nk_type type, void *out)
 {
     const char *start = nk_string_data(text);
     const char *end = start + text->length;
-    if (kind_of(text) < WHOLE)
-        return false;
-    while (is_space(*start))
+    while (start < end && is_space(*start))
         start++;
-    while (is_space(end[-1]))
+    while (start < end && is_space(end[-1]))
         end--;
     return nk_parse_number(start, end - start, type, out);
 }
@@ -134,10 +137,12 @@ static nk_status run_value(nk_ctx *ctx, nk_call *call)
 {
     const nk_string *texts = call->operands[0].values;
     int64_t *out = call->values;
+    const bool takes_any = call->expr->function->code == ANY_SPELLING;
     bool all_read = true;
     for (int64_t i = 0; i < call->rows; i++) {
         out[i] = 0;
-        const bool is_read = nk_call_wants(call, i) && read_value(&texts[i], call->expr->type, &out[i]);
+        const bool is_read = nk_call_wants(call, i) && (takes_any || kind_of(&texts[i]) >= WHOLE) &&
+                             read_value(&texts[i], call->expr->type, &out[i]);
         call->valid[i] = is_read;
         all_read &= is_read;
     }
@@ -147,6 +152,7 @@ static nk_status run_value(nk_ctx *ctx, nk_call *call)
 
 const nk_function nk_numeral_functions[] = {
     {"numeral_kind", 1, bind_kind, run_kind, .extra_cost = 8},
-    {"numeral_value", 1, bind_value, run_value, .nulls = NK_NULL_ADDED, .extra_cost = 20},
+    {"numeral_value", 1, bind_value, run_value, NUMERALS_ONLY, .nulls = NK_NULL_ADDED, .extra_cost = 20},
+    {"parse_number", 1, bind_value, run_value, ANY_SPELLING, .nulls = NK_NULL_ADDED, .extra_cost = 20},
     {0},
 };

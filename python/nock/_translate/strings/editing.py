@@ -30,10 +30,6 @@ from nock._translate.strings.subject import (
     text,
 )
 
-WHITESPACE = (
-    "\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
-    "\u200a\u2028\u2029\u202f\u205f\u3000"
-)
 _PADS = {"left": "pad_left", "right": "pad_right", "both": "pad_both"}
 _MAX_REPLACEMENTS = 100  # each nests the expression once more
 
@@ -104,7 +100,7 @@ def _register_strip(method: str, *functions: str) -> None:
         subject = subject_of(series)
         result = subject.values
         for function in functions:
-            result = call(function, result, text(WHITESPACE if to_strip is None else to_strip))
+            result = call(function, result, text(characters.WHITESPACE if to_strip is None else to_strip))
         return subject.rewritten(result, subject.trial(method))
 
 

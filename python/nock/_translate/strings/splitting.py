@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from nock._compute import exprs
+from nock._compute.characters import WHITESPACE
 from nock._decline import Decline
 from nock._deferred import evaluate_now, new_frame, new_series
 from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._native import Expr, Type, call
 from nock._registry import translates
-from nock._translate.strings.editing import WHITESPACE
 from nock._translate.strings.regex import regex_of
 from nock._translate.strings.subject import Outcome, Subject, empty_as_null, integer, subject_of, text
 

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import functools
-import locale
-import re
 from typing import Any
 
 import numpy as np
@@ -26,11 +24,6 @@ from nock._model.dtypes import Dtype, Family
 from nock._native import Expr, Type, call, literal
 from nock._registry import translates
 from nock._translate.row_index import index_of_columns
-
-_STRFTIME = re.compile(r"(?:[^%\0]|%[%ABDFGHIMRSTUVWYabdefjmpuwy]){1,60}")  # NK_TIME_DIRECTIVES, less %z
-_ARROW_STRFTIME = re.compile(r"(?:[^%\0]|%[%ABFHIMYabdjmpy]){1,60}")  # its seconds show their fraction
-_NAMES = re.compile(r"%[ABabp]")
-_FOUR_DIGIT_YEARS = (-354285 + 7, 2932897 - 7)  # in days, with a week to spare for zones and ISO years
 
 
 def _call(series: pd.Series, name: str, *args: Any) -> Any:
@@ -114,14 +107,10 @@ translates("Series.dt.month_name")(functools.partial(_name_of, "month_name", "%B
 @translates("Series.dt.strftime")
 def strftime(series: pd.Series, date_format: str) -> pd.Series:
     frame, expr, dtype = prepare(series, "strftime", "M", date_format)
-    known = _ARROW_STRFTIME if _is_arrow(dtype) else _STRFTIME
-    if type(date_format) is not str or not known.fullmatch(date_format) or not date_format.isprintable():
-        raise Decline(f"nock cannot write times as {date_format!r}")
-    if _NAMES.search(date_format) and locale.setlocale(locale.LC_TIME).split(".")[0] not in ("C", "en_US"):
-        raise Decline("nock knows only the English names")
+    wall_clock.require_strftime(date_format, _is_arrow(dtype))
     if expr.type.unit != "ns":
         day = ticks_in(expr, SECONDS_PER_DAY)
-        first, last = _FOUR_DIGIT_YEARS
+        first, last = wall_clock.FOUR_DIGIT_YEARS
         if exprs.any_row(frame.rows, exprs.outside(ticks(expr), first * day, last * day)):
             raise Decline("a year is not of four digits")
     return _spelled(frame, expr, date_format, dtype)

@@ -16,18 +16,20 @@ from nock._deferred import force, frame_of, is_deferred, new_series
 from nock._model import Column, Frame, dtypes
 from nock._model.dtypes import Family
 from nock._registry import translates
+from nock._translate.functions.rows import mapped
 from nock._translate.keys import has_rows
-from nock._translate.row_apply import mapped
 
 _MAX_LABELS = 1024  # of a Series that is treated as a dictionary; a longer one is joined
 
 
 @translates("Series.map")
-def map_values(series: pd.Series, func: Any, na_action: Any = None) -> pd.Series:
+def map_values(series: pd.Series, /, func: Any, na_action: Any = None, **kwargs: Any) -> pd.Series:
     frame = frame_of(series)
     column = frame.only
     if na_action not in (None, "ignore"):
         raise Decline(f"na_action is {na_action!r}")
+    if "engine" in kwargs or (kwargs and (categories.is_categorical(column) or not callable(func))):
+        raise Decline("an engine is given, or keywords that nock cannot pass on")
     if categories.is_categorical(column):
         result = _of_categories(frame, func, na_action)
     elif type(func) in (dict, collections.OrderedDict, collections.Counter):
@@ -38,10 +40,8 @@ def map_values(series: pd.Series, func: Any, na_action: Any = None) -> pd.Series
         result = _by_keys(frame, func, func.index.tolist(), na_action)
     elif type(func) is pd.Series:
         frame, result = lookup.by_labels(frame, column, frame_of(func))
-    elif na_action is None:
-        result = mapped(frame, func)
     else:
-        raise Decline("nock cannot have a function pass over missing values")
+        return mapped(frame, func, na_action, (), kwargs)
     return new_series(frame.with_columns([result]))
 
 

@@ -1,17 +1,19 @@
 """Functions given to `transform` that compute over a window, as `lambda s: s.shift().rolling(7).mean()` does.
 
-The function runs once, on a placeholder, and each of its steps becomes a window function over all groups.
+Each step of the compiled function becomes a window function over all groups.
 """
 
 from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nock._decline import Decline
 from nock._deferred import new_series
@@ -19,19 +21,27 @@ from nock._model import Column, Frame, dtypes
 from nock._native import Expr, call, literal
 from nock._translate import keys
 from nock._translate.group_by import Bound
-from nock._translate.pure_functions import isolated
 from nock._translate.windows import making
 from nock._translate.windows.making import Window
 from nock._translate.windows.reach import Reach, count_of, number_of
 from nock._translate.windows.results import statistic_of
 from nock._translate.windows.statistics import MOVING, Calls, numbers
+from nock._udf.calls import Compiler
+from nock._udf.constants import require_constants
+from nock._udf.context import Context
+from nock._udf.values import Model, Native, Value
 
 _MAKERS: dict[str, Callable[..., Any]] = {
     "rolling": making.rolling,
     "expanding": making.expanding,
     "ewm": making.ewm,
 }
-_ATTRIBUTES = frozenset({*_MAKERS, *MOVING, "shift"})
+_ARITHMETIC: dict[Any, str] = {
+    operator.add: "add",
+    operator.sub: "subtract",
+    operator.mul: "multiply",
+    operator.truediv: "divide",
+}
 _FLOAT64 = np.dtype(np.float64)
 _UNSETTLED = dtypes.OBJECT  # of shifted numbers, which pandas may or may not have widened
 
@@ -50,74 +60,74 @@ class _Groups:
         return results
 
 
-def _operator(name: str, is_reflected: bool = False) -> Callable[[_Values, Any], _Values]:
-    def apply(values: _Values, other: Any) -> _Values:
-        sides = [values, other] if type(other) is _Values else [values]
-        if not any(side._dtype == _FLOAT64 for side in sides):
-            raise Decline("the function does arithmetic that may not be in float64")
-        operand = other._expr if type(other) is _Values else literal(dtypes.FLOAT64, number_of(other))
-        pair = (operand, values._expr) if is_reflected else (values._expr, operand)
-        return _Values(values._groups, call(name, *pair), _FLOAT64)
-
-    return apply
-
-
-class _Values:
+class _Values(Model):
     """A group's Series, as float64. `dtype` is what pandas has, or `_UNSETTLED`."""
 
+    name = "a group"
+    cls = pd.Series
+
     def __init__(self, groups: _Groups, expr: Expr, dtype: Any) -> None:
-        self._groups = groups
-        self._expr = expr
-        self._dtype = dtype
+        self.groups = groups
+        self.expr = expr
+        self.dtype = dtype
 
-    __add__, __radd__ = _operator("add"), _operator("add", True)
-    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
-    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
-    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
+    def operate(self, context: Context, operation: Callable[..., Any], *operands: Value) -> Value:
+        if operation not in _ARITHMETIC:
+            return super().operate(context, operation)
+        if not any(type(side) is _Values and side.dtype == _FLOAT64 for side in operands):
+            raise Decline("arithmetic on a group that may not be in float64")
+        exprs = (
+            side.expr if type(side) is _Values else literal(dtypes.FLOAT64, number_of(side))
+            for side in operands
+        )
+        return _Values(self.groups, call(_ARITHMETIC[operation], *exprs), _FLOAT64)
 
-    def _refuse(self, *_others: object) -> Any:
-        raise Decline("the function looks at a group's values")
+    def attribute(self, context: Context, name: str) -> Value:
+        if name in _MAKERS:
+            return Native(functools.partial(self._window, _MAKERS[name]))
+        return Native(self._shift) if name == "shift" else super().attribute(context, name)
 
-    __bool__ = __eq__ = __ne__ = __repr__ = __hash__ = _refuse
-
-    def shift(self, periods: int = 1) -> _Values:
+    def _shift(self, context: Context, /, periods: Value = 1) -> _Values:
+        if type(periods) is not int:
+            raise Decline("a shift that is not by a constant count")
         offset = count_of(abs(periods)) * (1 if periods > 0 else -1)
         options = literal(dtypes.INT64, offset), literal(dtypes.FLOAT64, math.nan)
-        (shifted,) = self._groups.compute([call("shift", self._expr, *options)])
-        return _Values(self._groups, shifted, _FLOAT64 if self._dtype == _FLOAT64 else _UNSETTLED)
+        (shifted,) = self.groups.compute([call("shift", self.expr, *options)])
+        return _Values(self.groups, shifted, _FLOAT64 if self.dtype == _FLOAT64 else _UNSETTLED)
 
-    def __getattr__(self, name: str) -> Callable[..., _Window]:
-        if name not in _MAKERS:
-            raise AttributeError(name)
-        return functools.partial(self._window, _MAKERS[name])
-
-    def _window(self, make: Callable[..., Any], /, *args: Any, **kwargs: Any) -> _Window:
-        window = make(new_series(self._groups.frame), *args, **kwargs).state
+    def _window(
+        self, make: Callable[..., Any], context: Context, /, *args: Value, **kwargs: Value
+    ) -> _Window:
+        require_constants(context, *args, *kwargs.values())
+        window = make(new_series(self.groups.frame), *args, **kwargs).state
         if window.step or window.times is not None:
-            raise Decline("the function's window has a step, or times")
+            raise Decline("a group's window with a step, or times")
         return _Window(self, window)
 
 
-class _Window:
+class _Window(Model):
+    name = "a window"
+
     def __init__(self, values: _Values, window: Window) -> None:
         self._series = values
         self._window = window
 
-    __bool__ = __eq__ = __ne__ = __repr__ = __hash__ = _Values._refuse
+    def attribute(self, context: Context, name: str) -> Value:
+        return (
+            Native(functools.partial(self._compute, name))
+            if name in MOVING
+            else super().attribute(context, name)
+        )
 
-    def __getattr__(self, name: str) -> Callable[..., _Values]:
-        if name not in MOVING:
-            raise AttributeError(name)
-        return functools.partial(self._compute, name)
-
-    def _compute(self, name: str, /, *args: Any, **kwargs: Any) -> _Values:
-        groups, window = self._series._groups, self._window
+    def _compute(self, name: str, context: Context, /, *args: Value, **kwargs: Value) -> _Values:
+        groups, window = self._series.groups, self._window
+        require_constants(context, *args, *kwargs.values())
         statistic = statistic_of(window, name, args, kwargs)
         if statistic.is_paired:
-            raise Decline("the function pairs two columns")
+            raise Decline("a group's window over two columns")
         is_timed = isinstance(window.extent, Reach) and window.extent.is_timed
         calls = Calls(window.extent, window.clock(groups.frame).expr if is_timed else None)
-        results = groups.compute(statistic.start(calls, Column(self._series._expr, _FLOAT64)))
+        results = groups.compute(statistic.start(calls, Column(self._series.expr, _FLOAT64)))
         return _Values(groups, statistic.finish(*results), _FLOAT64)
 
 
@@ -132,7 +142,10 @@ def transformed(bound: Bound, function: Any) -> Frame:
         raise Decline(f"the values have the dtype {column.narrow_dtype}")
     if not keys.has_rows(bound.frame.rows) or keys.has_nulls(bound.frame.rows, groups.keys):
         raise Decline("there are no groups, or a key is missing")
-    result = isolated(function, {}, _ATTRIBUTES)(_Values(groups, numbers(column), column.dtype))
-    if type(result) is not _Values or result._dtype != _FLOAT64:
+    compiler = Compiler()
+    result = compiler.compile(function, _Values(groups, numbers(column), column.dtype))
+    if compiler.hazards:
+        raise Decline(compiler.hazards[0].reason)
+    if type(result) is not _Values or result.dtype != _FLOAT64:
         raise Decline("the function does not give float64 values")
-    return groups.frame.series(Column(result._expr, _FLOAT64), bound.frame.name)
+    return groups.frame.series(Column(result.expr, _FLOAT64), bound.frame.name)

@@ -156,6 +156,20 @@ def _of_each_column(window: Window, statistic: Statistic) -> Any:
     return _deliver(window, _with_on(window, bound, result), window.is_series)
 
 
+def by_function(
+    window: Window, compute: Callable[[Frame, Calls, Sequence[Expr], Column], tuple[Frame, Expr]]
+) -> Any:
+    """`compute` is given each column and the groups' keys, and may append to the frame's plan."""
+    bound = _bind(window)
+    frame, columns = _values(window, bound.frame, False), []
+    if not frame.columns:
+        raise Decline("there are no columns to compute")
+    for column in frame.columns:
+        frame, expr = compute(frame, bound.calls, window.groups.keys if window.groups else (), column)
+        columns.append(Column(expr, _FLOAT64))
+    return _deliver(window, _with_on(window, bound, frame.with_columns(columns)), window.is_series)
+
+
 def _of_pairs(window: Window, statistic: Statistic) -> Any:
     other = statistic.other
     if window.groups is not None or window.step:

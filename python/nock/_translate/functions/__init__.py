@@ -1,0 +1,1 @@
+"""Users' functions: what pandas passes to them, and what it makes of their results. `nock._udf` compiles."""

@@ -1,0 +1,314 @@
+"""Random functions of a value or a row, as source text, and random tables to apply them to."""
+
+import datetime
+import math
+import re
+
+import numpy as np
+import pandas as pd
+
+from differential.samples import on_backend
+
+NAN, INF = math.nan, math.inf
+WORDS = [
+    "",
+    "a",
+    "apple",
+    "Banana split",
+    " pad ",
+    "a,b,c",
+    "12",
+    "-7",
+    "3.5",
+    "1e3",
+    " 4_2 ",
+    "x@y.org",
+    "A-1",
+]
+ODD_WORDS = [
+    *(
+        "é",
+        "e\u0301",
+        "ß",
+        "ΟΔΟΣ",
+        "日本語のテキスト",
+        "🙂x",
+        "İi",
+        "\u2003wide\u00a0",
+        "a\nb\n",
+        "nul\0in",
+        "ǅ",
+        "٣",
+    ),
+    *("\x1f1", "nan", "-inf", "a string too long to be stored inline", "99999999999999999999"),
+]
+STAMPS = [
+    "2020-02-29 12:30:45",
+    "1969-12-31 23:59:59.5",
+    "2021-01-03",
+    "1995-03-15",
+    "2024-12-31 06:00:00.000123",
+]
+
+# For each column, its sort, its dtype, its everyday values and its odd ones.
+COLUMNS = {
+    "i": ("int", "int64", [0, 1, 2, 3, -1, -4, 7, 12, 100, 2500], [2**63 - 1, -(2**63), 2**53 + 1, 2**31]),
+    "j": ("int", "int64", [1, 2, 3, 5, -2, 0], [2**62]),
+    "tiny": ("int", "int8", [0, 1, 5, -3, 100], [127, -128]),
+    "u": ("int", "uint64", [0, 1, 9], [2**64 - 1, 2**63]),
+    "x": (
+        "num",
+        "float64",
+        [0.0, 0.5, 1.0, 2.675, -1.5, 2.5, 19.99, 1234.565],
+        [NAN, NAN, INF, -INF, -0.0, 1e308, 5e-324],
+    ),
+    "y": ("num", "float64", [0.25, 1.0, -3.0, 0.1, 100.0], [NAN, 2.0**63, 1e-7, 1e16]),
+    "single": ("num", "float32", [0.0, 0.1, 2.5, -8.0], [NAN, 3e38]),
+    "b": ("bool", "bool", [True, False], [True]),
+    "s": ("str", "str", WORDS, [None, None, None, *ODD_WORDS]),
+    "t": ("str", "str", ["a", "b", "apple", "c,d"], [None, "", "é"]),
+    "o": ("str", "object", WORDS, [None, None, *ODD_WORDS]),
+    "when": ("time", "datetime64[us]", STAMPS, [None, "1900-03-01"]),
+}
+FRAMES = (
+    ("i", "j"), ("i", "x"), ("x", "y"), ("i", "tiny", "single"), ("tiny", "u"), ("i", "x", "b"), ("s", "t"),
+    ("i", "x", "s"), ("i", "j", "x", "y", "b", "s", "t", "when"), ("o", "single", "tiny", "when"),
+)  # fmt: skip
+
+PRELUDE = """
+RATES = {"a": 0.5, "apple": 2, "b": -1.25, "": 0, "é": 7, "12": 12}
+NAMES = {0: "zero", 1: "one", 2.5: "more", 3: "three", 100: "many"}
+PAIRS = {("a", 1): 10, ("apple", 2): 20}
+BANDS = [(0, "none"), (2, "low"), (50, "high")]
+DIGITS = re.compile(r"(\\d+)(\\.\\d)?")
+LIMIT = np.float64(2.5)
+START = pd.Timestamp("2000-01-01")
+
+def clamp(value, low=0, *, high=10):
+    if value < low:
+        return low
+    return high if value > high else value
+
+def scaler(factor):
+    return lambda value: value * factor
+
+double = scaler(2)
+
+def band(value):
+    for limit, name in BANDS:
+        if value <= limit:
+            return name
+    return "huge"
+
+def as_number(text, otherwise):
+    try:
+        return float(text)
+    except (ValueError, TypeError):
+        return otherwise
+"""
+SCOPE = {"math": math, "np": np, "pd": pd, "re": re, "datetime": datetime}
+
+CONSTANTS = {
+    "int": ["0", "1", "2", "3", "-1", "10", "100", "True"],
+    "num": ["0.5", "2.0", "-1.5", "0.1", "LIMIT", "1e3"],
+    "str": ["'a'", "''", "'apple'", "' '", "'é'", "'1'"],
+    "bool": ["True", "False"],
+    "time": ["START"],
+}
+# Each {sort} is filled with a smaller tree.
+FORMS = {
+    "int": [
+        "({int} + {int})", "({int} - {int})", "({int} * {int})", "({int} // {int})", "({int} % {int})",
+        "({int} // 3)", "({int} % 7)", "(-{int})", "abs({int})", "({int} ** 2)", "min({int}, {int})",
+        "max({int}, {int}, {int})", "len({str})", "int({num})", "round({num})", "int({bool})",
+        "math.floor({num})", "math.ceil({num})", "{str}.find('a')", "{str}.find({str})", "{str}.count('p')",
+        "len({str}.split())", "{time}.year", "{time}.month", "{time}.weekday()", "{time}.hour",
+        "({time} - START).days", "(int({int}) & 6)", "(int({int}) >> 1)", "divmod({int}, 4)[1]",
+        "({bool} + {bool})", "sum(k * {int} for k in (1, 2))", "[5, 6, 7][len({str}) % 4]",
+        "({int} or {int})", "double({int})", "len(re.findall('[a-c]', {str}))", "round(int({int}), -1)",
+        "PAIRS.get(({str}, {int}), -1)", "len([k for k in (1, 2, 3) if k > {num}])",
+    ],
+    "num": [
+        "{int}", "({num} + {num})", "({num} - {int})", "({num} * {num})", "({num} / {num})", "({int} / 4)",
+        "({num} // {num})", "({num} % 2)", "(-{num})", "abs({num})", "({num} ** 2)", "min({num}, {num})",
+        "max({num}, {int})", "round({num}, 2)", "round({num}, 1)", "float({int})", "math.sqrt(abs({num}))",
+        "math.sqrt({num})", "np.sqrt(float({num}))", "np.float64({num})", "np.floor(float({num}))",
+        "math.fabs({num})", "clamp({num})", "clamp({num}, -1, high={num})", "RATES.get({str}, {num})",
+        "RATES.get({str}, 0)", "as_number({str}, {num})", "({num} and {num})", "sum([{num}, {num}, 0.1])",
+        "np.round(float({num}), 1)", "({time} - START).total_seconds()", "max(({num}, {num}), key=abs)",
+    ],
+    "bool": [
+        "({num} < {num})", "({num} >= {int})", "({int} == {int})", "({num} != {num})",
+        "({num} < {num} <= {num})", "({str} == {str})", "({str} < {str})", "({bool} and {bool})",
+        "({bool} or {bool})", "(not {any})", "bool({any})", "({int} in (1, 2, 100))",
+        "({num} not in [0, 2.5])",
+        "({str} in {{'a', 'apple', 'é'}})", "({str} in RATES)", "('a' in {str})", "({str} in {str})",
+        "{str}.startswith('a')", "{str}.endswith(('e', 'c'))", "{str}.startswith({str})", "{str}.isdigit()",
+        "{str}.isalpha()", "{str}.islower()", "pd.isna({any})", "pd.notna({any})", "math.isnan({num})",
+        "np.isfinite({num})", "({any} is None)", "isinstance({any}, str)", "isinstance({any}, (int, float))",
+        "bool(re.search(r'^\\w+$', {str}))", "(re.match('a.p', {str}) is not None)", "({time} > START)",
+        "any(k in {str} for k in ('pp', '@'))", "all([{bool}, {bool}])", "(({int}, {str}) == (1, 'a'))",
+        "(({int}, {num}) < (2, 1))", "({bool} & {bool})", "({int} in range(3))",
+    ],
+    "str": [
+        "({str} + {str})", "{str}.upper()", "{str}.lower()", "{str}.title()", "{str}.strip()",
+        "{str}.lstrip('a ')", "{str}.replace('a', 'bb')", "{str}[:2]", "{str}[1:-1]", "{str}[::-1]",
+        "{str}[0]", "{str}[-1:]", "{str}[:len({str})]", "{str}.split(',')[0]", "{str}.split(',')[-1]",
+        "{str}.split()[0]", "{str}.partition('@')[2]", "'-'.join({str}.split())", "{str}.zfill(4)",
+        "{str}.center(7, '*')", "{str}.removeprefix('a')", "str({int})", "str(float({num}))", "str({bool})",
+        "'{{}}: {{:.1f}}'.format({str}, {num})", "format({num}, ',.2f')", "format(float({num}), '+08.1%')",
+        "format(int({int}), '>5,d')", "format({str}, '^6')", "('%s=%5.2f' % ({str}, {num}))",
+        "re.sub(r'\\s+', '_', {str})", "re.sub(r'(\\w)(\\w)', r'\\2\\1', {str})", "band({num})",
+        "NAMES.get({num}, 'other')", "({str} or {str})", "('ab' * (len({str}) % 3))", "max({str}, {str})",
+        "(m.group(1) if (m := DIGITS.search({str})) else '')", "{time}.strftime('%Y/%m/%d')",
+        "', '.join(k for k in ('p', 'q') if {bool})", "{time}.day_name()",
+        "next((n for k, n in BANDS if {num} <= k), 'top')",
+    ],
+    "time": ["({time} + pd.Timedelta(days=40))", "max({time}, START)"],
+}  # fmt: skip
+# The last digit of these may differ from pandas', so nothing is computed from them.
+ROUGH = [
+    "math.log({num})",
+    "math.exp({num})",
+    "np.log1p(float({num}))",
+    "math.sin({num})",
+    "(abs({num}) ** 0.3)",
+]
+F_STRINGS = ['f"{{{str}}}-{{{int}}}"', 'f"{{{num}:.2f}} {{{str}!s:>4}}"']
+_HOLE = re.compile(r"\{\{|\}\}|\{(\w+)\}")
+
+
+class Writer:
+    def __init__(self, random, leaves):
+        self.random = random
+        self.leaves = {sort: list(leaves.get(sort, ())) for sort in CONSTANTS}
+        self.variables = 0
+        self.in_comprehension = False
+
+    def tree(self, sort, depth):
+        random = self.random
+        if sort == "any":
+            sort = random.choice([own for own, leaves in self.leaves.items() if leaves])
+        if depth == 0 or random.random() < 0.15:
+            return self.leaf(sort)
+        if random.random() < 0.12:
+            return self.fill(f"({{{sort}}} if {{bool}} else {{{sort}}})", depth)
+        forms = [form for form in FORMS[sort] if ":=" not in form or not self.in_comprehension]
+        # Forms that can use the function's argument are preferred.
+        tries = [random.choice(forms) for _ in range(4)]
+        return self.fill(next((form for form in tries if self.is_useful(form)), tries[0]), depth)
+
+    def is_useful(self, form):
+        return any(
+            self.leaves.get(hole) or (hole == "num" and self.leaves["int"]) for hole in _HOLE.findall(form)
+        )
+
+    def leaf(self, sort):
+        own = self.leaves[sort] + self.leaves["int"] * (sort == "num")
+        return self.random.choice(own if own and self.random.random() < 0.75 else CONSTANTS[sort])
+
+    def fill(self, form, depth):
+        outer, self.in_comprehension = self.in_comprehension, self.in_comprehension or " for " in form
+        text = _HOLE.sub(lambda hole: self.tree(hole[1], depth - 1) if hole[1] else hole[0][0], form)
+        self.in_comprehension = outer
+        return text
+
+    def result(self, sort):
+        roll = self.random.random()
+        if roll < 0.06 and sort != "bool":
+            return self.random.choice(["None", "np.nan"])
+        if roll < 0.2 and sort == "num":
+            return self.fill(self.random.choice(ROUGH), 2)
+        if roll < 0.3 and sort == "str":
+            return self.fill(self.random.choice(F_STRINGS), 1)
+        return self.tree(sort, 3) if sort != "bool" else f"bool({self.tree(sort, 3)})"
+
+    def statements(self, sort, depth):
+        """Lines, after which some rows may still go on."""
+        random, lines = self.random, []
+        for _ in range(random.randint(0, 2)):
+            kind = random.choice(
+                ["assign", "assign", "if", "if", "update", "loop", "try", "guard", "list", "raise"]
+            )
+            own = random.choice(["int", "num", "str"])
+            name = f"v{self.variables}"
+            self.variables += 1
+            if kind == "if" and depth:
+                for word in ["if", "elif", "else"][: random.randint(1, 3)]:
+                    lines.append("else:" if word == "else" else f"{word} {self.tree('bool', 2)}:")
+                    lines += self.block(sort, depth - 1, random.random() < 0.7)
+            elif kind == "guard":
+                lines += [
+                    f"if pd.isna({self.leaf(self.sort_of_input())}):",
+                    f"    return {self.result(sort)}",
+                ]
+            elif kind == "try" and depth:
+                errors = random.choice(
+                    ["Exception", "(ValueError, ZeroDivisionError)", "TypeError", "LookupError"]
+                )
+                lines += ["try:", *self.block(sort, depth - 1, True), f"except {errors}:"]
+                lines += self.block(sort, 0, random.random() < 0.5)
+            elif kind == "raise":
+                lines += [f"if {self.tree('num', 1)} > 2000:", "    raise KeyError('too large')"]
+            else:
+                lines += self.assignment(kind, name, own)
+                self.leaves["str" if kind == "list" else own].append(name)
+        return lines
+
+    def assignment(self, kind, name, sort):
+        if kind == "list":
+            lines = [f"{name} = []"]
+            for _ in range(2):
+                lines += [f"if {self.tree('bool', 1)}:", f"    {name}.append({self.tree('str', 1)})"]
+            return [*lines, f"{name} = '|'.join({name})"]
+        if kind == "update":
+            first = f"{name}, other = {self.tree(sort, 1)}, {self.tree(sort, 1)}"
+            return [first, f"if {self.tree('bool', 2)}:", f"    {name} += other"]
+        lines = [f"{name} = {self.tree(sort, 2)}"]
+        if kind == "loop":
+            ending = self.random.choice(["break", "continue", "pass"])
+            lines += ["for step in (1, 2, 5):", f"    if {self.tree('num', 1)} < step:", f"        {ending}"]
+            lines.append(f"    {name} = {name} + {'str(step)' if sort == 'str' else 'step'}")
+        return lines
+
+    def sort_of_input(self):
+        return self.random.choice([sort for sort, leaves in self.leaves.items() if leaves])
+
+    def block(self, sort, depth, returns):
+        outer = {own: list(leaves) for own, leaves in self.leaves.items()}
+        lines = self.statements(sort, depth) + [f"return {self.result(sort)}"] * returns
+        self.leaves = outer
+        return [f"    {line}" for line in lines or ["pass"]]
+
+
+def random_table(random, names):
+    length, oddness = random.randint(1, 9), random.choice([0, 0, 0.15, 0.4])
+    backend = random.choice(["numpy", "numpy", "numpy", "masked", "arrow"])
+    columns = {}
+    for name in names:
+        _, dtype, usual, odd = COLUMNS[name]
+        values = [random.choice(odd if random.random() < oddness else usual) for _ in range(length)]
+        column = pd.Series(list(map(pd.Timestamp, values)) if name == "when" else values, dtype=dtype)
+        nulls = np.array([random.random() < oddness / 2 for _ in range(length)])
+        columns[name] = column if name == "o" else on_backend(column, backend, nulls)
+    return pd.DataFrame(columns)
+
+
+def random_case(random):
+    """A table, the source of a function `f`, and the call to make on `df`."""
+    if random.random() < 0.5:
+        names = random.choice(FRAMES)
+        call = "df.apply(f, axis=1)"
+        spelled = {name: random.choice([f"v.{name}", f"v['{name}']"]) for name in names}
+    else:
+        names = [random.choice(list(COLUMNS))]
+        call = random.choice(["{}.apply(f)", "{}.map(f)", "{}.map(f, na_action='ignore')", "df.map(f)"])
+        call, spelled = call.format(f"df['{names[0]}']"), {names[0]: "v"}
+    leaves = {}
+    for name in names:
+        leaves.setdefault(COLUMNS[name][0], []).append(spelled[name])
+    sort = random.choice(["int", "num", "num", "str", "str", "bool"])
+    source = "\n".join(["def f(v):", *Writer(random, leaves).block(sort, 2, True)])
+    # CPython calls the functions of a module otherwise if it has seen the import.
+    imports = random.choice(["", "import math, re, numpy as np, pandas as pd\n"])
+    return random_table(random, names), imports + source, call
