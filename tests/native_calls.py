@@ -8,9 +8,11 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from pandas.api import typing as classes
 
-from nock import _install
+from differential import harness
+from nock import _dispatch, _install
 from nock._registry import TRANSLATIONS
 
 PAGE = Path(__file__).parents[1] / "docs" / "native-calls.md"
@@ -96,8 +98,41 @@ def read_counts(path):
     return counts
 
 
-def report(counts, most):
-    natives = native_names()
+class Witness:
+    """A pytest plugin that notes which translations gave an answer in a test that passed."""
+
+    def __init__(self):
+        self.answered, self.tested = set(), set()
+
+    def listen(self):
+        """Before the gates are made."""
+        handle = _dispatch.Call.handle
+
+        def noting(call, /, *args, **kwargs):
+            result = handle(call, *args, **kwargs)
+            if type(result) is not _dispatch.Pass:
+                self.answered.add(call.name)
+            return result
+
+        _dispatch.Call.handle = noting
+        harness.in_every_mode = lambda run, *_: run()
+
+    def pytest_runtest_logreport(self, report):
+        if report.when == "call" and report.passed:
+            self.tested |= self.answered
+        self.answered = set()
+
+
+def tested_names(paths):
+    """Runs these tests in the default mode."""
+    witness = Witness()
+    witness.listen()
+    pytest.main(["-q", "--tb=no", "-p", "no:cacheprovider", *paths], plugins=[witness])
+    return sorted(witness.tested - _LEFT_TO_PANDAS)
+
+
+def report(counts, most, natives=None):
+    natives = native_names() if natives is None else natives
     left_out, missing = collections.Counter(), collections.Counter()
     total = 0
     for name, calls in counts.items():
@@ -119,10 +154,14 @@ def main():
     parser.add_argument("counts", nargs="?", type=Path, help="a TSV file with the columns name and calls")
     parser.add_argument("--missing", type=int, default=30, metavar="N", help="list the N commonest")
     parser.add_argument("--check", action="store_true", help="fail if the page is out of date")
+    parser.add_argument(
+        "--tested", nargs="+", metavar="TESTS", help="count only what these tests run natively"
+    )
     arguments = parser.parse_args()
     if arguments.counts is not None:
         try:
-            print(report(read_counts(arguments.counts), arguments.missing))
+            counts = read_counts(arguments.counts)
+            print(report(counts, arguments.missing, arguments.tested and tested_names(arguments.tested)))
         except (OSError, ValueError, csv.Error) as error:
             sys.exit(f"cannot read {arguments.counts}: {error}")
     elif not arguments.check:

@@ -113,3 +113,10 @@ test_stack_and_transpose = cases(
     falls_back("small.T"),
     sources=("parquet",),
 )
+
+test_reshaping_of_objects_zones_and_missing_labels = cases(
+    "odd.melt(['obj', 'cat'], 'v'), odd.melt('k', 'obj'), odd.melt('k', 'cat'), df.melt('k', 'tz')",
+    "small.set_index('kn')[['k', 'i64']].stack(), small.set_index('s')[['f64']].stack()",
+    "pd.get_dummies(df.td)",
+    sources=("memory",),
+)

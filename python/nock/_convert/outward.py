@@ -42,7 +42,8 @@ def to_pandas(array: Array, dtype: Dtype, missing: object = None) -> ArrayLike:
             return np.frombuffer(array.values(0), dtype)
         case Family.MASKED:
             mask = np.frombuffer(array.mask(), bool)
-            return _MASKED_ARRAYS[dtype.kind](np.frombuffer(array.values(0), dtype.numpy_dtype), mask)
+            hidden = np.nan if dtype.kind == "f" else 0  # NumPy's functions would warn of a float's zero
+            return _MASKED_ARRAYS[dtype.kind](np.frombuffer(array.values(hidden), dtype.numpy_dtype), mask)
         case Family.CATEGORY:
             codes = np.frombuffer(array.values(-1), array.type.name)
             return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)

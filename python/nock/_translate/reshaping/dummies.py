@@ -111,7 +111,7 @@ def _coded(frame: Frame, column: Column) -> tuple[Frame, Expr, Any]:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return frame, column.expr, pd.Categorical.from_codes(np.arange(len(dtype.categories)), dtype=dtype)
-    if kind_of(column) not in "biufUMD" or key_columns.is_arrow_float(column):
+    if kind_of(column) not in "biufUMmD" or key_columns.is_arrow_float(column):
         raise Decline(f"nock does not encode the dtype {dtype}")
     key = key_columns.present(column)
     found = frame.rows.plan.filter(key_columns.not_null(key)).aggregate([key], ())

@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nock._compute.exprs import any_row
 from nock._compute.operands import constant
 from nock._decline import Decline, Invalid
 from nock._deferred import frame_of, new_frame
-from nock._model import Column, Labels, dtypes
+from nock._model import Column, Frame, Labels, dtypes
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.concat import end_to_end
 
 
-def _require_kept_dtype(columns: Sequence[Column]) -> None:
-    if any(column.narrow_dtype.kind in "bO" and key_columns.is_inferred(column) for column in columns):
+def _as_pandas_infers(frame: Frame, columns: list[Column]) -> list[Column]:
+    """Columns that go into one array of objects, from which pandas then infers a dtype."""
+    are_zoned = [isinstance(column.narrow_dtype, pd.DatetimeTZDtype) for column in columns]
+    if not any(are_zoned) and not any(
+        c.narrow_dtype.kind in "bO" and key_columns.is_inferred(c) for c in columns
+    ):
+        return columns
+    first = columns[0]
+    is_text = first.dtype == dtypes.OBJECT and first.expr.type == dtypes.STRING
+    are_alike = all(c.dtype == first.dtype and c.expr.type == first.expr.type for c in columns)
+    has_value = key_columns.any_of(key_columns.not_null(column.expr) for column in columns)
+    if not (are_alike and (is_text or all(are_zoned)) and any_row(frame.rows, has_value)):
         raise Decline("pandas infers a dtype for the objects")
+    return [Column(column.expr, dtypes.STR) for column in columns] if is_text else columns
 
 
 @translates("DataFrame.melt", "pandas.melt")
@@ -47,9 +59,10 @@ def melt(
     if value_name in names or not labels.is_unique:
         raise Invalid("the name of a new column is taken")
     identifiers, values = ([wide.column(label) for label in chosen] for chosen in (kept, melted))
-    _require_kept_dtype([*identifiers, *values])
-    if any(isinstance(column.narrow_dtype, pd.DatetimeTZDtype) for column in values):
-        raise Decline("pandas makes one array of times with zones, and infers its dtype")
+    identifiers = [
+        _as_pandas_infers(wide, [one])[0] if one.narrow_dtype.kind in "bO" else one for one in identifiers
+    ]
+    values = _as_pandas_infers(wide, values)
     variables = [Column(constant(label, dtypes.STRING), dtypes.STR) for label in melted]
     pieces = [*([column] * len(melted) for column in identifiers), variables, values]
     return new_frame(end_to_end([wide] * len(melted), pieces, labels, ignore_index))

@@ -17,10 +17,10 @@ from nock._native import Expr, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.concat import end_to_end
+from nock._translate.delegation import translated
 from nock._translate.indexing import facts
 from nock._translate.reshaping.transpose import as_one_matrix
 from nock._translate.reshaping.unstack import coded_index, level_codes
-from nock._translate.values.factorize import factorize
 
 _INT64 = np.dtype(np.int64)
 _MOST_CHOICES = 16  # choosing among more columns for each cell costs more than a sort
@@ -86,12 +86,12 @@ def _coded(
     """The levels that the rows' own labels become, and each row's code in them."""
     if isinstance(index, pd.MultiIndex):
         levels, coded = list(index.levels), level_codes(index)
-    elif index.hasnans or index.dtype == dtypes.OBJECT:
-        raise Decline("the index has missing labels or objects")
-    elif facts.is_unique(wide):
+    elif index.dtype != dtypes.OBJECT and not index.hasnans and facts.is_unique(wide):
         return rows, [index], [exprs.cast(position, dtypes.INT32 if len(index) < 2**31 else dtypes.INT64)]
     else:
-        numbers, distinct = factorize(pd.Series(index, copy=False))
+        numbers, distinct = translated(
+            "Series.factorize", pd.Series(index, dtype=index.dtype, copy=False), use_na_sentinel=False
+        )
         levels, coded = [distinct], Rows.of_integers(numbers).plan
     rows, (*codes, _) = rows.append(LookUp(coded.row_number(), first_key=len(levels)), [position])
     return rows, levels, codes

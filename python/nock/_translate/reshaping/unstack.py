@@ -50,13 +50,14 @@ def unstack(obj: Any, level: Any = -1, fill_value: Any = None, sort: bool = True
     long = level_codes(index)
     codes = long.columns
     row_labels, row_count, rows, row = _rows_of_result(index, long, kept, sort)
-    labels, found = _columns_of_result(obj, moved, _distinct(index, long, moved), sort)
+    found = _distinct(index, long, moved)
     column_count = len(found[0])
     is_whole = len(moved) > 1 or (column_count == len(index.levels[moved[0]]) and found[0].min() == 0)
     if not sort and not is_whole and not all(isinstance(one.dtype, np.dtype) for one in frame.columns):
         raise Decline("pandas labels the unsorted columns of extension arrays in a way of its own")
     if row_count * column_count > _MOST_CELLS:
         raise Decline("the result has more cells than pandas makes without a warning")
+    labels, found = _columns_of_result(obj, moved, found, sort)
     if len(moved) == 1 and np.array_equal(found[0], np.arange(column_count)):
         column = exprs.cast(codes[moved[0]], dtypes.INT64)
     else:
