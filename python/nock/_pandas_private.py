@@ -324,10 +324,6 @@ def decompressed(path: str, compression: object) -> Any:
     return _private("io.common", "get_handle")(path, "rb", compression=compression, is_text=False)
 
 
-def consolidate(obj: Any) -> None:
-    obj._consolidate_inplace()
-
-
 def is_one_block(obj: Any) -> bool:
     """Whether pandas holds all of a computed frame as one matrix."""
     return len(obj._mgr.blocks) == 1 and obj._mgr.blocks[0].values.ndim == 2

@@ -151,8 +151,3 @@ test_pop = cases("taken = small.pop('s'); taken, small", sources=("parquet",))
 test_other_ties_among_the_largest = cases(
     each("df.i64.nlargest(7, keep={0!r}), small.nsmallest(4, 'kn', keep={0!r})", ["last", "all"])
 )
-
-test_a_frame_with_too_few_levels_is_not_written_as_nan = cases(
-    raises("a = pd.DataFrame(np.eye(3), [[1, 0, 1], [0, 0, 1], [2, 1, 0]]).sort_index(); a.loc[1] *= 2; a"),
-    sources=("memory",),
-)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nock import _pandas_private as private
 from nock._callback import call_back
 from nock._compute import choice, exprs, lookup
 from nock._compute.casts import broadcast
@@ -17,11 +16,10 @@ from nock._compute.logic import condition_of
 from nock._compute.operands import Operand, family_of, kind_of, scalar
 from nock._compute.probe import probe
 from nock._decline import Decline, Delegated, Skip
-from nock._deferred import align, frame_of, is_deferred, length_of, plan_of, rebind
+from nock._deferred import align, frame_of, is_deferred, length_of, rebind
 from nock._model import Column, Frame, Labels, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._model.relatives import over_common_rows
-from nock._model.source import Source
 from nock._native import Expr, call, literal
 from nock._registry import translates
 from nock._translate import subsets
@@ -156,8 +154,6 @@ def set_located(obj: Any, key: Any, value: Any) -> Any:
     if resolved is not None:
         return Delegated(call_back(operator.setitem, obj.loc, resolved, value))
     rows, wanted = loc_parts(obj, key)
-    if isinstance(value, pd.DataFrame) and not (is_mask(rows) or is_everything(rows)):
-        _gather_into_one_block(obj)
     if pd.api.types.is_scalar(rows):
         raise Skip
     frame, condition = _labelled_rows(obj, rows)
@@ -199,22 +195,6 @@ def set_located(obj: Any, key: Any, value: Any) -> Any:
             raise Decline(f"there is no column {name!r}")
         frame = frame.assign(name, column)
     return rebind(obj, frame)
-
-
-def _gather_into_one_block(obj: Any) -> None:
-    """pandas refuses a frame with too few levels if the target is one block, and otherwise writes NaN.
-
-    Rows that were picked from one block are one block in pandas.
-    """
-    frame = plan_of(obj)
-    if frame is None or len(frame.index.levels) == 1:
-        return
-    *_, start = frame.rows.lineage()
-    lent = dict(zip(start.plan.columns, start.arrays or (), strict=False))
-    sources = [lent[column.stored].owner if column.stored in lent else None for column in frame.columns]
-    matrices = [private.memory_owner(one.values) if isinstance(one, Source) else None for one in sources]
-    if all(matrix is not None and matrix is matrices[0] for matrix in matrices):
-        private.consolidate(obj)
 
 
 def _names(frame: Frame, wanted: Any) -> Sequence[Any]:
