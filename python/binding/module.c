@@ -4,6 +4,7 @@
 #include "dataset.h"
 #include "detour.h"
 #include "engine.h"
+#include "function.h"
 #include "gate.h"
 #include "json.h"
 #include "list_objects.h"
@@ -27,7 +28,8 @@ PyMODINIT_FUNC PyInit__native(void)
         nk_py_add_arrays(module) < 0 || nk_py_add_datasets(module) < 0 || nk_py_add_csv(module) < 0 ||
         nk_py_add_json(module) < 0 || nk_py_add_queries(module) < 0 || nk_py_add_outputs(module) < 0 ||
         nk_py_add_writers(module) < 0 || nk_py_add_list_objects(module) < 0 || nk_py_add_unions(module) < 0 ||
-        nk_py_add_opening(module) < 0 || nk_py_add_surveys(module) < 0 || nk_py_add_parquet(module) < 0)
+        nk_py_add_opening(module) < 0 || nk_py_add_functions(module) < 0 || nk_py_add_surveys(module) < 0 ||
+        nk_py_add_parquet(module) < 0)
         return NULL;
     return nk_py_add_ipc(module) < 0 ? NULL : NK_PY_MOVE(module);
 }

@@ -3,6 +3,7 @@
 #include "engine.h"
 #include "expr/rewrite.h"
 #include "expr/window.h"
+#include "function.h"
 
 static const char *const JOIN_KINDS[] = {
     [NK_JOIN_INNER] = "inner", [NK_JOIN_LEFT] = "left", [NK_JOIN_RIGHT] = "right", [NK_JOIN_FULL] = "full",
@@ -178,12 +179,18 @@ static PyObject *plan_join(PyObject *self, PyObject *args)
 static nk_status read_aggregation(nk_ctx *ctx, PyObject *pair, nk_aggregation *aggregation,
                                   nk_expr **argument)
 {
-    const char *name;
-    PyObject *expr;
+    const char *name = "";
+    PyObject *function, *expr;
     aggregation->option = 0;
-    if (!PyArg_ParseTuple(pair, "sO|d:aggregate", &name, &expr, &aggregation->option))
+    if (!PyArg_ParseTuple(pair, "OO|d:aggregate", &function, &expr, &aggregation->option))
         return NK_PY_RAISED;
-    if (!(aggregation->function = nk_aggregate_find(name)))
+    if (Py_IS_TYPE(function, &nk_py_function_class))
+        aggregation->function = nk_user_aggregate(((nk_py_function *)function)->function);
+    else if (PyArg_Parse(function, "s", &name))
+        aggregation->function = nk_aggregate_find(name);
+    else
+        return NK_PY_RAISED;
+    if (!aggregation->function)
         return NK_FAIL(ctx, NK_INVALID, "there is no aggregate '%s'", name);
     *argument = NULL;
     if (expr != Py_None) {

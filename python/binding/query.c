@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/cpu.h"
+#include "exec/matrix.h"
 #include "expr/zone.h"
 
 /* Python runs signal handlers only on the main thread, and only while that holds the GIL. */
@@ -113,6 +114,21 @@ static PyObject *execute(PyObject *module, PyObject *args)
     return Py_BuildValue("(NL)", results, (long long)query.control.bytes_read);
 }
 
+static PyObject *execute_matrix(PyObject *module, PyObject *args)
+{
+    nk_py_plan *plan;
+    NK_PY_AUTO_QUERY query = {0};
+    if (!PyArg_ParseTuple(args, "O!O&:execute_matrix", &nk_py_plan_class, &plan, nk_py_read_settings, &query))
+        return NULL;
+    NK_AUTO(nk_table) *table = NULL;
+    query.thread = PyEval_SaveThread();
+    const nk_status status = nk_execute_matrix(&query.ctx, plan->plan, query.options.optimize, &table);
+    PyEval_RestoreThread(query.thread);
+    if (status != NK_OK || query.raised)
+        return nk_py_engine_error(&query.ctx);
+    return Py_BuildValue("(NL)", nk_py_array_wrap(table, 0, Py_None), (long long)query.control.bytes_read);
+}
+
 static PyObject *explain(PyObject *module, PyObject *args)
 {
     nk_py_plan *plan;
@@ -177,6 +193,7 @@ static PyObject *set_zone_directories(PyObject *module, PyObject *directories)
 
 static PyMethodDef functions[] = {
     {"execute", execute, METH_VARARGS},
+    {"execute_matrix", execute_matrix, METH_VARARGS},
     {"explain", explain, METH_VARARGS},
     {"default_settings", default_settings, METH_NOARGS},
     {"memory", memory, METH_NOARGS},

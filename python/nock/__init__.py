@@ -7,12 +7,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable as _Callable
 from typing import Any as _Any
+from typing import TypeVar as _TypeVar
+from typing import overload as _overload
 
 from nock import _install
 from nock._install import install, uninstall
 from nock._options import options
 from nock._report import fallbacks, memory, stats
+
+_Function = _TypeVar("_Function", bound=_Callable[..., _Any])
 
 # Without `open`, which `from nock import *` would put in place of the built-in one.
 __all__ = [
@@ -20,11 +25,17 @@ __all__ = [
     "dataset",
     "explain",
     "fallbacks",
+    "from_tensor",
     "install",
+    "jit",
     "memory",
     "options",
+    "prange",
+    "register_aggregate",
+    "register_function",
     "stats",
     "to_batches",
+    "to_tensor",
     "uninstall",
 ]
 
@@ -101,6 +112,84 @@ def to_batches(frame: _Any, batch_size: int = 65536) -> _Any:
     from nock import _batches
 
     return _batches.to_batches(frame, _batches.checked_batch_size(batch_size))
+
+
+@_overload
+def jit(function: _Function, /, *, strict: bool = False) -> _Function: ...
+@_overload
+def jit(*, strict: bool = False) -> _Callable[[_Function], _Function]: ...
+def jit(function: _Any = None, /, *, strict: bool = False) -> _Any:
+    """Decorates a function of pandas and NumPy code: its frames form one plan, and its loops are compiled.
+
+    With `strict`, whatever would fall back to pandas or Python raises instead. See `docs/jit.md`.
+    """
+    if function is None:
+        return lambda function: jit(function, strict=strict)
+    _install.require_supported("nock.jit")
+    from nock._jit.function import decorate
+
+    return decorate(function, strict)
+
+
+def prange(*bounds: int) -> range:
+    """As `range`; but in a `nock.jit` function, a `for` loop over it runs on all threads."""
+    return range(*bounds)
+
+
+def register_function(
+    function: _Any = None, /, *, arguments: _Any = None, returns: _Any = None, name: str | None = None
+) -> _Any:
+    """Makes a function of rows callable on Series and in SQL, inside the engine. Also a decorator.
+
+    `function` is Python over arrays, or C: from ctypes, or a numba `cfunc`. See `docs/jit.md`.
+    """
+    _install.require_supported("nock.register_function")
+    from nock._functions import registered
+
+    return registered.now_or_as_decorator(
+        registered.scalar, function, arguments=arguments, returns=returns, name=name
+    )
+
+
+def register_aggregate(
+    function: _Any = None,
+    /,
+    *,
+    arguments: _Any = None,
+    returns: _Any = None,
+    name: str | None = None,
+    merge: _Any = None,
+    finish: _Any = None,
+    state_size: int | None = None,
+) -> _Any:
+    """The same for an aggregate: Python that gets a whole group, or C that updates a state with one row."""
+    _install.require_supported("nock.register_aggregate")
+    from nock._functions import registered
+
+    return registered.now_or_as_decorator(
+        registered.aggregate,
+        function,
+        arguments=arguments,
+        returns=returns,
+        name=name,
+        merge=merge,
+        finish=finish,
+        state_size=state_size,
+    )
+
+
+def from_tensor(tensor: _Any, *, index: _Any = None, name: _Any = None) -> _Any:
+    """A Series with a row for each item along the first axis of a dense array, whose memory it shares."""
+    from nock import _tensors
+
+    return _tensors.from_tensor(tensor, index, name)
+
+
+def to_tensor(series: _Any) -> _Any:
+    """A Series of Arrow tensors, or of lists of a fixed size, as one ndarray: a view if it can be."""
+    from nock import _tensors
+
+    return _tensors.to_tensor(series)
 
 
 def load_ipython_extension(shell: _Any) -> None:

@@ -52,6 +52,7 @@ class _Current(threading.local):
     passes_calls = False  # see `left_to_pandas`
     conversions: dict[Hashable, inward.Converted] | None = None  # for the call that is being translated
     imports: dict[int, tuple[tuple[Any, ...], Frame]] | None = None  # likewise, by the operand's id
+    functions: tuple[object, ...] = ()  # the registered functions that the engine is calling on this thread
 
 
 current = _Current()
@@ -262,7 +263,8 @@ def force(*objects: Any) -> None:
         return
     held = []
     try:
-        for key, _ in pending:
+        # The holder of a lock may be waiting for the very function that asks.
+        for key, _ in () if current.functions else pending:
             lock = _locks.setdefault(key, threading.RLock())
             lock.acquire()
             held.append((key, lock))

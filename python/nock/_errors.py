@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import sys
 import threading
 from collections.abc import Hashable, Iterator, Sequence
@@ -31,6 +32,10 @@ current = _Current()
 _sites: list[_Site] = []
 _tags: dict[_Site, int] = {}
 _lock = threading.Lock()
+_held: dict[int, BaseException] = {}
+_tickets = itertools.count()
+# A query may have one from each thread, and drops those of its trial runs.
+_MOST_HELD = 512
 
 _DEFAULT_EXCEPTIONS: dict[str, type[Exception]] = {
     "no_memory": MemoryError,
@@ -74,9 +79,18 @@ def columns_phrase(labels: Sequence[Hashable]) -> str:
     return f"column{'s' if len(labels) > 1 else ''} {', '.join(map(repr, labels))}"
 
 
-def to_exception(error: EngineError) -> Exception:
+def hold(error: BaseException) -> int:
+    """Keeps what a user's function raised. Its ticket comes back from the engine as a negative errno."""
+    ticket = next(_tickets) % _MOST_HELD + 1
+    _held[ticket] = error
+    return ticket
+
+
+def to_exception(error: EngineError) -> BaseException:
     """What pandas raises where the engine raised `error`."""
     status, message, tag, errno = error.args
+    if errno < 0:
+        return _held.pop(-errno, None) or RuntimeError(message)
     if tag and status in ("value", "overflow", "zero_division"):
         site = _sites[tag - 1]
         detail = message if site.message is None else f"{site.message}: {message}"

@@ -89,6 +89,31 @@ def substitute(exprs: Sequence[Expr], replacements: Sequence[Expr], /) -> tuple[
     """Each expression, with `replacements[i]` in place of column i."""
 
 @final
+class Function:
+    """A user's function. Without `addresses`, `code` is called as `nock._functions.batches.Caller` says. With
+    them it is only kept alive: they are of the function or update, merge and finish; then a state's size."""
+
+    def __new__(
+        cls,
+        name: str,
+        arguments: Sequence[Type],
+        result: Type,
+        is_aggregate: bool,
+        gives_no_null: bool,
+        code: object,
+        addresses: tuple[int, int, int, int] | None,
+        /,
+    ) -> Function: ...
+    def call(self, arguments: Sequence[Expr], /) -> Expr:
+        """The call; for an aggregate, the one argument to give to `Plan.aggregate`."""
+
+def stop_functions() -> None:
+    """Waits for the calls of Python functions that are running, and refuses all later ones."""
+
+def execute_matrix(plan: Plan, settings: tuple[int, int, int, bool], /) -> tuple[Array, int]:
+    """The plan's columns end to end, and the bytes read."""
+
+@final
 class Plan:
     """Keys and arguments are any expressions over the input; they add no columns to the result."""
 
@@ -121,7 +146,7 @@ class Plan:
     def aggregate(
         self,
         keys: Sequence[Expr],
-        aggregations: Sequence[tuple[str, Expr | None] | tuple[str, Expr, float]],
+        aggregations: Sequence[tuple[str | Function, Expr | None] | tuple[str, Expr, float]],
         /,
     ) -> Plan:
         """The keys, then a column for each (function, argument[, option]). `count_rows` takes None."""

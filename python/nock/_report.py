@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import collections
+import contextvars
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import pandas as pd
 
@@ -58,6 +59,17 @@ class Profiler(Protocol):
     def add(self, fallback: Fallback) -> None: ...
 
 
+class JitScope(NamedTuple):
+    """The call of a `nock.jit` function that is under way."""
+
+    is_strict: bool
+    reported: set[str]  # the loops that have fallen back in it
+
+    def within(self, is_strict: bool) -> JitScope:
+        return JitScope(self.is_strict or is_strict, self.reported)
+
+
+jit_scope: contextvars.ContextVar[JitScope | None] = contextvars.ContextVar("nock.jit", default=None)
 profile: Profiler | None = None  # while a report is being gathered
 totals = Stats()
 _fallbacks: collections.deque[Fallback] = collections.deque(maxlen=_MAX_FALLBACKS)
@@ -88,17 +100,21 @@ def forget_fallbacks() -> None:
     _fallbacks.clear()
 
 
-def record_fallback(call: str, reason: str) -> Fallback:
-    fallback = Fallback(call, reason, _errors.where())
+def record_fallback(call: str, reason: str, loop_at: str | None = None) -> Fallback:
+    """`loop_at` is the place of a loop that is not compiled; otherwise pandas is about to run a call."""
+    fallback = Fallback(call, reason, loop_at or _errors.where())
+    runner = "Python" if loop_at else "pandas"
+    if (scope := jit_scope.get()) is not None and scope.is_strict:
+        raise FallbackError(f"{fallback.where}: {call} needs {runner}, because {reason} (strict=True)")
     if options.on_fallback == "raise":
-        raise FallbackError(f"{call} needs pandas, because {reason} (nock.options.on_fallback is 'raise')")
+        raise FallbackError(f"{call} needs {runner}, because {reason} (nock.options.on_fallback is 'raise')")
     _fallbacks.append(fallback)
     if profile is not None:
         profile.add(fallback)
     if options.on_fallback == "warn":
         frame = _errors.user_frame()
         warnings.warn_explicit(
-            f"{call} falls back to pandas, because {reason}",
+            f"{call} falls back to {runner}, because {reason}",
             FallbackWarning,
             frame.f_code.co_filename,
             frame.f_lineno,

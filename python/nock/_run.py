@@ -32,6 +32,15 @@ def run(plan: Plan, keep: Sequence[Plan] = ()) -> Result:
     return run_together([plan], keep)[0]
 
 
+def run_matrix(plan: Plan) -> Array:
+    """The plan's columns, which have one type and no nulls, end to end."""
+    totals.queries += 1
+    with _errors.translated():
+        array, bytes_read = _native.execute_matrix(plan, _settings())
+    totals.bytes_read += bytes_read
+    return array
+
+
 def has_rows(plan: Plan) -> bool:
     return run(plan.project(()).limit(0, 1)).rows > 0
 

@@ -28,7 +28,8 @@ typedef struct {
 struct nk_store {
     nk_consumer consumer;
     nk_rowset *rowset;
-    bool placed; /* the rowset's buffers exist */
+    nk_buffer **block; /* NULL if each column has a buffer of its own */
+    bool placed;       /* the rowset's buffers exist */
     int worker_count;
     store_worker *workers;
 };
@@ -80,11 +81,20 @@ static nk_status allocate_columns(nk_ctx *ctx, nk_consumer *self, int64_t rows)
     rowset->rows = rows;
     for (int i = 0; i < rowset->column_count; i++) {
         nk_vector *column = &rowset->columns[i];
-        NK_TRY(nk_buffer_new(ctx, rows * nk_type_width(column->type), &rowset->buffers[i].values));
+        const int64_t size = rows * nk_type_width(column->type);
+        if (store->block && i == 0)
+            NK_TRY(nk_buffer_new(ctx, size * rowset->column_count, store->block));
+        NK_TRY(store->block ? nk_buffer_slice(ctx, *store->block, i * size, size, &rowset->buffers[i].values)
+                            : nk_buffer_new(ctx, size, &rowset->buffers[i].values));
         column->values = rowset->buffers[i].values->data;
         column->length = rows;
     }
     return NK_OK;
+}
+
+void nk_store_use_one_block(nk_store *store, nk_buffer **block)
+{
+    store->block = block;
 }
 
 static bool has_null(const nk_vector *vector)

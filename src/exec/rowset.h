@@ -34,6 +34,8 @@ void nk_store_free(nk_store *store);
 NK_DEFINE_AUTO(nk_store, nk_store_free)
 /* When told how many rows to expect, it writes each batch straight to its final place. */
 nk_consumer *nk_store_consumer(nk_store *store);
+/* For columns of one width: they become slices of one buffer, which is put in `*block` when it is made. */
+void nk_store_use_one_block(nk_store *store, nk_buffer **block);
 /* Leaves the store empty. */
 NK_CHECKED nk_status nk_store_finish(nk_ctx *ctx, nk_store *store, nk_rowset **out);
 

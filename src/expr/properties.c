@@ -185,14 +185,15 @@ static int outcomes_of(const nk_expr *expr, const knowledge *known)
     const nk_function *function = expr->function;
     int of[NK_MAX_OPERANDS] = {0};
     bool always_null = false;
+    int of_any = 0;
     for (int i = 0; i < function->operands; i++) {
         of[i] = outcomes_of(expr->arguments[i], known);
         always_null |= of[i] == MAY_BE_NULL;
+        of_any |= of[i];
     }
     switch (function->nulls) {
     case NK_NULL_IF_ANY:
-        return always_null ? MAY_BE_NULL
-                           : value_outcomes(expr, of[0], known) | ((of[0] | of[1] | of[2]) & MAY_BE_NULL);
+        return always_null ? MAY_BE_NULL : value_outcomes(expr, of[0], known) | (of_any & MAY_BE_NULL);
     case NK_NULL_ADDED:
         return always_null ? MAY_BE_NULL : MAY_BE_VALUE | MAY_BE_NULL;
     case NK_NULL_IF_ALL:

@@ -15,7 +15,8 @@ enum {
 
 typedef void (*nk_code_pointer)(void);
 
-/* Gives a value for each of `count` rows or, if there are `offsets`, groups. It may move the arguments. */
+/* Gives a value for each of `count` rows or, if there are `offsets`, groups. It may move the arguments,
+ * of which those that it does not take are released arrays. */
 typedef nk_status nk_user_compute(nk_ctx *ctx, void *data, int64_t count, const int64_t *offsets,
                                   struct ArrowArray *arguments, struct ArrowArray *out);
 
@@ -26,6 +27,7 @@ struct nk_user_function {
     nk_type arguments[NK_MAX_USER_ARGUMENTS];
     nk_type result;
     bool is_aggregate;
+    bool gives_no_null; /* a promise about `compute`, which is checked; plain functions cannot give one */
 
     nk_user_compute *compute; /* or else the following */
     nk_code_pointer plain;    /* the scalar function, or the aggregate's update */

@@ -28,6 +28,7 @@ MODULES = (
     "indexing.writes",
     "join",
     "labelling",
+    "matrix",
     "membership",
     "merge",
     "merge_asof",

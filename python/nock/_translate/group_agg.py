@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from nock._decline import Decline, Invalid
+from nock._functions import calls, registered
 from nock._model import Column, Frame, Labels
 from nock._registry import TRANSLATIONS, translates
 from nock._translate.functions.groups import aggregation_formula
@@ -171,6 +172,8 @@ def _request(func: Any, frame: Frame, column: Column) -> Request:
         return Request(func, column, labels=frame.index)
     if type(func) is str:
         return Request(spec_of(func, (), {}).how, column, labels=frame.index)
+    if type(func) is registered.Aggregate:
+        return calls.request(func, frame, column)
     known = _callables()
     # A user's own wrapper of a known function is not that function.
     is_ours = callable(func) and isinstance(func, Hashable) and _is_library_callable(func)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from nock import _native
 from nock._decline import Decline
 from nock._model import Column, Rows, dtypes
 from nock._model.dtypes import Family
@@ -20,7 +21,7 @@ from nock._translate.decimal_sums import INT64_DIGITS, exceeds, rounded_quotient
 from nock._translate.keys import is_arrow_float, is_negative_zero, may_be_missing, present
 from nock._translate.order_statistics import INTERPOLATIONS, quantile_of
 
-Aggregate: TypeAlias = tuple[str, Expr | None] | tuple[str, Expr, float]
+Aggregate: TypeAlias = tuple[str | _native.Function, Expr | None] | tuple[str, Expr, float]
 Computed: TypeAlias = Callable[[Aggregate], Expr]
 """Gives the column that holds an aggregate, and so asks for it."""
 
@@ -432,7 +433,7 @@ class Aggregates:
 
     @property
     def names(self) -> list[str]:
-        return [aggregate[0] for aggregate in self._columns]
+        return [str(aggregate[0]) for aggregate in self._columns]
 
     @property
     def asked(self) -> tuple[Aggregate, ...]:
@@ -443,7 +444,7 @@ class Aggregates:
 
 
 @functools.lru_cache(maxsize=1024)
-def _result_type(name: str, argument: Type | None) -> Type:
+def _result_type(name: str | _native.Function, argument: Type | None) -> Type:
     aggregate = name, None if argument is None else literal(argument, None)
     return Rows.in_memory((), 0).plan.aggregate((), [aggregate]).columns[0].type
 

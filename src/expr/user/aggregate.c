@@ -222,9 +222,12 @@ static nk_status compute_groups(nk_ctx *ctx, const nk_finish *finish, int64_t fi
     const nk_vector column = nk_vector_flat(finish->type, offsets[count], values, NULL);
     nk_vector arguments[NK_MAX_USER_ARGUMENTS];
     NK_TRY(unpack(ctx, &user->given, &column, arguments));
+    NK_AUTO_FREE uint8_t *unwanted = NULL;
+    if (!finish->valid)
+        NK_NEW(ctx, unwanted, count);
     return nk_user_run_compute(ctx, user, arguments, count, offsets,
                                (char *)out + first * nk_type_width(user->given.result),
-                               finish->valid + first);
+                               unwanted ? unwanted : finish->valid + first);
 }
 
 static nk_status finish_groups(nk_ctx *ctx, const nk_finish *finish, void *out)
@@ -255,9 +258,9 @@ void nk_user_aggregate_init(nk_user *user)
     user->accumulator =
         holds_rows ? (nk_accumulator){sizeof(nk_value_block *), hold_rows, NULL, nk_value_lists_merge}
                    : (nk_accumulator){size, update_states, NULL, merge_states, NK_STATE_WORDS};
-    user->method =
-        (nk_aggregate_method){function->result, &user->accumulator,
-                              holds_rows ? finish_groups : finish_states, .adds_nulls = holds_rows};
+    user->method = (nk_aggregate_method){function->result, &user->accumulator,
+                                         holds_rows ? finish_groups : finish_states,
+                                         .adds_nulls = !function->gives_no_null};
     user->aggregate = (nk_aggregate){
         .name = user->name,
         .needs_order = holds_rows,

@@ -74,6 +74,8 @@ nk_status nk_user_run_compute(nk_ctx *ctx, const nk_user *user, const nk_vector 
     nk_vector result;
     NK_TRY(nk_array_read(ctx, array, NULL, 0, count, &result));
     nk_vector_write(&result, values, valid);
+    if (function->gives_no_null && memchr(valid, 0, (size_t)count))
+        return NK_FAIL(ctx, NK_INVALID, "%s gave a null", function->name);
     return nk_type_is_bytes(result.type) ? nk_strings_keep(ctx, &ctx->scratch, values, valid, count) : NK_OK;
 }
 
@@ -163,11 +165,13 @@ nk_status nk_user_function_new(nk_ctx *ctx, const nk_user_function *model, nk_us
     NK_TRY(nk_arrow_export_type(ctx, model->result, &user->result_schema));
     (void)snprintf(user->name, sizeof user->name, "%s%s", prefix, model->name);
     function->name = user->name + strlen(prefix);
+    function->gives_no_null |= !model->compute;
     user->scalar = (nk_function){.name = user->name,
                                  .operands = model->argument_count,
                                  .bind = bind_call,
                                  .run = model->is_aggregate ? nk_user_pack : run_call,
-                                 .nulls = NK_NULL_ADDED,
+                                 .nulls = function->gives_no_null || model->is_aggregate ? NK_NULL_IF_ANY
+                                                                                         : NK_NULL_ADDED,
                                  .extra_cost = model->compute ? COMPUTE_COST : PLAIN_COST,
                                  .reads_lists = true};
     if (model->is_aggregate)

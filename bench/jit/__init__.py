@@ -1,0 +1,1 @@
+"""The `prange` examples, beside the same loops under numba's own `parallel=True`."""

@@ -1,0 +1,1 @@
+"""Functions that users register, which run inside the engine's pipelines. See `docs/jit.md`."""

@@ -1,0 +1,56 @@
+"""The decorated function: what holds for the length of a call, and what happens to its result."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+from nock import _deferred, _install
+from nock._callback import call_back
+from nock._jit import rewrite, source
+from nock._jit.scope import ORIGINAL, Scope, current, fall_back
+
+
+def decorate(function: Any, strict: bool) -> Callable[..., Any]:
+    if not isinstance(function, FunctionType):
+        raise TypeError(f"nock.jit takes a Python function, not a {type(function).__name__}")
+    if function.__code__.co_flags & (
+        inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+    ):
+        raise TypeError(f"nock.jit cannot take a generator or a coroutine, such as {function.__name__}")
+    code = function.__code__
+    obstacle = None
+    try:
+        body = rewrite.with_loops_offered(function) if source.has_loops(code) else function
+    except source.NoSource as error:
+        body, obstacle = function, str(error)
+
+    @functools.wraps(function)
+    def jitted(*args: Any, **kwargs: Any) -> Any:
+        _install.load()
+        _install.install()
+        outer = current.get()
+        token = current.set(Scope(strict, set()) if outer is None else outer.within(strict))
+        try:
+            if obstacle is not None:
+                fall_back(code.co_filename, code.co_firstlineno, obstacle)
+            result = call_back(body, *args, **kwargs)
+            if outer is None:
+                _compute_together(result)
+            return result
+        finally:
+            current.reset(token)
+
+    setattr(jitted, ORIGINAL, function)
+    return jitted
+
+
+def _compute_together(result: object) -> None:
+    """A lone frame stays deferred, so that the caller's steps join its plan. Several share one query."""
+    if isinstance(result, tuple | list | dict):
+        frames = list(filter(_deferred.is_deferred, result.values() if isinstance(result, dict) else result))
+        if len(frames) > 1:
+            _deferred.force(*frames)
