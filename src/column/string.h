@@ -95,6 +95,6 @@ NK_INLINE int nk_string_compare(const nk_string *a, const nk_string *b)
 NK_INLINE uint64_t nk_string_hash(const nk_string *string)
 {
     if (string->length <= NK_STRING_INLINE)
-        return nk_hash_combine(nk_hash_word(string->words[0]), string->words[1]);
+        return nk_hash_words(string->words[0], string->words[1]);
     return nk_hash_bytes(string->pointer, string->length);
 }

@@ -1,25 +1,38 @@
-/* The group-by. Each thread fills partial aggregates of its own, which are merged at the end. */
+/* The group-by. Each thread fills partial aggregates of its own, which are merged at the end.
+ *
+ * A table pays only if it folds several rows into a group. Where it would not, rows are merely listed, each
+ * as a group of its own, and the merge finds the repeats among them. */
 #include "exec/aggregator.h"
 #include "exec/partials.h"
-#include "exec/sort_order.h"
 
 /* When a thread starts a new partial, in morsels' worth of groups. */
 enum {
     /* A run of ascending keys gains nothing from being one table, and growing it means copying it. */
     LONGEST_RUN = 4,
-    /* A table that has left the cache is only kept if it folds at least two rows into a group. */
-    LARGEST_POOR_TABLE = 16,
+    /* A table is first judged when it outgrows the cache, and again each time that it doubles. */
+    FIRST_JUDGED = 4,
+    SHORTEST_LIST = 16,
     /* A run shorter than a morsel over this is not worth ending when its thread moves elsewhere. */
     SHORTEST_RUN_DIVISOR = 64,
     /* A run with more morsels of rows than this may have a group that is large by itself. */
     LONGEST_EVEN_RUN = 64,
 };
 
+enum {
+    ROWS_PER_GROUP = 4, /* that a large table must promise to fold */
+    LISTED_PER_TRIAL = 16,
+};
+
 typedef struct {
     nk_ordinals ordinals;
     nk_partials partials; /* the last is being filled */
     int64_t rows;         /* in the last */
+    int64_t all_rows;
     int64_t morsel;
+    int64_t marked_rows; /* the last partial's, when it was last measured */
+    int64_t marked_groups;
+    int64_t list_until; /* rows are listed until there have been this many in all */
+    int64_t list_capacity;
     bool is_uneven;
 } aggregator_worker;
 
@@ -45,18 +58,57 @@ void nk_aggregator_free(nk_aggregator *self)
     nk_free(self);
 }
 
-static bool needs_new_partial(const nk_ctx *ctx, const aggregator_worker *worker, int64_t morsel)
+/* The share of rows that have lately found their group is about the share of all groups that is known. */
+static bool folds_too_little(const nk_ctx *ctx, const nk_aggregator *self, aggregator_worker *worker,
+                             int64_t groups)
+{
+    const int64_t before = worker->marked_groups;
+    if (groups < NK_MAX(2 * before, FIRST_JUDGED / 2 * ctx->settings.morsel_rows))
+        return false;
+    const double found = 1 - (double)(groups - before) / (double)(worker->rows - worker->marked_rows);
+    worker->marked_rows = worker->rows;
+    worker->marked_groups = groups;
+    const double rows =
+        NK_MAX(self->spec.expected_rows / ctx->settings.threads, 2 * (double)worker->all_rows);
+    return before > 0 && found < 0.5 && (double)(groups + before) / 2 > found * rows / ROWS_PER_GROUP;
+}
+
+static bool needs_new_partial(const nk_ctx *ctx, const nk_aggregator *self, aggregator_worker *worker,
+                              int64_t morsel, int64_t rows)
 {
     if (worker->partials.count == 0)
         return true;
     const nk_partial *partial = &worker->partials.items[worker->partials.count - 1];
     const int64_t unit = ctx->settings.morsel_rows;
-    int64_t first;
-    int64_t last;
-    if (!nk_group_table_ascends(partial->table, &first, &last))
-        return partial->groups >= LARGEST_POOR_TABLE * unit && partial->groups > worker->rows / 2;
     const bool moved = morsel != worker->morsel && morsel != worker->morsel + 1;
-    return partial->groups >= (moved ? unit / SHORTEST_RUN_DIVISOR : LONGEST_RUN * unit);
+    if (moved && self->grouping.ordered)
+        return true;
+    if (partial->is_list)
+        return partial->groups + rows > worker->list_capacity;
+    if (nk_group_table_ascends(partial->table, &(int64_t){0}, &(int64_t){0}))
+        return partial->groups >= (moved ? unit / SHORTEST_RUN_DIVISOR : LONGEST_RUN * unit);
+    if (self->spec.key_count == 0 || !folds_too_little(ctx, self, worker, partial->groups))
+        return false;
+    /* The keys may begin to repeat, so a table is tried again in time. */
+    worker->list_until = LISTED_PER_TRIAL * worker->all_rows;
+    return true;
+}
+
+static nk_status start_partial(nk_ctx *ctx, const nk_aggregator *self, aggregator_worker *worker,
+                               int64_t start)
+{
+    nk_partials *partials = &worker->partials;
+    if (partials->count)
+        nk_group_table_seal(partials->items[partials->count - 1].table);
+    NK_TRY(nk_partials_add(ctx, &self->grouping, partials));
+    nk_partial *partial = &partials->items[partials->count - 1];
+    partial->start = start;
+    /* A list that a move has cut short is followed by a shorter one, so that little room goes unused. */
+    const int64_t most = NK_MAX(SHORTEST_LIST * ctx->settings.morsel_rows, worker->all_rows / 8);
+    worker->list_capacity = NK_MAX(ctx->settings.batch_rows, NK_MIN(most, 2 * worker->rows));
+    worker->rows = worker->marked_rows = worker->marked_groups = 0;
+    return worker->all_rows < worker->list_until ? nk_partial_make_list(ctx, partial, worker->list_capacity)
+                                                 : NK_OK;
 }
 
 static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch, nk_origin origin)
@@ -64,18 +116,17 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     const nk_aggregator *self = (nk_aggregator *)consumer;
     aggregator_worker *worker = &self->workers[ctx->worker];
     nk_partials *partials = &worker->partials;
-    if (needs_new_partial(ctx, worker, origin.morsel)) {
-        if (partials->count)
-            nk_group_table_seal(partials->items[partials->count - 1].table);
-        NK_TRY(nk_partials_add(ctx, &self->grouping, partials));
-        worker->rows = 0;
-    }
+    int64_t ordinal;
+    NK_TRY(nk_ordinals_take(ctx, &worker->ordinals, batch->rows, origin, &ordinal));
+    if (needs_new_partial(ctx, self, worker, origin.morsel, batch->rows))
+        NK_TRY(start_partial(ctx, self, worker, ordinal));
     worker->rows += batch->rows;
+    worker->all_rows += batch->rows;
     worker->morsel = origin.morsel;
 
     nk_batch input = *batch;
     if (self->grouping.layout.ordinal_column >= 0)
-        NK_TRY(nk_batch_append_ordinals(ctx, &worker->ordinals, batch, origin, &input));
+        NK_TRY(nk_batch_append_sequence(ctx, batch, ordinal, &input));
     nk_vector *keys;
     uint32_t *groups;
     NK_SCRATCH(ctx, keys, self->spec.key_count);
@@ -89,31 +140,23 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     return nk_group_states_update(ctx, partial->states, &input, groups);
 }
 
-/* Where order matters the input gains a column of ordinals, and ordered groups one more result: its least. */
+/* For the functions that depend on order, the input gains a column of ordinals. */
 static nk_status plan_grouping(nk_ctx *ctx, nk_aggregator *self)
 {
     const nk_aggregator_spec *spec = &self->spec;
     nk_type *key_types;
-    nk_field *fields;
-    nk_aggregation *aggregations;
     NK_ARENA_NEW(ctx, &self->memory, key_types, spec->key_count);
-    NK_ARENA_NEW(ctx, &self->memory, fields, spec->column_count + 1);
-    NK_ARENA_NEW(ctx, &self->memory, aggregations, spec->aggregation_count + 1);
     for (int k = 0; k < spec->key_count; k++)
         key_types[k] = spec->fields[spec->keys[k]].type;
-    for (int i = 0; i < spec->column_count; i++)
-        fields[i] = spec->fields[i];
-    fields[spec->column_count] = (nk_field){.type = nk_type_of(NK_INT64)};
-    bool needs_ordinals = spec->ordered;
-    for (int i = 0; i < spec->aggregation_count; i++) {
-        aggregations[i] = spec->aggregations[i];
-        needs_ordinals |= nk_aggregate_needs_order(aggregations[i].function);
-    }
-    aggregations[spec->aggregation_count] = (nk_aggregation){nk_aggregate_find("min"), spec->column_count};
-    self->grouping = (nk_grouping){spec->key_count, key_types};
-    return nk_state_layout_init(ctx, &self->memory, fields, spec->aggregation_count + spec->ordered,
-                                aggregations, needs_ordinals ? spec->column_count : -1,
-                                &self->grouping.layout);
+    bool needs_ordinals = false;
+    for (int i = 0; i < spec->aggregation_count; i++)
+        needs_ordinals |= nk_aggregate_needs_order(spec->aggregations[i].function);
+    self->grouping = (nk_grouping){spec->key_count, key_types, spec->ordered};
+    NK_TRY(nk_state_layout_init(ctx, &self->memory, spec->fields, spec->aggregation_count, spec->aggregations,
+                                needs_ordinals ? spec->column_count : -1, &self->grouping.layout));
+    /* The lone group may have no rows. */
+    self->grouping.layout.counts_rows |= spec->key_count == 0;
+    return NK_OK;
 }
 
 nk_status nk_aggregator_new(nk_ctx *ctx, const nk_aggregator_spec *spec, nk_aggregator **out)
@@ -136,6 +179,28 @@ nk_consumer *nk_aggregator_consumer(nk_aggregator *aggregator)
     return &aggregator->consumer;
 }
 
+/* The state of a "min" of the groups' ordinals. Numbers that are in the same order serve as well. */
+static nk_status view_ordinals(nk_ctx *ctx, int64_t first, int64_t count, nk_finish *out)
+{
+    const nk_type type = nk_type_of(NK_INT64);
+    nk_aggregate_method min;
+    nk_bind_min(type, &min);
+    nk_batch numbers;
+    char *states;
+    uint32_t *groups;
+    int64_t *ones;
+    NK_TRY(nk_batch_append_sequence(ctx, &(nk_batch){count}, first, &numbers));
+    NK_SCRATCH_ZEROED(ctx, states, count * min.accumulator->size);
+    NK_SCRATCH(ctx, groups, count);
+    NK_SCRATCH(ctx, ones, count);
+    for (int64_t i = 0; i < count; i++) {
+        groups[i] = (uint32_t)i;
+        ones[i] = 1;
+    }
+    *out = (nk_finish){type, count, states, ones, .accumulator = min.accumulator};
+    return min.accumulator->update(ctx, states, &(nk_update){numbers.columns[0], groups});
+}
+
 static nk_status visit_partial(nk_ctx *ctx, const nk_aggregator *self, const nk_partial *partial, int worker,
                                nk_groups_visitor visit, void *state)
 {
@@ -146,10 +211,12 @@ static nk_status visit_partial(nk_ctx *ctx, const nk_aggregator *self, const nk_
         nk_vector *keys;
         nk_finish *states;
         NK_SCRATCH(ctx, keys, self->spec.key_count);
-        NK_SCRATCH(ctx, states, self->grouping.layout.output_count);
+        NK_SCRATCH(ctx, states, self->spec.aggregation_count + 1);
         for (int k = 0; k < self->spec.key_count; k++)
             keys[k] = nk_vector_slice(&nk_group_table_keys(partial->table)[k], first, count);
         NK_TRY(nk_group_states_view(ctx, partial->states, first, count, states));
+        if (self->spec.ordered)
+            NK_TRY(view_ordinals(ctx, partial->start + first, count, &states[self->spec.aggregation_count]));
         NK_TRY(visit(ctx, state, worker, &(nk_partial_groups){count, keys, states}));
     }
     return NK_OK;
@@ -178,7 +245,7 @@ nk_status nk_aggregator_merges_in_place(nk_ctx *ctx, nk_aggregator *self, bool *
         *out &= !self->workers[i].is_uneven;
     for (int i = 1; *out && i < self->worker_count; i++)
         NK_TRY(nk_partials_take(ctx, &self->workers[0].partials, &self->workers[i].partials));
-    *out = *out && nk_partials_are_runs(&self->workers[0].partials);
+    *out = *out && nk_partials_are_runs(&self->grouping, &self->workers[0].partials);
     return NK_OK;
 }
 
@@ -194,14 +261,11 @@ static nk_status read_groups(nk_ctx *ctx, const void *state, int64_t first, int6
     first -= self->starts[low];
     count = NK_MIN(count, partial->groups - first);
 
-    const int key_count = self->spec.key_count;
-    const int column_count = key_count + self->grouping.layout.output_count;
+    const int column_count = self->spec.key_count + self->spec.aggregation_count;
     nk_vector *columns;
     NK_SCRATCH(ctx, columns, column_count);
-    for (int k = 0; k < key_count; k++)
-        columns[k] = nk_vector_slice(&nk_group_table_keys(partial->table)[k], first, count);
     *out = (nk_batch){count, column_count, columns};
-    return nk_group_states_finish(ctx, partial->states, first, count, columns + key_count);
+    return nk_partial_read(ctx, &self->grouping, partial, first, count, columns);
 }
 
 static nk_status merge(nk_ctx *ctx, nk_aggregator *self, nk_row_source *out)
@@ -223,31 +287,10 @@ static nk_status merge(nk_ctx *ctx, nk_aggregator *self, nk_row_source *out)
     return NK_OK;
 }
 
-static nk_status emit_ordered(nk_ctx *ctx, const nk_step *step, const nk_aggregator *self,
-                              nk_row_source groups)
-{
-    const int key_count = self->spec.key_count;
-    const int column_count = key_count + self->grouping.layout.output_count;
-    nk_field *fields;
-    NK_SCRATCH_ZEROED(ctx, fields, column_count);
-    for (int i = 0; i < column_count; i++) {
-        fields[i].type = i < key_count ? self->grouping.key_types[i]
-                                       : self->grouping.layout.outputs[i - key_count].method.result;
-    }
-    NK_AUTO(nk_store) *store = NULL;
-    NK_AUTO(nk_rowset) *rows = NULL;
-    NK_TRY(nk_store_new(ctx, column_count, fields, &store));
-    NK_TRY(nk_drive_rows(ctx, step->run, groups, nk_store_consumer(store)));
-    NK_TRY(nk_store_finish(ctx, store, &rows));
-    return nk_emit_sorted(ctx, step, rows, 1, &(nk_sort_key){column_count - 1}, -1, column_count - 1);
-}
-
 nk_status nk_aggregator_emit(nk_ctx *ctx, const nk_step *step, nk_aggregator *aggregator)
 {
     nk_row_source groups;
     NK_TRY(merge(ctx, aggregator, &groups));
-    if (aggregator->spec.ordered)
-        return emit_ordered(ctx, step, aggregator, groups);
     return nk_drive_rows(ctx, step->run, groups, step->into);
 }
 
@@ -268,9 +311,10 @@ nk_status nk_aggregate_input(nk_ctx *ctx, const nk_step *step, const nk_aggregat
 nk_status nk_produce_aggregate(nk_ctx *ctx, const nk_step *step)
 {
     const nk_plan *plan = step->plan;
-    const nk_aggregator_spec spec = {plan->inputs[0]->column_count,     plan->inputs[0]->fields,
-                                     plan->aggregate.key_count,         plan->aggregate.keys,
-                                     plan->aggregate.aggregation_count, plan->aggregate.aggregations,
-                                     .ordered = !plan->any_order};
+    const nk_aggregator_spec spec = {
+        plan->inputs[0]->column_count,     plan->inputs[0]->fields,
+        plan->aggregate.key_count,         plan->aggregate.keys,
+        plan->aggregate.aggregation_count, plan->aggregate.aggregations,
+        .ordered = !plan->any_order,       .expected_rows = plan->inputs[0]->estimated_rows};
     return nk_aggregate_input(ctx, step, &spec);
 }

@@ -11,7 +11,8 @@ typedef struct {
     const int *keys;
     int aggregation_count;
     const nk_aggregation *aggregations;
-    bool ordered; /* deliver the groups by first appearance */
+    bool ordered;         /* deliver the groups by first appearance */
+    double expected_rows; /* of the input; 0 or less if unknown */
 } nk_aggregator_spec;
 
 typedef struct nk_aggregator nk_aggregator;

@@ -34,8 +34,10 @@ static nk_status group_all_columns(nk_ctx *ctx, const nk_step *step)
     NK_SCRATCH(ctx, keys, plan->column_count);
     for (int i = 0; i < plan->column_count; i++)
         keys[i] = i;
-    const nk_aggregator_spec spec = {plan->column_count, plan->fields, plan->column_count, keys,
-                                     .ordered = !plan->any_order};
+    const nk_aggregator_spec spec = {
+        plan->column_count,          plan->fields,
+        plan->column_count,          keys,
+        .ordered = !plan->any_order, .expected_rows = plan->inputs[0]->estimated_rows};
     return nk_aggregate_input(ctx, step, &spec);
 }
 

@@ -59,6 +59,7 @@ nk_status nk_state_layout_init(nk_ctx *ctx, nk_arena *arena, const nk_field *fie
         if (!nk_aggregate_bind(function, type, &output->method))
             return NK_FAIL(ctx, NK_TYPE, "%s does not take its column's type", function->name);
         output->is_count = function->is_count;
+        out->counts_rows |= !output->method.ignores_count || fields[column].nullable;
         output->option = aggregations[i].option;
         output->input = column < 0 ? -1 : input_for(out, column, type);
         output->slot =
@@ -93,41 +94,54 @@ void nk_group_states_free(nk_group_states *states)
     nk_free(states);
 }
 
-/* Grows one array to `capacity` states, and zeroes those of the new groups. */
-static nk_status extend(nk_ctx *ctx, const nk_group_states *states, void **array, int64_t size,
-                        int64_t groups, int64_t capacity)
+nk_status nk_group_states_make_room(nk_ctx *ctx, nk_group_states *states, int64_t groups)
 {
-    if (capacity > states->capacity)
-        NK_ASSIGN_MEMORY(*array, nk_realloc(ctx, *array, capacity, size));
-    memset((char *)*array + states->count * size, 0, (size_t)((groups - states->count) * size));
+    const nk_state_layout *layout = states->layout;
+    if (groups <= states->capacity)
+        return NK_OK;
+    if (layout->counts_rows)
+        NK_RESIZE(ctx, states->rows, groups);
+    for (int i = 0; i < layout->input_count; i++) {
+        if (states->nulls[i])
+            NK_RESIZE(ctx, states->nulls[i], groups);
+    }
+    for (int i = 0; i < layout->slot_count; i++)
+        NK_RESIZE(ctx, states->slots[i], groups * layout->slots[i].accumulator->size);
+    states->capacity = groups;
     return NK_OK;
+}
+
+static void clear_new(const nk_group_states *states, void *array, int64_t size, int64_t groups)
+{
+    if (array)
+        memset((char *)array + states->count * size, 0, (size_t)((groups - states->count) * size));
 }
 
 nk_status nk_group_states_reserve(nk_ctx *ctx, nk_group_states *states, int64_t groups)
 {
     const nk_state_layout *layout = states->layout;
-    if (groups <= states->count || layout->output_count == 0)
+    if (groups <= states->count)
         return NK_OK;
-    const int64_t capacity =
-        groups > states->capacity ? NK_MAX(groups, 2 * states->capacity) : states->capacity;
-    NK_TRY(extend(ctx, states, (void **)&states->rows, sizeof(int64_t), groups, capacity));
-    for (int i = 0; i < layout->input_count; i++) {
-        if (states->nulls[i])
-            NK_TRY(extend(ctx, states, (void **)&states->nulls[i], sizeof(int64_t), groups, capacity));
-    }
+    if (groups > states->capacity)
+        NK_TRY(nk_group_states_make_room(ctx, states, NK_MAX(groups, 2 * states->capacity)));
+    clear_new(states, states->rows, sizeof *states->rows, groups);
+    for (int i = 0; i < layout->input_count; i++)
+        clear_new(states, states->nulls[i], sizeof **states->nulls, groups);
     for (int i = 0; i < layout->slot_count; i++)
-        NK_TRY(extend(ctx, states, (void **)&states->slots[i], layout->slots[i].accumulator->size, groups,
-                      capacity));
+        clear_new(states, states->slots[i], layout->slots[i].accumulator->size, groups);
     states->count = groups;
-    states->capacity = capacity;
     return NK_OK;
 }
 
-static nk_status nulls_of(nk_ctx *ctx, nk_group_states *states, int input, int64_t **out)
+bool nk_group_states_have_nulls(const nk_group_states *states, int input)
+{
+    return states->nulls[input];
+}
+
+nk_status nk_group_states_expect_nulls(nk_ctx *ctx, nk_group_states *states, int input)
 {
     if (!states->nulls[input])
         NK_NEW_ZEROED(ctx, states->nulls[input], states->capacity);
-    *out = states->nulls[input];
     return NK_OK;
 }
 
@@ -137,6 +151,20 @@ static nk_status gather_rows(nk_ctx *ctx, const void **values, int width, const 
     NK_SCRATCH(ctx, gathered, count * width);
     nk_gather(*values, width, rows, count, gathered);
     *values = gathered;
+    return NK_OK;
+}
+
+static nk_status count_nulls(nk_ctx *ctx, const uint8_t *valid, const uint32_t *groups, int64_t rows,
+                             int64_t *nulls)
+{
+    uint8_t *restrict is_null;
+    uint32_t *positions;
+    NK_SCRATCH(ctx, is_null, rows);
+    NK_SCRATCH(ctx, positions, rows);
+    for (int64_t i = 0; i < rows; i++)
+        is_null[i] = valid[i] ^ 1;
+    for (int64_t i = 0, count = nk_mask_positions(is_null, rows, positions); i < count; i++)
+        nulls[groups[positions[i]]]++;
     return NK_OK;
 }
 
@@ -185,16 +213,16 @@ static nk_status drop_nulls(nk_ctx *ctx, nk_group_states *states, int input, nk_
     update->values.valid = NULL;
     if (!valid || !memchr(valid, 0, (size_t)rows))
         return NK_OK;
-    int64_t *nulls;
     uint32_t *kept;
-    NK_TRY(nulls_of(ctx, states, input, &nulls));
+    NK_TRY(nk_group_states_expect_nulls(ctx, states, input));
+    int64_t *nulls = states->nulls[input];
     NK_SCRATCH(ctx, kept, rows);
     const int64_t count = nk_mask_positions(valid, rows, kept);
     if (states->count == 1) {
         nulls[0] += rows - count;
     } else {
-        for (int64_t i = 0; i < rows && !by_run->count; i++)
-            nulls[update->groups[i]] += !valid[i];
+        if (!by_run->count)
+            NK_TRY(count_nulls(ctx, valid, update->groups, rows, nulls));
         for (int64_t r = 0; r < by_run->count; r++) {
             const uint32_t first = by_run->starts[r];
             const int64_t length = by_run->starts[r + 1] - first;
@@ -309,12 +337,13 @@ nk_status nk_group_states_update(nk_ctx *ctx, nk_group_states *states, const nk_
     clusters by_group;
     if (clustered) {
         NK_TRY(make_clusters(ctx, states->count, groups, rows, &by_group));
-        for (int64_t group = 0; group < states->count; group++)
+        for (int64_t group = 0; counts && group < states->count; group++)
             counts[group] += by_group.counts[group];
     } else if (by_run.count) {
-        for (int64_t r = 0; r < by_run.count; r++)
+        for (int64_t r = 0; counts && r < by_run.count; r++)
             counts[groups[by_run.starts[r]]] += by_run.starts[r + 1] - by_run.starts[r];
-    } else {
+    } else if (counts) {
+#pragma GCC unroll 4
         for (int64_t i = 0; i < rows; i++)
             counts[groups[i]]++;
     }
@@ -336,13 +365,13 @@ nk_status nk_group_states_merge(nk_ctx *ctx, nk_group_states *states, const uint
     const nk_state_layout *layout = states->layout;
     if (layout->output_count == 0)
         return NK_OK;
-    add_counts(states->rows, groups, from->rows, from_groups, count);
+    if (layout->counts_rows)
+        add_counts(states->rows, groups, from->rows, from_groups, count);
     for (int input = 0; input < layout->input_count; input++) {
         if (!from->nulls[input])
             continue;
-        int64_t *nulls;
-        NK_TRY(nulls_of(ctx, states, input, &nulls));
-        add_counts(nulls, groups, from->nulls[input], from_groups, count);
+        NK_TRY(nk_group_states_expect_nulls(ctx, states, input));
+        add_counts(states->nulls[input], groups, from->nulls[input], from_groups, count);
     }
     for (int i = 0; i < layout->slot_count; i++) {
         const nk_merge merge = {layout->inputs[layout->slots[i].input].type,
@@ -356,10 +385,52 @@ nk_status nk_group_states_merge(nk_ctx *ctx, nk_group_states *states, const uint
     return NK_OK;
 }
 
+static nk_status take_states(nk_ctx *ctx, const void *states, int size, const uint32_t *groups, int64_t count,
+                             void *out)
+{
+    char *taken = NULL;
+    if (states)
+        NK_SCRATCH(ctx, taken, count * size);
+    if (states && (size == 8 || size == 16))
+        nk_gather(states, size, groups, count, taken);
+    for (int64_t i = 0; states && size != 8 && size != 16 && i < count; i++)
+        memcpy(taken + i * size, (const char *)states + (int64_t)groups[i] * size, (size_t)size);
+    memcpy(out, &taken, sizeof taken);
+    return NK_OK;
+}
+
+nk_status nk_group_states_take(nk_ctx *ctx, const nk_group_states *states, const uint32_t *groups,
+                               int64_t count, const nk_group_states **out)
+{
+    const nk_state_layout *layout = states->layout;
+    nk_group_states *taken;
+    NK_SCRATCH(ctx, taken, 1);
+    *taken = (nk_group_states){.layout = layout, .count = count};
+    NK_SCRATCH(ctx, taken->nulls, layout->input_count);
+    NK_SCRATCH(ctx, taken->slots, layout->slot_count);
+    NK_TRY(take_states(ctx, states->rows, sizeof(int64_t), groups, count, &taken->rows));
+    for (int i = 0; i < layout->input_count; i++)
+        NK_TRY(take_states(ctx, states->nulls[i], sizeof(int64_t), groups, count, &taken->nulls[i]));
+    for (int i = 0; i < layout->slot_count; i++)
+        NK_TRY(take_states(ctx, states->slots[i], layout->slots[i].accumulator->size, groups, count,
+                           &taken->slots[i]));
+    *out = taken;
+    return NK_OK;
+}
+
 static nk_status view_output(nk_ctx *ctx, const nk_group_states *states, const struct nk_state_output *output,
                              int64_t first, int64_t count, nk_finish *out)
 {
-    nk_finish finish = {.count = count, .values_seen = states->rows + first, .option = output->option};
+    nk_finish finish = {.count = count, .option = output->option};
+    if (states->rows) {
+        finish.values_seen = states->rows + first;
+    } else {
+        int64_t *ones;
+        NK_SCRATCH(ctx, ones, count);
+        for (int64_t i = 0; i < count; i++)
+            ones[i] = 1;
+        finish.values_seen = ones;
+    }
     const int64_t *nulls = NULL;
     if (output->input >= 0) {
         finish.type = states->layout->inputs[output->input].type;

@@ -25,6 +25,7 @@ typedef struct {
         double option;
     } * outputs;
     int reducible_slots;
+    bool counts_rows;   /* or else every group is said to have seen one value */
     int ordinal_column; /* -1 unless the rows' order matters */
 } nk_state_layout;
 
@@ -40,12 +41,20 @@ void nk_group_states_free(nk_group_states *states);
 
 /* Makes sure that there are states for this many groups. */
 NK_CHECKED nk_status nk_group_states_reserve(nk_ctx *ctx, nk_group_states *states, int64_t groups);
+/* Allocates for this many, so that reserving them will copy nothing. */
+NK_CHECKED nk_status nk_group_states_make_room(nk_ctx *ctx, nk_group_states *states, int64_t groups);
 NK_CHECKED nk_status nk_group_states_update(nk_ctx *ctx, nk_group_states *states, const nk_batch *batch,
                                             const uint32_t *groups);
 /* Merges group from_groups[i] of `from`, which must then outlive `states`, into group groups[i]. */
 NK_CHECKED nk_status nk_group_states_merge(nk_ctx *ctx, nk_group_states *states, const uint32_t *groups,
                                            const nk_group_states *from, const uint32_t *from_groups,
                                            int64_t count);
+/* Whether an input has had a null. Merging from such states allocates, unless nulls were expected. */
+bool nk_group_states_have_nulls(const nk_group_states *states, int input);
+NK_CHECKED nk_status nk_group_states_expect_nulls(nk_ctx *ctx, nk_group_states *states, int input);
+/* A copy of some groups' states in ctx->scratch, which is only for finishing. */
+NK_CHECKED nk_status nk_group_states_take(nk_ctx *ctx, const nk_group_states *states, const uint32_t *groups,
+                                          int64_t count, const nk_group_states **out);
 /* A vector per aggregation for some of the groups, in ctx->scratch. */
 NK_CHECKED nk_status nk_group_states_finish(nk_ctx *ctx, const nk_group_states *states, int64_t first,
                                             int64_t count, nk_vector *out);

@@ -1,13 +1,14 @@
 /* The table starts with the cheapest method that its keys allow, and moves on when they stop allowing it:
  *
  *   runs    one integer key that ascends: a new value is a new group, and nothing is looked up
- *   direct  one integer key in a modest range: an array from value to group
+ *   direct  integer keys in modest ranges: an array from their values to the group
  *   hashed  open addressing, with keys compared a column at a time after the lookup
  *
  * In front of these, keys that are all dictionaries go through a cache indexed by their codes. */
 #include "exec/group_table.h"
 
 #include "exec/pipeline.h"
+#include "kernel/key_loops.h"
 #include "kernel/keys.h"
 #include "kernel/take.h"
 #include "kernel/words.h"
@@ -19,13 +20,14 @@ enum {
     CODES_ALWAYS_CACHED = 1 << 12,
     CODES_PER_ROW = 16,
     MOST_CODES = 1 << 22,
-    PREFETCH_DISTANCE = 16,
+    LARGEST_DIRECT = 1 << 30,
 };
 
 typedef enum {
     RUNS,
     DIRECT,
     HASHED,
+    LISTED,
 } method;
 
 typedef struct {
@@ -45,14 +47,12 @@ struct nk_group_table {
     int64_t last;
     /* In `direct`, `slots` and `cache`, a group is stored plus one. */
     uint32_t *direct;
-    uint64_t direct_min;
-    uint64_t direct_size;
+    nk_key_axis *axes;
     uint64_t *slots; /* the high half of a hash, then a group */
     int shift;
     code_source *sources;
     int64_t source_rows; /* seen with these dictionaries */
     uint32_t *cache;
-    bool sealed;
 };
 
 nk_status nk_group_table_new(nk_ctx *ctx, int key_count, const nk_type *types, nk_group_table **out)
@@ -61,11 +61,15 @@ nk_status nk_group_table_new(nk_ctx *ctx, int key_count, const nk_type *types, n
     NK_NEW_ZEROED(ctx, table, 1);
     NK_NEW_ZEROED(ctx, table->keys, key_count);
     NK_NEW_ZEROED(ctx, table->sources, key_count);
+    NK_NEW_ZEROED(ctx, table->axes, key_count);
     table->key_count = key_count;
-    for (int k = 0; k < key_count; k++)
+    table->method = key_count == 1 ? RUNS : DIRECT;
+    for (int k = 0; k < key_count; k++) {
         table->keys[k].type = types[k];
+        if (!nk_type_is_word_integer(types[k]))
+            table->method = HASHED;
+    }
     table->count = key_count == 0;
-    table->method = key_count == 1 && nk_type_is_word_integer(types[0]) ? RUNS : HASHED;
     *out = NK_MOVE(table);
     return NK_OK;
 }
@@ -75,12 +79,6 @@ void nk_group_table_seal(nk_group_table *table)
     nk_free(NK_MOVE(table->direct));
     nk_free(NK_MOVE(table->slots));
     nk_free(NK_MOVE(table->cache));
-    table->sealed = true;
-}
-
-bool nk_group_table_is_sealed(const nk_group_table *table)
-{
-    return table->sealed;
 }
 
 void nk_group_table_free(nk_group_table *table)
@@ -94,6 +92,7 @@ void nk_group_table_free(nk_group_table *table)
     }
     nk_free(table->keys);
     nk_free(table->sources);
+    nk_free(table->axes);
     nk_arena_destroy(&table->strings);
     nk_free(table);
 }
@@ -134,7 +133,22 @@ static nk_status reserve_keys(nk_ctx *ctx, nk_group_table *table, int64_t needed
     return NK_OK;
 }
 
-/* Copies the keys at `rows` to be those of the next `count` groups. */
+nk_status nk_group_table_make_list(nk_ctx *ctx, nk_group_table *table, int64_t capacity)
+{
+    assert(table->count == 0);
+    table->method = LISTED;
+    return reserve_keys(ctx, table, capacity);
+}
+
+static void copy_rows(const void *values, int width, const uint32_t *rows, int64_t count, void *out)
+{
+    if (rows)
+        nk_gather(values, width, rows, count, out);
+    else
+        memcpy(out, values, (size_t)(count * width));
+}
+
+/* Copies the keys at `rows`, or the first ones if that is NULL, to be those of the next `count` groups. */
 static nk_status add_groups(nk_ctx *ctx, nk_group_table *table, const nk_vector *keys, const uint32_t *rows,
                             int64_t count)
 {
@@ -145,14 +159,14 @@ static nk_status add_groups(nk_ctx *ctx, nk_group_table *table, const nk_vector 
         nk_vector *own = &table->keys[k];
         const int width = nk_type_width(own->type);
         char *values = (char *)own->values + table->count * width;
-        nk_gather(keys[k].values, width, rows, count, values);
+        copy_rows(keys[k].values, width, rows, count, values);
         if (keys[k].valid && !own->valid) {
             NK_ASSIGN_MEMORY(own->valid, nk_alloc(ctx, table->capacity, 1));
             memset((void *)own->valid, 1, (size_t)table->count);
         }
         uint8_t *valid = own->valid ? (uint8_t *)own->valid + table->count : NULL;
         if (valid && keys[k].valid)
-            nk_gather(keys[k].valid, 1, rows, count, valid);
+            copy_rows(keys[k].valid, 1, rows, count, valid);
         else if (valid)
             memset(valid, 1, (size_t)count);
         if (nk_type_is_bytes(own->type))
@@ -199,61 +213,75 @@ static void find_runs(nk_group_table *table, const int64_t *values, finding *fou
     found->new_count = added;
 }
 
-/* Makes the direct array cover these values, or gives the method up. */
-static nk_status cover_directly(nk_ctx *ctx, nk_group_table *table, const int64_t *values, int64_t rows)
+static bool place_keys(const nk_group_table *table, const nk_vector *keys, uint32_t *places)
 {
-    int64_t min;
-    int64_t max;
-    nk_int64_range(values, NULL, rows, &min, &max);
-    if (table->direct && (uint64_t)min - table->direct_min < table->direct_size &&
-        (uint64_t)max - table->direct_min < table->direct_size &&
-        (uint64_t)max - (uint64_t)min < table->direct_size)
-        return NK_OK;
-    nk_free(NK_MOVE(table->direct));
+    bool fit = true;
+    for (int k = 0; k < table->key_count && fit; k++)
+        fit = NK_KERNELS(nk_key_kernels)->place(&keys[k], table->axes[k], k == 0, places);
+    return fit;
+}
 
+static nk_status widen_range(nk_ctx *ctx, const nk_vector *key, int64_t *min, int64_t *max)
+{
     NK_SCRATCH_SCOPE(ctx);
-    const int64_t *known = values;
-    if (table->count) {
-        int64_t known_min;
-        int64_t known_max;
-        NK_TRY(nk_vector_as_int64(ctx, &table->keys[0], &known));
-        nk_int64_range(known, NULL, table->count, &known_min, &known_max);
-        min = NK_MIN(min, known_min);
-        max = NK_MAX(max, known_max);
-    }
-    const uint64_t span = (uint64_t)max - (uint64_t)min;
-    const int64_t affordable = NK_MAX(NK_MIN(DIRECT_RANGE_IN_CACHE, table->rows_seen * DIRECT_RANGE_PER_ROW),
-                                      table->count * DIRECT_RANGE_PER_GROUP);
-    table->method = span < (uint64_t)affordable ? DIRECT : HASHED;
-    if (table->method == HASHED)
+    const int64_t *values;
+    int64_t own_min;
+    int64_t own_max;
+    if (key->length == 0)
         return NK_OK;
-    /* Room on both sides, so that a drifting range is copied only a logarithmic number of times. */
-    const uint64_t room = span / 4 + 8;
-    table->direct_min = (uint64_t)min - room;
-    table->direct_size = span + 1 + 2 * room;
-    NK_NEW_ZEROED(ctx, table->direct, (int64_t)table->direct_size);
-    for (int64_t group = 0; group < table->count; group++)
-        table->direct[(uint64_t)known[group] - table->direct_min] = (uint32_t)group + 1;
+    NK_TRY(nk_vector_as_int64(ctx, key, &values));
+    nk_int64_range(values, key->valid, key->length, &own_min, &own_max);
+    *min = NK_MIN(*min, own_min);
+    *max = NK_MAX(*max, own_max);
     return NK_OK;
 }
 
-static void find_directly(const nk_group_table *table, const int64_t *values, finding *found)
+/* Makes the direct array cover these keys as well as the known ones, or gives the method up. */
+static nk_status cover_directly(nk_ctx *ctx, nk_group_table *table, const nk_vector *keys)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    nk_free(NK_MOVE(table->direct));
+    table->method = HASHED;
+    const int64_t affordable = NK_MAX(NK_MIN(DIRECT_RANGE_IN_CACHE, table->rows_seen * DIRECT_RANGE_PER_ROW),
+                                      NK_MIN(LARGEST_DIRECT / 2, table->count * DIRECT_RANGE_PER_GROUP));
+    int64_t size = 1;
+    for (int k = 0; k < table->key_count; k++) {
+        int64_t min = INT64_MAX;
+        int64_t max = INT64_MIN;
+        NK_TRY(widen_range(ctx, &keys[k], &min, &max));
+        NK_TRY(widen_range(ctx, &table->keys[k], &min, &max));
+        const uint64_t span = min <= max ? (uint64_t)max - (uint64_t)min : 0;
+        if (span >= (uint64_t)affordable)
+            return NK_OK;
+        /* Room on both sides, so that a drifting range is copied only a logarithmic number of times. */
+        const uint64_t room = table->key_count == 1 ? span / 4 + 8 : span / 8;
+        table->axes[k] = (nk_key_axis){(uint64_t)min - room, (uint32_t)(span + 1 + 2 * room)};
+        size *= table->axes[k].size + 1;
+        if (size > 2 * affordable)
+            return NK_OK;
+    }
+    table->method = DIRECT;
+    uint32_t *places;
+    NK_SCRATCH(ctx, places, table->count);
+    NK_NEW_ZEROED(ctx, table->direct, size);
+    place_keys(table, table->keys, places);
+    for (int64_t group = 0; group < table->count; group++)
+        table->direct[places[group]] = (uint32_t)group + 1;
+    return NK_OK;
+}
+
+static void find_directly(const nk_group_table *table, const uint32_t *places, finding *found)
 {
     uint32_t *restrict direct = table->direct;
     uint32_t *restrict groups = found->groups;
     uint32_t *restrict new_rows = found->new_rows;
-    const uint64_t min = table->direct_min;
     const int64_t rows = found->rows;
     const int64_t before = table->count;
-    /* Looking all up first keeps the branch on new keys from stalling on cache misses. */
-    uint32_t all_known = 1;
-    for (int64_t i = 0; i < rows; i++) {
-        groups[i] = direct[(uint64_t)values[i] - min] - 1;
-        all_known &= groups[i] != UINT32_MAX;
-    }
+    if (NK_KERNELS(nk_key_kernels)->look_up(direct, places, rows, groups))
+        return;
     int64_t added = 0;
-    for (int64_t i = 0; i < rows && !all_known; i++) {
-        uint32_t *slot = &direct[(uint64_t)values[i] - min];
+    for (int64_t i = 0; i < rows; i++) {
+        uint32_t *slot = &direct[places[i]];
         const uint32_t is_new = *slot == 0;
         new_rows[added] = (uint32_t)i;
         added += is_new;
@@ -283,7 +311,7 @@ static nk_status reserve_slots(nk_ctx *ctx, nk_group_table *table, int64_t rows)
     if (table->slots && shift >= table->shift)
         return NK_OK;
     NK_AUTO_FREE uint64_t *slots = NULL;
-    NK_NEW_ZEROED(ctx, slots, (int64_t)1 << (64 - shift));
+    NK_NEW_ZEROED(ctx, slots, ((int64_t)1 << (64 - shift)) + 1);
     if (table->slots) {
         for (uint64_t i = 0; i <= UINT64_MAX >> table->shift; i++) {
             if (table->slots[i])
@@ -308,35 +336,68 @@ static void find_by_hash(const nk_group_table *table, const uint64_t *hashes, fi
 {
     uint64_t *restrict slots = table->slots;
     const int shift = table->shift;
-    const int64_t rows = found->rows;
+    const int64_t misses =
+        NK_KERNELS(nk_key_kernels)->probe(slots, shift, hashes, found->rows, found->groups, found->new_rows);
     int64_t added = 0;
-    for (int64_t i = 0; i < rows; i++) {
-        __builtin_prefetch(&slots[hashes[NK_MIN(i + PREFETCH_DISTANCE, rows - 1)] >> shift]);
+    for (int64_t miss = 0; miss < misses; miss++) {
+        const uint32_t i = found->new_rows[miss];
         uint64_t position = hashes[i] >> shift;
         while (slots[position] && (slots[position] ^ hashes[i]) >> 32)
             position = (position + 1) & UINT64_MAX >> shift;
         if (!slots[position]) {
             slots[position] = slot_of(hashes[i], table->count + added);
-            found->new_rows[added++] = (uint32_t)i;
+            found->new_rows[added++] = i;
         }
         found->groups[i] = (uint32_t)slots[position] - 1;
     }
     found->new_count = added;
 }
 
-static nk_status find_by_key(nk_ctx *ctx, nk_group_table *table, const nk_vector *keys, uint32_t row,
-                             uint64_t hash, uint32_t *group)
+static uint32_t find_by_key(const nk_group_table *table, const nk_vector *keys, uint32_t row, uint64_t hash)
 {
     uint64_t position = hash >> table->shift;
     for (; table->slots[position]; position = (position + 1) & UINT64_MAX >> table->shift) {
-        *group = (uint32_t)table->slots[position] - 1;
+        const uint32_t group = (uint32_t)table->slots[position] - 1;
         if ((table->slots[position] ^ hash) >> 32 == 0 &&
-            nk_keys_equal(table->key_count, keys, row, table->keys, *group))
-            return NK_OK;
+            nk_keys_equal(table->key_count, keys, row, table->keys, group))
+            return group;
     }
-    *group = (uint32_t)table->count;
     table->slots[position] = slot_of(hash, table->count);
-    return add_groups(ctx, table, keys, &row, 1);
+    return (uint32_t)table->count;
+}
+
+/* Takes back the groups that the rows from `first` on have just added, newest first, which leaves the slots
+ * as they were. */
+static void forget_groups(nk_group_table *table, const uint64_t *hashes, const finding *found, int64_t first)
+{
+    for (int64_t i = found->new_count - 1; i >= 0 && found->new_rows[i] >= first; i--) {
+        uint64_t position = hashes[found->new_rows[i]] >> table->shift;
+        while ((uint32_t)table->slots[position] != table->count)
+            position = (position + 1) & UINT64_MAX >> table->shift;
+        table->slots[position] = 0;
+        table->count--;
+    }
+    for (int k = 0; k < table->key_count; k++)
+        table->keys[k].length = table->count;
+}
+
+/* Looks again for the rows that half a hash has misled. If one has a new key, its group must come before
+ * those of later rows, and so they are all found again, one by one. */
+static nk_status correct_groups(nk_ctx *ctx, nk_group_table *table, const nk_vector *keys,
+                                const uint64_t *hashes, const uint8_t *equal, const finding *found)
+{
+    const int64_t first = (const uint8_t *)memchr(equal, 0, (size_t)found->rows) - equal;
+    const int64_t before = table->count;
+    forget_groups(table, hashes, found, first);
+    const int64_t standing = table->count;
+    for (uint32_t row = (uint32_t)first; row < found->rows; row++) {
+        if (equal[row] && (before == standing || found->groups[row] < standing))
+            continue;
+        found->groups[row] = find_by_key(table, keys, row, hashes[row]);
+        if (found->groups[row] == table->count)
+            NK_TRY(add_groups(ctx, table, keys, &row, 1));
+    }
+    return NK_OK;
 }
 
 static nk_status find_hashed(nk_ctx *ctx, nk_group_table *table, const nk_vector *keys, finding *found)
@@ -350,42 +411,40 @@ static nk_status find_hashed(nk_ctx *ctx, nk_group_table *table, const nk_vector
     NK_TRY(nk_keys_hash(ctx, table->key_count, keys, rows, hashes));
     find_by_hash(table, hashes, found);
     NK_TRY(add_groups(ctx, table, keys, found->new_rows, found->new_count));
-
-    uint32_t *all_rows = found->new_rows;
-    for (int64_t i = 0; i < rows; i++)
-        all_rows[i] = (uint32_t)i;
-    if (nk_keys_match(table->key_count, keys, all_rows, table->keys, found->groups, rows, equal))
+    if (nk_keys_match(table->key_count, keys, NULL, table->keys, found->groups, rows, equal))
         return NK_OK;
-    for (int64_t i = 0; i < rows; i++) {
-        if (!equal[i])
-            NK_TRY(find_by_key(ctx, table, keys, (uint32_t)i, hashes[i], &found->groups[i]));
-    }
-    return NK_OK;
+    return correct_groups(ctx, table, keys, hashes, equal, found);
 }
 
 static nk_status find_by_values(nk_ctx *ctx, nk_group_table *table, const nk_vector *any_shape, int64_t rows,
                                 uint32_t *groups)
 {
     nk_vector *keys;
-    finding found = {.rows = rows, .groups = groups};
     NK_TRY(nk_flat_columns(ctx, any_shape, table->key_count, NULL, &keys));
+    if (table->method == LISTED) {
+        for (int64_t i = 0, first = table->count; i < rows; i++)
+            groups[i] = (uint32_t)(first + i);
+        return add_groups(ctx, table, keys, NULL, rows);
+    }
+    finding found = {.rows = rows, .groups = groups};
     NK_SCRATCH(ctx, found.new_rows, rows);
-    if (table->method != HASHED && keys[0].valid && memchr(keys[0].valid, 0, (size_t)rows)) {
-        nk_free(NK_MOVE(table->direct));
-        table->method = HASHED;
-    }
-    const int64_t *values = NULL;
-    if (table->method != HASHED) {
+    if (table->method == RUNS) {
+        const int64_t *values;
         NK_TRY(nk_vector_as_int64(ctx, &keys[0], &values));
-        if (table->method == DIRECT || !continues_runs(table, values, rows))
-            NK_TRY(cover_directly(ctx, table, values, rows));
+        if ((!keys[0].valid || !memchr(keys[0].valid, 0, (size_t)rows)) &&
+            continues_runs(table, values, rows))
+            find_runs(table, values, &found);
+        else
+            table->method = DIRECT;
     }
-    if (!values || table->method == HASHED)
+    uint32_t *places;
+    NK_SCRATCH(ctx, places, rows);
+    while (table->method == DIRECT && !(table->direct && place_keys(table, keys, places)))
+        NK_TRY(cover_directly(ctx, table, keys));
+    if (table->method == HASHED)
         return find_hashed(ctx, table, keys, &found);
-    if (table->method == RUNS)
-        find_runs(table, values, &found);
-    else
-        find_directly(table, values, &found);
+    if (table->method == DIRECT)
+        find_directly(table, places, &found);
     return add_groups(ctx, table, keys, found.new_rows, found.new_count);
 }
 
@@ -437,11 +496,7 @@ static nk_status find_by_codes(nk_ctx *ctx, nk_group_table *table, const nk_vect
     const uint32_t *codes;
     NK_TRY(combine_codes(ctx, table, keys, rows, &codes));
     uint32_t *cache = table->cache;
-    nk_gather(cache, sizeof *cache, codes, rows, groups);
-    uint32_t any_new = 0;
-    for (int64_t i = 0; i < rows; i++)
-        any_new |= --groups[i] == UINT32_MAX;
-    if (!any_new)
+    if (NK_KERNELS(nk_key_kernels)->look_up(cache, codes, rows, groups))
         return NK_OK;
 
     uint32_t *missed;
@@ -472,7 +527,8 @@ nk_status nk_group_table_find(nk_ctx *ctx, nk_group_table *table, const nk_vecto
     }
     NK_SCRATCH_SCOPE(ctx);
     table->rows_seen += rows;
-    const int64_t codes = table->method == HASHED ? cacheable_codes(table, keys, rows) : 0;
+    const bool is_cheap = table->method == LISTED || (table->method != HASHED && table->key_count == 1);
+    const int64_t codes = is_cheap ? 0 : cacheable_codes(table, keys, rows);
     if (!codes)
         return find_by_values(ctx, table, keys, rows, groups);
     if (!table->cache)

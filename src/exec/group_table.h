@@ -19,6 +19,7 @@ int64_t nk_group_table_count(const nk_group_table *table);
 const nk_vector *nk_group_table_keys(const nk_group_table *table);
 /* Whether there is one integer key that has so far only ascended, and if so its first and last values. */
 bool nk_group_table_ascends(const nk_group_table *table, int64_t *first, int64_t *last);
-/* Frees what only finding needs. */
+/* Frees what only speeds up finding, which builds it again. */
 void nk_group_table_seal(nk_group_table *table);
-bool nk_group_table_is_sealed(const nk_group_table *table);
+/* From now on an empty table takes every key for a new one. It is given room for `capacity`. */
+NK_CHECKED nk_status nk_group_table_make_list(nk_ctx *ctx, nk_group_table *table, int64_t capacity);

@@ -1,17 +1,15 @@
 /* Runs of ascending keys that do not overlap only need their borders merged. A few small partials are
- * folded into the largest. Otherwise the groups are split by hash into partitions that fit the cache, and
- * each is merged by one thread. */
+ * folded into one. Otherwise the groups that repeat an earlier one are found, and merged into it where it
+ * lies. None of the three moves a group ahead of an earlier one. */
 #include "exec/partials.h"
 
 #include <stdlib.h>
 
 #include "base/threads.h"
-#include "exec/partition.h"
-#include "kernel/keys.h"
+#include "exec/repeats.h"
 #include "kernel/take.h"
 
 enum {
-    MOST_PARTITIONS = 1024,
     /* In morsels: about what stays in the cache. */
     LARGEST_FOLDED_INTO = 16,
 };
@@ -31,6 +29,13 @@ nk_status nk_partial_find(nk_ctx *ctx, nk_partial *partial, const nk_vector *key
     NK_TRY(nk_group_table_find(ctx, partial->table, keys, rows, groups));
     partial->groups = nk_group_table_count(partial->table);
     return nk_group_states_reserve(ctx, partial->states, partial->groups);
+}
+
+nk_status nk_partial_make_list(nk_ctx *ctx, nk_partial *partial, int64_t capacity)
+{
+    partial->is_list = true;
+    NK_TRY(nk_group_table_make_list(ctx, partial->table, capacity));
+    return nk_group_states_make_room(ctx, partial->states, capacity);
 }
 
 nk_status nk_partials_add(nk_ctx *ctx, const nk_grouping *grouping, nk_partials *partials)
@@ -53,6 +58,7 @@ void nk_partials_destroy(nk_partials *partials)
     for (int64_t i = 0; i < partials->count; i++) {
         nk_group_table_free(partials->items[i].table);
         nk_group_states_free(partials->items[i].states);
+        nk_free(partials->items[i].kept);
     }
     nk_free(partials->items);
 }
@@ -79,14 +85,23 @@ static int compare_runs(const void *left, const void *right)
     return (a.last > b.last) - (a.last < b.last);
 }
 
-/* Puts the partials in the order of their keys, if each is a run, and says whether none overlaps the next. */
-static bool line_up_runs(nk_partials *partials)
+static int compare_starts(const void *left, const void *right)
+{
+    const int64_t a = ((const nk_partial *)left)->start;
+    const int64_t b = ((const nk_partial *)right)->start;
+    return (a > b) - (a < b);
+}
+
+/* Says whether each partial is a run that does not overlap the next: as they lie if they are `ordered`, and
+ * else after putting them in the order of their keys. */
+static bool line_up_runs(nk_partials *partials, bool ordered)
 {
     for (int64_t i = 0; i < partials->count; i++) {
         if (!bounds_of(&partials->items[i]).ascends)
             return false;
     }
-    qsort(partials->items, (size_t)partials->count, sizeof *partials->items, compare_runs);
+    if (!ordered && partials->count)
+        qsort(partials->items, (size_t)partials->count, sizeof *partials->items, compare_runs);
     for (int64_t i = 1; i < partials->count; i++) {
         if (bounds_of(&partials->items[i - 1]).last > bounds_of(&partials->items[i]).first)
             return false;
@@ -108,173 +123,139 @@ static nk_status merge_borders(nk_ctx *ctx, const nk_partials *partials)
     return NK_OK;
 }
 
-/* One partial's groups, by partition. */
-typedef struct {
-    uint32_t *groups;
-    int64_t *starts;
-} split_groups;
-
-typedef struct {
-    const nk_grouping *grouping;
-    const nk_partial *sources;
-    int64_t source_count;
-    split_groups *splits;
-    nk_partial *targets;
-    int64_t partitions;
-} merging;
-
-static void merging_destroy(merging *work)
+static nk_status merge_repeats(nk_ctx *ctx, void *state, const nk_repeats *repeats)
 {
-    for (int64_t i = 0; work->splits && i < work->source_count; i++) {
-        nk_free(work->splits[i].groups);
-        nk_free(work->splits[i].starts);
-    }
-    nk_free(work->splits);
+    const nk_partial *partials = state;
+    return nk_group_states_merge(ctx, partials[repeats->first_piece].states, repeats->first_rows,
+                                 partials[repeats->piece].states, repeats->rows, repeats->count);
 }
 
-static nk_status label_groups(nk_ctx *ctx, const merging *work, const nk_partial *source, uint32_t *labels)
+typedef struct {
+    nk_partial *partials;
+    const nk_key_piece *pieces;
+} keeping;
+
+static nk_status keep_firsts(nk_ctx *ctx, void *shared, int64_t index)
 {
-    const int key_count = work->grouping->key_count;
-    for (int64_t first = 0; first < source->groups; first += NK_MAX_BATCH_ROWS) {
-        NK_SCRATCH_SCOPE(ctx);
-        const int64_t count = NK_MIN(NK_MAX_BATCH_ROWS, source->groups - first);
-        nk_vector *keys;
-        uint64_t *hashes;
-        NK_SCRATCH(ctx, keys, key_count);
-        NK_SCRATCH(ctx, hashes, count);
-        for (int k = 0; k < key_count; k++)
-            keys[k] = nk_vector_slice(&nk_group_table_keys(source->table)[k], first, count);
-        NK_TRY(nk_keys_hash(ctx, key_count, keys, count, hashes));
-        /* Not the high half, which places a key within its partition's table. */
-        for (int64_t i = 0; i < count; i++)
-            labels[first + i] = (uint32_t)(hashes[i] >> 16 & (uint64_t)(work->partitions - 1));
+    const keeping *work = shared;
+    nk_partial *partial = &work->partials[index];
+    const uint8_t *is_first = work->pieces[index].is_first;
+    const int64_t kept = nk_mask_count(is_first, partial->groups);
+    if (kept < partial->groups) {
+        NK_NEW(ctx, partial->kept, kept + 1);
+        partial->groups = nk_mask_positions(is_first, partial->groups, partial->kept);
     }
     return NK_OK;
 }
 
-static nk_status split_source(nk_ctx *ctx, void *shared, int64_t index)
-{
-    const merging *work = shared;
-    const nk_partial *source = &work->sources[index];
-    split_groups *split = &work->splits[index];
-    NK_AUTO_FREE uint32_t *labels = NULL;
-    NK_NEW(ctx, labels, source->groups);
-    NK_NEW(ctx, split->groups, source->groups);
-    NK_NEW(ctx, split->starts, work->partitions + 1);
-    NK_TRY(label_groups(ctx, work, source, labels));
-    return nk_partition(ctx, labels, source->groups, 0, work->partitions, split->groups, split->starts);
-}
-
-/* Merges `count` groups of `source`, at most a batch, into `target`. */
-static nk_status merge_groups(nk_ctx *ctx, int key_count, const nk_partial *source, const uint32_t *chosen,
-                              int64_t count, nk_partial *target)
+static nk_status merge_in_place(nk_ctx *ctx, const nk_grouping *grouping, nk_partials *partials)
 {
     NK_SCRATCH_SCOPE(ctx);
-    const nk_batch all = {source->groups, key_count, nk_group_table_keys(source->table)};
-    nk_batch keys;
-    uint32_t *groups;
-    NK_SCRATCH(ctx, groups, count);
-    NK_TRY(nk_batch_take(ctx, &all, chosen, count, &keys));
-    NK_TRY(nk_partial_find(ctx, target, keys.columns, count, groups));
-    return nk_group_states_merge(ctx, target->states, groups, source->states, chosen, count);
-}
-
-static nk_status merge_partition(nk_ctx *ctx, void *shared, int64_t partition)
-{
-    const merging *work = shared;
-    nk_partial *target = &work->targets[partition];
-    NK_TRY(nk_partial_init(ctx, work->grouping, target));
-    for (int64_t s = 0; s < work->source_count; s++) {
-        const split_groups *split = &work->splits[s];
-        const int64_t end = split->starts[partition + 1];
-        for (int64_t first = split->starts[partition]; first < end; first += ctx->settings.batch_rows)
-            NK_TRY(merge_groups(ctx, work->grouping->key_count, &work->sources[s], split->groups + first,
-                                NK_MIN(ctx->settings.batch_rows, end - first), target));
+    nk_key_piece *pieces;
+    NK_SCRATCH(ctx, pieces, partials->count);
+    NK_AUTO_ARENA marks = {0};
+    for (int64_t i = 0; i < partials->count; i++) {
+        const nk_partial *partial = &partials->items[i];
+        pieces[i] = (nk_key_piece){partial->groups, nk_group_table_keys(partial->table)};
+        NK_ARENA_NEW(ctx, &marks, pieces[i].is_first, partial->groups);
     }
-    nk_group_table_seal(target->table);
-    return NK_OK;
+    /* Several threads merge into one partial, so none may have to add to it. */
+    for (int input = 0; input < grouping->layout.input_count; input++) {
+        bool has_nulls = false;
+        for (int64_t i = partials->count - 1; i >= 0; i--) {
+            has_nulls |= nk_group_states_have_nulls(partials->items[i].states, input);
+            if (has_nulls)
+                NK_TRY(nk_group_states_expect_nulls(ctx, partials->items[i].states, input));
+        }
+    }
+    NK_TRY(nk_find_repeats(ctx, grouping->key_count, partials->count, pieces,
+                           grouping->layout.output_count ? merge_repeats : NULL, partials->items));
+    return nk_parallel_for(ctx, partials->count, keep_firsts, &(keeping){partials->items, pieces});
 }
 
-static void spend(nk_partial *partial)
+/* The partial that one thread can fold the others into sooner than all can search them, or NULL. */
+static nk_partial *fold_target(const nk_ctx *ctx, const nk_grouping *grouping, const nk_partials *partials)
 {
-    nk_group_table_free(NK_MOVE(partial->table));
-    partial->groups = 0;
-}
-
-/* The partial that one thread can fold the others into sooner than all can partition them, or NULL. */
-static nk_partial *fold_target(const nk_ctx *ctx, const nk_partials *partials)
-{
-    nk_partial *largest = NULL;
+    nk_partial *target = partials->items;
     int64_t groups = 0;
     for (nk_partial *partial = partials->items; partial < partials->items + partials->count; partial++) {
+        if (partial->is_list)
+            return NULL;
         groups += partial->groups;
-        if (!nk_group_table_is_sealed(partial->table) && (!largest || partial->groups > largest->groups))
-            largest = partial;
+        if (!grouping->ordered && partial->groups > target->groups)
+            target = partial;
     }
-    if (!largest || groups > LARGEST_FOLDED_INTO * ctx->settings.morsel_rows)
-        return NULL;
-    /* Partitioning hashes each group twice, and builds every table anew. */
-    const bool is_sooner = 2 * (groups - largest->groups) * ctx->settings.threads <= 3 * groups;
-    return is_sooner || groups <= ctx->settings.morsel_rows / 2 ? largest : NULL;
+    if (grouping->key_count == 0 || groups <= ctx->settings.morsel_rows)
+        return target;
+    /* The search takes about twice as long for a group as a lookup does. */
+    const bool is_sooner = (groups - target->groups) * ctx->settings.threads <= 2 * groups;
+    return is_sooner && groups <= LARGEST_FOLDED_INTO * ctx->settings.morsel_rows ? target : NULL;
 }
 
-static nk_status fold(nk_ctx *ctx, int key_count, const nk_partials *partials, nk_partial *target)
+static nk_status fold(nk_ctx *ctx, int key_count, nk_partial *source, nk_partial *target)
 {
-    NK_SCRATCH_SCOPE(ctx);
-    uint32_t *chosen;
-    NK_SCRATCH(ctx, chosen, ctx->settings.batch_rows);
-    for (nk_partial *source = partials->items; source < partials->items + partials->count; source++) {
-        if (source == target)
-            continue;
-        for (int64_t first = 0; first < source->groups; first += ctx->settings.batch_rows) {
-            const int64_t count = NK_MIN(ctx->settings.batch_rows, source->groups - first);
-            for (int64_t i = 0; i < count; i++)
-                chosen[i] = (uint32_t)(first + i);
-            NK_TRY(merge_groups(ctx, key_count, source, chosen, count, target));
-        }
-        spend(source);
+    for (int64_t first = 0; first < source->groups; first += ctx->settings.batch_rows) {
+        NK_SCRATCH_SCOPE(ctx);
+        const int64_t count = NK_MIN(ctx->settings.batch_rows, source->groups - first);
+        nk_vector *keys;
+        uint32_t *chosen;
+        uint32_t *groups;
+        NK_SCRATCH(ctx, keys, key_count);
+        NK_SCRATCH(ctx, chosen, count);
+        NK_SCRATCH(ctx, groups, count);
+        for (int k = 0; k < key_count; k++)
+            keys[k] = nk_vector_slice(&nk_group_table_keys(source->table)[k], first, count);
+        for (int64_t i = 0; i < count; i++)
+            chosen[i] = (uint32_t)(first + i);
+        NK_TRY(nk_partial_find(ctx, target, keys, count, groups));
+        NK_TRY(nk_group_states_merge(ctx, target->states, groups, source->states, chosen, count));
     }
-    nk_group_table_seal(target->table);
+    nk_group_table_free(NK_MOVE(source->table));
+    source->groups = 0;
     return NK_OK;
 }
 
-static nk_status merge_by_hash(nk_ctx *ctx, const nk_grouping *grouping, nk_partials *partials)
+bool nk_partials_are_runs(const nk_grouping *grouping, nk_partials *partials)
 {
-    int64_t groups = 0;
-    for (int64_t i = 0; i < partials->count; i++)
-        groups += partials->items[i].groups;
-    int64_t partitions = 1;
-    while (partitions < MOST_PARTITIONS && groups / partitions > ctx->settings.morsel_rows / 2)
-        partitions *= 2;
-    if (grouping->key_count == 0)
-        partitions = 1;
-
-    const int64_t sources = partials->count;
-    NK_RESERVE(ctx, partials->items, partials->capacity, sources + partitions);
-    memset(partials->items + sources, 0, (size_t)partitions * sizeof *partials->items);
-    partials->count += partitions;
-    __attribute__((cleanup(merging_destroy)))
-    merging work = {grouping, partials->items, sources, NULL, partials->items + sources, partitions};
-    NK_NEW_ZEROED(ctx, work.splits, sources);
-    NK_TRY(nk_parallel_for(ctx, sources, split_source, &work));
-    NK_TRY(nk_parallel_for(ctx, partitions, merge_partition, &work));
-    for (int64_t i = 0; i < sources; i++)
-        spend(&partials->items[i]);
-    return NK_OK;
-}
-
-bool nk_partials_are_runs(nk_partials *partials)
-{
-    return partials->count <= 1 || line_up_runs(partials);
+    if (partials->count > 1)
+        qsort(partials->items, (size_t)partials->count, sizeof *partials->items, compare_starts);
+    return partials->count == 1 ? !partials->items->is_list : line_up_runs(partials, grouping->ordered);
 }
 
 nk_status nk_partials_merge(nk_ctx *ctx, const nk_grouping *grouping, nk_partials *partials)
 {
-    const bool are_runs = nk_partials_are_runs(partials);
-    nk_partial *target = are_runs ? NULL : fold_target(ctx, partials);
-    if (target)
-        return fold(ctx, grouping->key_count, partials, target);
-    for (int64_t i = 0; i < partials->count; i++)
-        nk_group_table_seal(partials->items[i].table);
-    return are_runs ? merge_borders(ctx, partials) : merge_by_hash(ctx, grouping, partials);
+    const bool are_runs = nk_partials_are_runs(grouping, partials);
+    nk_partial *target = are_runs ? NULL : fold_target(ctx, grouping, partials);
+    for (nk_partial *partial = partials->items; partial < partials->items + partials->count; partial++) {
+        if (!target)
+            nk_group_table_seal(partial->table);
+        else if (partial != target)
+            NK_TRY(fold(ctx, grouping->key_count, partial, target));
+    }
+    if (target) {
+        nk_group_table_seal(target->table);
+        return NK_OK;
+    }
+    return are_runs ? merge_borders(ctx, partials) : merge_in_place(ctx, grouping, partials);
+}
+
+nk_status nk_partial_read(nk_ctx *ctx, const nk_grouping *grouping, const nk_partial *partial, int64_t first,
+                          int64_t count, nk_vector *out)
+{
+    const uint32_t *picks = partial->kept ? partial->kept + first : NULL;
+    if (picks && picks[count - 1] - picks[0] == count - 1) {
+        first = picks[0];
+        picks = NULL;
+    }
+    const nk_vector *keys = nk_group_table_keys(partial->table);
+    for (int k = 0; k < grouping->key_count; k++) {
+        if (picks)
+            NK_TRY(nk_vector_take(ctx, &keys[k], picks, count, &out[k]));
+        else
+            out[k] = nk_vector_slice(&keys[k], first, count);
+    }
+    const nk_group_states *states = partial->states;
+    if (picks)
+        NK_TRY(nk_group_states_take(ctx, states, picks, count, &states));
+    return nk_group_states_finish(ctx, states, picks ? 0 : first, count, out + grouping->key_count);
 }

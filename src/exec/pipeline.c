@@ -141,16 +141,23 @@ nk_status nk_batch_append_sequence(nk_ctx *ctx, const nk_batch *batch, int64_t f
     return NK_OK;
 }
 
-nk_status nk_batch_append_ordinals(nk_ctx *ctx, nk_ordinals *ordinals, const nk_batch *batch,
-                                   nk_origin origin, nk_batch *out)
+nk_status nk_ordinals_take(nk_ctx *ctx, nk_ordinals *ordinals, int64_t rows, nk_origin origin, int64_t *first)
 {
     if (ordinals->morsel != origin.morsel)
         *ordinals = (nk_ordinals){.morsel = origin.morsel};
-    const int64_t first = origin.morsel << ROW_BITS | ordinals->rows;
-    ordinals->rows += batch->rows;
+    *first = origin.morsel << ROW_BITS | ordinals->rows;
+    ordinals->rows += rows;
     if (ordinals->rows >> ROW_BITS)
         return NK_FAIL(ctx, NK_UNSUPPORTED, "a join makes more than the limit of 2^%d rows of one morsel",
                        ROW_BITS);
+    return NK_OK;
+}
+
+nk_status nk_batch_append_ordinals(nk_ctx *ctx, nk_ordinals *ordinals, const nk_batch *batch,
+                                   nk_origin origin, nk_batch *out)
+{
+    int64_t first;
+    NK_TRY(nk_ordinals_take(ctx, ordinals, batch->rows, origin, &first));
     return nk_batch_append_sequence(ctx, batch, first, out);
 }
 

@@ -103,6 +103,9 @@ typedef struct {
 /* `batch` with one more int64 column: first, first + 1, and so on. */
 NK_CHECKED nk_status nk_batch_append_sequence(nk_ctx *ctx, const nk_batch *batch, int64_t first,
                                               nk_batch *out);
+/* Gives a batch's rows their numbers, which count up from `*first`. */
+NK_CHECKED nk_status nk_ordinals_take(nk_ctx *ctx, nk_ordinals *ordinals, int64_t rows, nk_origin origin,
+                                      int64_t *first);
 NK_CHECKED nk_status nk_batch_append_ordinals(nk_ctx *ctx, nk_ordinals *ordinals, const nk_batch *batch,
                                               nk_origin origin, nk_batch *out);
 /* The vectors at these positions of `columns`, flattened, in ctx->scratch. */

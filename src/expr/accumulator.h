@@ -73,6 +73,7 @@ typedef struct {
     const nk_accumulator *accumulator; /* NULL if the count of values is all it needs */
     nk_status (*finish)(nk_ctx *ctx, const nk_finish *finish, void *out);
     bool adds_nulls;
+    bool ignores_count; /* it needs only to know whether a group has any value */
 } nk_aggregate_method;
 
 struct nk_aggregate {

@@ -18,6 +18,7 @@ static nk_status update_word(nk_ctx *ctx, uint64_t *states, const nk_update *upd
     NK_TRY(order_words(ctx, &update->values, &words));
     const uint32_t *groups = update->groups;
     const int64_t count = update->values.length;
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         states[groups[i]] = NK_MAX(states[groups[i]], words[i] ^ flip);
     return NK_OK;
@@ -183,6 +184,7 @@ bool nk_bind_min(nk_type type, nk_aggregate_method *out)
 {
     *out = nk_type_width(type) <= 8 ? (nk_aggregate_method){type, &MIN_WORD, finish_min_word}
                                     : (nk_aggregate_method){type, &PICK_LEAST, finish_pick};
+    out->ignores_count = true;
     return true;
 }
 
@@ -190,6 +192,7 @@ bool nk_bind_max(nk_type type, nk_aggregate_method *out)
 {
     *out = nk_type_width(type) <= 8 ? (nk_aggregate_method){type, &MAX_WORD, finish_max_word}
                                     : (nk_aggregate_method){type, &PICK_GREATEST, finish_pick};
+    out->ignores_count = true;
     return true;
 }
 

@@ -6,11 +6,21 @@
 
 static nk_status update_integers(nk_ctx *ctx, void *states, const nk_update *update)
 {
+    uint64_t *restrict sums = states;
+    const uint32_t *groups = update->groups;
+    const int64_t count = update->values.length;
+    if (update->values.type.id == NK_INT32) {
+        const int32_t *narrow = update->values.values;
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < count; i++)
+            sums[groups[i]] += (uint64_t)narrow[i];
+        return NK_OK;
+    }
     const int64_t *values;
     NK_TRY(nk_vector_as_int64(ctx, &update->values, &values));
-    uint64_t *restrict sums = states;
-    for (int64_t i = 0; i < update->values.length; i++)
-        sums[update->groups[i]] += (uint64_t)values[i];
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++)
+        sums[groups[i]] += (uint64_t)values[i];
     return NK_OK;
 }
 
@@ -46,6 +56,7 @@ static nk_status update_floats(nk_ctx *ctx, void *states, const nk_update *updat
     nk_float_sum *restrict sums = states;
     const uint32_t *groups = update->groups;
     const int64_t count = update->values.length;
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         nk_float_sum_add(&sums[groups[i]], values[i]);
     return NK_OK;
@@ -82,6 +93,46 @@ static nk_status finish_mean(nk_ctx *ctx, const nk_finish *finish, void *out)
     NK_TRY(finish_floats(ctx, finish, out));
     for (int64_t i = 0; i < finish->count; i++)
         ((double *)out)[i] /= (double)finish->values_seen[i];
+    return NK_OK;
+}
+
+/* The mean of integers comes from their exact sum, in 128 bits, which is also quicker than a float sum. */
+
+static nk_status update_wide(nk_ctx *ctx, void *states, const nk_update *update)
+{
+    const int64_t *values;
+    NK_TRY(nk_vector_as_int64(ctx, &update->values, &values));
+    nk_int128 *restrict sums = states;
+    const uint32_t *groups = update->groups;
+    const int64_t count = update->values.length;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++)
+        sums[groups[i]] += values[i];
+    return NK_OK;
+}
+
+static nk_status reduce_wide(nk_ctx *ctx, void *state, const nk_vector *vector)
+{
+    const int64_t *values;
+    NK_TRY(nk_vector_as_int64(ctx, vector, &values));
+    *(nk_int128 *)state += NK_KERNELS(nk_word_kernels)->sum_exactly(values, vector->length);
+    return NK_OK;
+}
+
+static nk_status merge_wide(nk_ctx *ctx, void *states, const nk_merge *merge)
+{
+    for (int64_t i = 0; i < merge->count; i++)
+        ((nk_int128 *)states)[merge->groups[i]] += ((const nk_int128 *)merge->from)[merge->from_groups[i]];
+    return NK_OK;
+}
+
+static nk_status finish_wide_mean(nk_ctx *ctx, const nk_finish *finish, void *out)
+{
+    for (int64_t i = 0; i < finish->count; i++) {
+        const nk_int128 sum = ((const nk_int128 *)finish->states)[i];
+        const double total = sum == (int64_t)sum ? (double)(int64_t)sum : (double)sum;
+        ((double *)out)[i] = total / (double)finish->values_seen[i];
+    }
     return NK_OK;
 }
 
@@ -138,6 +189,7 @@ static const nk_accumulator INTEGERS = {sizeof(uint64_t), update_integers, reduc
                                         NK_STATE_WORDS};
 static const nk_accumulator FLOATS = {sizeof(nk_float_sum), update_floats, reduce_floats, merge_floats,
                                       NK_STATE_WORDS};
+static const nk_accumulator WIDE = {sizeof(nk_int128), update_wide, reduce_wide, merge_wide, NK_STATE_WORDS};
 static const nk_accumulator DECIMALS = {sizeof(nk_int128), update_decimals, reduce_decimals, merge_decimals,
                                         NK_STATE_WORDS};
 
@@ -154,11 +206,15 @@ bool nk_bind_sum(nk_type type, nk_aggregate_method *out)
                                      finish_decimals};
     else
         return false;
+    out->ignores_count = true;
     return true;
 }
 
 bool nk_bind_mean(nk_type type, nk_aggregate_method *out)
 {
-    *out = (nk_aggregate_method){nk_type_of(NK_FLOAT64), &FLOATS, finish_mean};
+    if (nk_type_is_float(type) || type.id == NK_UINT64)
+        *out = (nk_aggregate_method){nk_type_of(NK_FLOAT64), &FLOATS, finish_mean};
+    else
+        *out = (nk_aggregate_method){nk_type_of(NK_FLOAT64), &WIDE, finish_wide_mean};
     return nk_aggregate_is_numeric(type);
 }

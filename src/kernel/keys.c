@@ -3,11 +3,12 @@
 
 #include <math.h>
 
+#include "base/bytes.h"
 #include "kernel/words.h"
 
-#define NULL_WORD 0x6e756c6c6b657973U
+#define NULL_HASH 0x6e756c6c6b657973U
 
-/* A word per row such that equal values have equal words. */
+/* A word per row such that equal values have equal words. Not for strings. */
 static nk_status key_words(nk_ctx *ctx, const nk_vector *key, const uint64_t **out)
 {
     if (nk_type_is_word_integer(key->type))
@@ -17,10 +18,6 @@ static nk_status key_words(nk_ctx *ctx, const nk_vector *key, const uint64_t **o
     *out = words;
     if (nk_type_is_float(key->type)) {
         nk_vector_order_words(key, false, words);
-    } else if (nk_type_is_bytes(key->type)) {
-        const nk_string *strings = key->values;
-        for (int64_t i = 0; i < key->length; i++)
-            words[i] = nk_string_hash(&strings[i]);
     } else {
         const uint64_t *halves = key->values;
         for (int64_t i = 0; i < key->length; i++)
@@ -29,34 +26,61 @@ static nk_status key_words(nk_ctx *ctx, const nk_vector *key, const uint64_t **o
     return NK_OK;
 }
 
+/* The hash of each value is well mixed, so little more is needed to join them. */
+NK_INLINE void add_hashes(const void *values, bool are_strings, const uint8_t *valid, bool is_first,
+                          int64_t rows, uint64_t *restrict hashes)
+{
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < rows; i++) {
+        uint64_t hash = are_strings ? nk_string_hash((const nk_string *)values + i)
+                                    : nk_hash_word(((const uint64_t *)values)[i]);
+        if (valid)
+            hash = NULL_HASH ^ ((hash ^ NULL_HASH) & -(uint64_t)valid[i]);
+        hashes[i] = is_first ? hash : (hashes[i] << 29 | hashes[i] >> 35) * 5 + hash;
+    }
+}
+
+NK_INLINE void add_key(const void *values, bool are_strings, const uint8_t *valid, bool is_first,
+                       int64_t rows, uint64_t *hashes)
+{
+    if (valid)
+        add_hashes(values, are_strings, valid, is_first, rows, hashes);
+    else if (is_first)
+        add_hashes(values, are_strings, NULL, true, rows, hashes);
+    else
+        add_hashes(values, are_strings, NULL, false, rows, hashes);
+}
+
 nk_status nk_keys_hash(nk_ctx *ctx, int key_count, const nk_vector *keys, int64_t rows, uint64_t *hashes)
 {
-    memset(hashes, 0, (size_t)rows * sizeof *hashes);
+    if (key_count == 0)
+        memset(hashes, 0, (size_t)rows * sizeof *hashes);
     for (int k = 0; k < key_count; k++) {
         NK_SCRATCH_SCOPE(ctx);
         assert(keys[k].shape == NK_FLAT && keys[k].length == rows);
+        if (nk_type_is_bytes(keys[k].type)) {
+            add_key(keys[k].values, true, keys[k].valid, k == 0, rows, hashes);
+            continue;
+        }
         const uint64_t *words;
         NK_TRY(key_words(ctx, &keys[k], &words));
-        const uint8_t *valid = keys[k].valid;
-        for (int64_t i = 0; i < rows; i++)
-            hashes[i] = nk_hash_combine(hashes[i], !valid || valid[i] ? words[i] : NULL_WORD);
+        add_key(words, false, keys[k].valid, k == 0, rows, hashes);
     }
     return NK_OK;
 }
 
 typedef enum {
     BY_BITS,
-    BY_STRING,
     BY_FLOAT32,
     BY_FLOAT64,
 } comparison;
 
 NK_INLINE bool values_equal(comparison by, size_t width, const char *a, const char *b)
 {
+    if (by == BY_BITS && width == 16)
+        return ((nk_load64(a) ^ nk_load64(b)) | (nk_load64(a + 8) ^ nk_load64(b + 8))) == 0;
     if (by == BY_BITS)
         return memcmp(a, b, width) == 0;
-    if (by == BY_STRING)
-        return nk_string_equal((const nk_string *)a, (const nk_string *)b);
     const double x = by == BY_FLOAT32 ? *(const float *)a : *(const double *)a;
     const double y = by == BY_FLOAT32 ? *(const float *)b : *(const double *)b;
     return x == y || (isnan(x) && isnan(y));
@@ -69,21 +93,63 @@ typedef struct {
     uint8_t *equal;
 } pairs;
 
+NK_INLINE int64_t a_row_of(pairs p, int64_t i)
+{
+    return p.a_rows ? p.a_rows[i] : i;
+}
+
+/* With no branch on the values, so that the cache misses overlap. */
 NK_INLINE void match_by(comparison by, size_t width, const nk_vector *a, const nk_vector *b, pairs p)
 {
-    const char *a_values = a->values;
-    const char *b_values = b->values;
-    if (!a->valid && !b->valid) {
+    const char *restrict a_values = a->values;
+    const char *restrict b_values = b->values;
+    const uint8_t *a_valid = a->valid;
+    const uint8_t *b_valid = b->valid;
+    if (!a_valid && !b_valid) {
         for (int64_t i = 0; i < p.count; i++)
             p.equal[i] &=
-                values_equal(by, width, a_values + p.a_rows[i] * width, b_values + p.b_rows[i] * width);
+                values_equal(by, width, a_values + a_row_of(p, i) * width, b_values + p.b_rows[i] * width);
         return;
     }
     for (int64_t i = 0; i < p.count; i++) {
-        const bool has_a = !a->valid || a->valid[p.a_rows[i]];
-        const bool has_b = !b->valid || b->valid[p.b_rows[i]];
-        p.equal[i] &= has_a == has_b && (!has_a || values_equal(by, width, a_values + p.a_rows[i] * width,
-                                                                b_values + p.b_rows[i] * width));
+        const int64_t row = a_row_of(p, i);
+        const uint8_t has_a = a_valid ? a_valid[row] : 1;
+        const uint8_t has_b = b_valid ? b_valid[p.b_rows[i]] : 1;
+        const uint8_t same = values_equal(by, width, a_values + row * width, b_values + p.b_rows[i] * width);
+        p.equal[i] &= (has_a ^ has_b ^ 1) & ((has_a ^ 1) | same);
+    }
+}
+
+/* The views settle it for short strings. The bytes of long ones are all asked for before any is compared. */
+static void match_strings(const nk_vector *a, const nk_vector *b, pairs p)
+{
+    enum {
+        STRIDE = 64
+    };
+    const nk_string *a_strings = a->values;
+    const nk_string *b_strings = b->values;
+    for (int64_t first = 0; first < p.count; first += STRIDE) {
+        const int64_t count = NK_MIN(STRIDE, p.count - first);
+        const nk_string *a_part = p.a_rows ? a_strings : a_strings + first;
+        const nk_vector a_views = {.values = a_part,
+                                   .valid = p.a_rows || !a->valid ? a->valid : a->valid + first};
+        uint8_t same[STRIDE];
+        memset(same, 1, sizeof same);
+        const pairs part = {p.a_rows ? p.a_rows + first : NULL, p.b_rows + first, count, same};
+        match_by(BY_BITS, sizeof *a_strings, &a_views, b, part);
+        if (!memchr(same, 0, (size_t)count))
+            continue;
+        for (int64_t i = 0; i < count; i++) {
+            __builtin_prefetch(a_part[a_row_of(part, i)].pointer);
+            __builtin_prefetch(b_strings[part.b_rows[i]].pointer);
+        }
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t row = a_row_of(part, i);
+            const bool has_both =
+                (!a_views.valid || a_views.valid[row]) && (!b->valid || b->valid[part.b_rows[i]]);
+            p.equal[first + i] &=
+                same[i] || (has_both && nk_string_equal(&a_part[row], &b_strings[part.b_rows[i]]));
+        }
     }
 }
 
@@ -91,7 +157,7 @@ static void match_column(const nk_vector *a, const nk_vector *b, pairs p)
 {
     const int width = nk_type_width(a->type);
     if (nk_type_is_bytes(a->type))
-        match_by(BY_STRING, 16, a, b, p);
+        match_strings(a, b, p);
     else if (a->type.id == NK_FLOAT64)
         match_by(BY_FLOAT64, 8, a, b, p);
     else if (a->type.id == NK_FLOAT32)

@@ -83,6 +83,42 @@ NK_INLINE nk_string roomy_view(const char *data, uint32_t length)
     return (nk_string){.words = {length | head << 32, tail ^ ((tail ^ (uintptr_t)data) & is_long)}};
 }
 
+/* Makes the views of strings that are all short, each with one load from 4 bytes before it. False if one is
+ * long. Every such load must lie within the array's bytes. */
+NK_INLINE bool short_views(const char *bytes, const uint8_t *offsets, size_t width, int64_t count,
+                           nk_string *restrict out)
+{
+    typedef uint64_t view __attribute__((vector_size(16), aligned(1)));
+#define KEPT(length, first)               \
+    ((length) >= (first) + 8 ? UINT64_MAX \
+     : (length) <= (first)   ? 0          \
+                             : UINT64_MAX >> 8 * ((first) + 8 - (length)) % 64)
+#define MASK(length)                              \
+    {                                             \
+        {KEPT(length, 0) << 32, KEPT(length, 4)}, \
+        {                                         \
+            length, 0                             \
+        }                                         \
+    }
+    static const view PARTS[16][2] = {MASK(0), MASK(1), MASK(2), MASK(3),  MASK(4),  MASK(5), MASK(6),
+                                      MASK(7), MASK(8), MASK(9), MASK(10), MASK(11), MASK(12)};
+#undef MASK
+#undef KEPT
+    int64_t begin = offset_at(offsets, width, 0);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t end = offset_at(offsets, width, i + 1);
+        if (NK_UNLIKELY((uint64_t)(end - begin) > NK_STRING_INLINE))
+            return false;
+        view loaded;
+        memcpy(&loaded, bytes + begin - 4, sizeof loaded);
+        loaded = (loaded & PARTS[end - begin][0]) | PARTS[end - begin][1];
+        memcpy(&out[i], &loaded, sizeof loaded);
+        begin = end;
+    }
+    return true;
+}
+
 NK_INLINE nk_status read_strings(nk_ctx *ctx, const nk_array *array, size_t width, int64_t first,
                                  nk_vector *vector)
 {
@@ -92,6 +128,11 @@ NK_INLINE nk_status read_strings(nk_ctx *ctx, const nk_array *array, size_t widt
     const uint8_t *offsets = array->values->data + first * width;
     const int64_t last_roomy = offset_at(offsets, width, vector->length) - NK_STRING_INLINE;
     int64_t begin = offset_at(offsets, width, 0);
+    vector->values = strings;
+    const int64_t all_bytes = offset_at(array->values->data, width, array->offset + array->length);
+    if (begin >= 4 && last_roomy + 2 * (int64_t)NK_STRING_INLINE <= all_bytes &&
+        short_views(bytes, offsets, width, vector->length, strings))
+        return NK_OK;
     for (int64_t i = 0, count = vector->length; i < count; i++) {
         const int64_t end = offset_at(offsets, width, i + 1);
         if ((uint64_t)(end - begin) > NK_STRING_MAX_LENGTH)
@@ -101,7 +142,6 @@ NK_INLINE nk_status read_strings(nk_ctx *ctx, const nk_array *array, size_t widt
             begin <= last_roomy ? roomy_view(bytes + begin, length) : nk_string_view(bytes + begin, length);
         begin = end;
     }
-    vector->values = strings;
     return NK_OK;
 }
 

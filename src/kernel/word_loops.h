@@ -37,6 +37,7 @@ typedef struct {
     uint64_t (*greatest)(const uint64_t *words, uint64_t flip, int64_t count);
     bool (*contains)(const int64_t *values, int64_t count, int64_t wanted);
     uint64_t (*sum_integers)(const int64_t *values, int64_t count); /* wraps */
+    nk_int128 (*sum_exactly)(const int64_t *values, int64_t count); /* of fewer than 2^32 */
     void (*sum_floats)(const double *values, int64_t count, nk_float_sum *sum);
     void (*filter_keys)(const nk_key_filter *filter, const int64_t *keys, int64_t count, uint8_t *mask);
 } nk_word_kernels;

@@ -94,6 +94,18 @@ static uint64_t sum_integers(const int64_t *values, int64_t count)
     return sum;
 }
 
+/* The halves of the values, made unsigned by adding 2^63, are summed apart. */
+static nk_int128 sum_exactly(const int64_t *values, int64_t count)
+{
+    uint64_t high = 0;
+    uint64_t low = 0;
+    for (int64_t i = 0; i < count; i++) {
+        high += ((uint64_t)values[i] ^ (uint64_t)INT64_MIN) >> 32;
+        low += (uint32_t)values[i];
+    }
+    return ((nk_int128)high << 32) + low - ((nk_int128)count << 63);
+}
+
 /* Eight sums side by side, whatever the instruction set, so that both variants give the same bits. */
 static void sum_floats(const double *values, int64_t count, nk_float_sum *sum)
 {
@@ -157,6 +169,7 @@ const nk_word_kernels NK_VARIANT(nk_word_kernels) = {
     .greatest = greatest,
     .contains = contains,
     .sum_integers = sum_integers,
+    .sum_exactly = sum_exactly,
     .sum_floats = sum_floats,
     .filter_keys = filter_keys,
 };

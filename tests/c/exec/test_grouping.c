@@ -1,6 +1,7 @@
 /* Group-by and distinct, with each method of finding groups, against a search through the rows. */
 #include <math.h>
 
+#include "exec/group_table.h"
 #include "support/cells.h"
 
 static const int KEYS[] = {0, 1};
@@ -178,6 +179,43 @@ static void keys_in_a_small_range(void **state)
     check_grouping(*state, 400, 1, (test_column){NK_UINT8, 256, .null_percent = 1}, OTHER);
 }
 
+static void several_integer_keys(void **state)
+{
+    check_grouping(*state, 400, 2, (test_column){NK_INT8, 7, .null_percent = 10}, (test_column){NK_INT64, 9});
+    check_grouping(*state, 400, 2, (test_column){NK_UINT16, 300}, (test_column){NK_INT32, 300, 70000});
+}
+
+static void keys_that_seldom_repeat(void **state)
+{
+    check_grouping(*state, 500, 2, (test_column){NK_STRING, 900, .null_percent = 3}, OTHER);
+    check_grouping(*state, 500, 1, (test_column){NK_INT64, 100000}, OTHER);
+}
+
+/* Among so many keys, some share the half of a hash that the table keeps. */
+static void groups_keep_their_order_when_hashes_collide(void **state)
+{
+    enum {
+        KEYS_IN_ALL = 1 << 19,
+        BATCH = 4096
+    };
+    nk_ctx *ctx = *state;
+    const nk_type type = nk_type_of(NK_INT64);
+    NK_AUTO(nk_group_table) *table = NULL;
+    assert_ok(ctx, nk_group_table_new(ctx, 1, &type, &table));
+    for (uint64_t first = 0; first < (uint64_t)2 * KEYS_IN_ALL; first += BATCH / 2) {
+        uint64_t keys[BATCH];
+        uint32_t groups[BATCH];
+        uint32_t expected[BATCH];
+        for (int i = 0; i < BATCH; i++) {
+            expected[i] = (uint32_t)((first + i % (BATCH / 2)) % KEYS_IN_ALL);
+            keys[i] = nk_hash_word(expected[i]);
+        }
+        const nk_vector vector = nk_vector_flat(type, BATCH, keys, NULL);
+        assert_ok(ctx, nk_group_table_find(ctx, table, &vector, BATCH, groups));
+        assert_memory_equal(groups, expected, sizeof groups);
+    }
+}
+
 static void hashed_keys(void **state)
 {
     check_grouping(*state, 400, 1, (test_column){NK_INT64, 300, INT64_MAX / 210}, OTHER);
@@ -221,9 +259,15 @@ static void float_results_do_not_depend_on_the_split_of_rows(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(ascending_keys),     TEST(keys_in_a_small_range),
-        TEST(hashed_keys),        TEST(dictionary_keys),
-        TEST(no_keys_or_no_rows), TEST(float_results_do_not_depend_on_the_split_of_rows),
+        TEST(ascending_keys),
+        TEST(keys_in_a_small_range),
+        TEST(several_integer_keys),
+        TEST(keys_that_seldom_repeat),
+        TEST(groups_keep_their_order_when_hashes_collide),
+        TEST(hashed_keys),
+        TEST(dictionary_keys),
+        TEST(no_keys_or_no_rows),
+        TEST(float_results_do_not_depend_on_the_split_of_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
