@@ -37,6 +37,19 @@ nock_require(snappy snappy libsnappy-dev)
 nock_require(pcre2 libpcre2-8 libpcre2-dev)
 nock_require(xxhash libxxhash libxxhash-dev)
 nock_require(sleef sleef libsleef-dev)
+nock_require(utf8proc libutf8proc libutf8proc-dev)
+# The parser goes in statically, with its symbols hidden: as a shared library it would cost each start its
+# 9,000 relocations, and export PostgreSQL's own names. Of protobuf-c it needs only the header.
+find_library(pg_query_LIBRARY NAMES libpg_query.a pg_query)
+find_path(pg_query_INCLUDE_DIR pg_query/pg_query.pb-c.h)
+find_path(protobuf_c_INCLUDE_DIR protobuf-c/protobuf-c.h)
+if(NOT pg_query_LIBRARY OR NOT pg_query_INCLUDE_DIR)
+  list(APPEND missing_packages libpg-query-dev)
+endif()
+if(NOT protobuf_c_INCLUDE_DIR)
+  list(APPEND missing_packages libprotobuf-c-dev)
+endif()
+nock_carry_licence(pg_query libpg-query-dev)
 find_package(BZip2 QUIET)
 if(NOT BZIP2_FOUND)
   list(APPEND missing_packages libbz2-dev)
@@ -65,4 +78,6 @@ target_include_directories(nock_dependencies INTERFACE ${xxhash_INCLUDE_DIRS})
 target_link_libraries(nock_dependencies INTERFACE
   PkgConfig::zstd PkgConfig::lz4 PkgConfig::deflate PkgConfig::zlib PkgConfig::brotli PkgConfig::snappy
   BZip2::BZip2 PkgConfig::lzma PkgConfig::minizip
-  PkgConfig::pcre2 PkgConfig::sleef Threads::Threads m)
+  PkgConfig::pcre2 PkgConfig::sleef PkgConfig::utf8proc ${pg_query_LIBRARY} Threads::Threads m)
+target_include_directories(nock_dependencies SYSTEM INTERFACE ${pg_query_INCLUDE_DIR} ${protobuf_c_INCLUDE_DIR})
+target_link_options(nock_dependencies INTERFACE LINKER:--exclude-libs,libpg_query.a)

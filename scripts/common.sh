@@ -11,6 +11,7 @@ build_packages=(
     gcc libc6-dev pkg-config ccache python3 python3-dev python3-venv
     libbrotli-dev libdeflate-dev liblz4-dev libpcre2-dev libsleef-dev libsnappy-dev libxxhash-dev
     libbz2-dev liblzma-dev libminizip-dev libzstd-dev zlib1g-dev
+    libpg-query-dev libprotobuf-c-dev libutf8proc-dev
 )
 
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_INPUT=1

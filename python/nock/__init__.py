@@ -16,11 +16,14 @@ from nock import _install
 from nock._install import install, uninstall
 from nock._options import options
 from nock._report import fallbacks, memory, stats
+from nock._sql import SQLContext, SQLError, sql
 
 _Function = _TypeVar("_Function", bound=_Callable[..., _Any])
 
 # Without `open`, which `from nock import *` would put in place of the built-in one.
 __all__ = [
+    "SQLContext",
+    "SQLError",
     "collect",
     "dataset",
     "explain",
@@ -33,6 +36,7 @@ __all__ = [
     "prange",
     "register_aggregate",
     "register_function",
+    "sql",
     "stats",
     "to_batches",
     "to_tensor",
@@ -70,7 +74,7 @@ def dataset(source: _Any, *, filters: _Any = None, cache: bool = True, **choices
     `filters` are as for `pandas.read_parquet`; partitions that they rule out are not opened. `cache` and
     `choices` are as for `nock.open`. Like that, it turns nock on.
     """
-    _turn_on("nock.dataset")
+    _install.turn_on("nock.dataset")
     from nock._datasets.dataset import Dataset
     from nock._open.choices import Choices
 
@@ -85,17 +89,11 @@ def open(path: _Any, *, cache: bool = True, **choices: _Any) -> _Any:
     decimal, thousands, dayfirst, yearfirst, parse_dates, na_values, keep_default_na and dtype. See
     `docs/open.md`. It turns nock on, as `install` does.
     """
-    _turn_on("nock.open")
+    _install.turn_on("nock.open")
     from nock._open.choices import Choices
     from nock._open.frames import open_frame
 
     return open_frame(path, cache, Choices.checked("nock.open", choices))
-
-
-def _turn_on(call: str) -> None:
-    _install.require_supported(call)
-    _install.load()
-    install()
 
 
 def to_batches(frame: _Any, batch_size: int = 65536) -> _Any:

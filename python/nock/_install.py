@@ -36,6 +36,13 @@ def is_loaded() -> bool:
     return _is_loaded
 
 
+def turn_on(call: str) -> None:
+    """For the public functions that return deferred frames."""
+    require_supported(call)
+    load()
+    install()
+
+
 def require_supported(call: str) -> None:
     if not is_supported():
         raise RuntimeError(f"{call} needs pandas {' or '.join(SUPPORTED_PANDAS)}, not {pd.__version__}")

@@ -327,6 +327,22 @@ def partition_keys(
 def binary_format(path: bytes, /) -> str | None:
     """Either "parquet" or "ipc"; None for what may be text."""
 
+def prepare_sql(
+    text: str,
+    table_names: tuple[str, ...],
+    table: Callable[[str], tuple[Plan, tuple[str, ...]]],
+    file: Callable[[str, list[tuple[str, str]]], tuple[Plan, tuple[str, ...]]],
+    parameters: tuple[tuple[str | None, Expr], ...],
+    /,
+) -> tuple[Literal["query", "copy", "explain"], Plan, list[str], bool, str | None, list[tuple[str, str]]]:
+    """The members of `nk_sql_statement`, with the columns' names after the plan. An `EngineError` has the
+    offset of the mistake in place of a tag."""
+
+def save(
+    plan: Plan, path: bytes, names_and_values: tuple[str, ...], settings: tuple[int, int, int, bool], /
+) -> tuple[int, int]:
+    """The rows written, and the bytes read."""
+
 def open_text(
     path: bytes,
     choices: tuple[tuple[str, str], ...],

@@ -69,6 +69,15 @@ def write(
         )
 
 
+def save(plan: Plan, path: str, settings: Sequence[tuple[str, str]]) -> int:
+    """Writes a file as `src/open/open.h` describes, and returns the number of its rows."""
+    totals.queries += 1
+    with _errors.translated():
+        rows, bytes_read = _native.save(plan, os.fsencode(path), sum(settings, ()), _settings())
+    totals.bytes_read += bytes_read
+    return rows
+
+
 def open_parquet_files(paths: Sequence[str], owner: object) -> list[_native.Dataset]:
     """Raises the engine's errors as they are."""
     return _native.open_each_parquet(list(map(os.fsencode, paths)), owner, _settings())

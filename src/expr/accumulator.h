@@ -93,6 +93,8 @@ struct nk_aggregate {
 bool nk_aggregate_bind(const nk_aggregate *function, nk_type type, nk_aggregate_method *out);
 
 bool nk_bind_sum(nk_type type, nk_aggregate_method *out);
+bool nk_bind_checked_sum(nk_type type, nk_aggregate_method *out);
+bool nk_bind_concatenate(nk_type type, nk_aggregate_method *out);
 bool nk_bind_mean(nk_type type, nk_aggregate_method *out);
 bool nk_bind_min(nk_type type, nk_aggregate_method *out);
 bool nk_bind_max(nk_type type, nk_aggregate_method *out);

@@ -58,6 +58,8 @@ static const nk_aggregate FUNCTIONS[] = {
     {"count", bind_count, .is_count = true},
     {"count_distinct", nk_bind_count_distinct, .is_count = true},
     {"sum", nk_bind_sum},
+    {"sum_checked", nk_bind_checked_sum},
+    {"concatenate", nk_bind_concatenate, .needs_order = true},
     {"product", nk_bind_product},
     {"mean", nk_bind_mean},
     {"median", nk_bind_median},

@@ -4,9 +4,10 @@
 #include <stdio.h>
 
 #include "expr/format.h"
+#include "expr/functions/rounding.h"
 #include "expr/functions/temporal.h"
 #include "expr/functions/text.h"
-#include "expr/window.h"
+#include "expr/windows/framed.h"
 
 extern const nk_function nk_pair_functions[];
 
@@ -36,6 +37,11 @@ static const nk_function *const FAMILIES[] = {
     nk_text_place_functions,
     nk_decimal_digit_functions,
     nk_math_functions,
+    nk_rounding_functions,
+    nk_decimal_text_functions,
+    nk_like_functions,
+    nk_text_part_functions,
+    nk_unicode_functions,
     nk_offset_windows,
     nk_rank_windows,
     nk_running_windows,
@@ -44,6 +50,8 @@ static const nk_function *const FAMILIES[] = {
     nk_decaying_windows,
     nk_nearest_windows,
     nk_interpolation_windows,
+    nk_framed_windows,
+    nk_frame_bound_windows,
 };
 // clang-format on
 

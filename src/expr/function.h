@@ -98,6 +98,10 @@ NK_INLINE int64_t nk_row_step(const nk_vector *operand)
     return operand->shape == NK_FLAT;
 }
 
+/* The value at `row` of an operand whose values are of the C type `type`. */
+#define NK_OPERAND(type, call, index, row) \
+    ((const type *)(call)->operands[index].values)[(row)*nk_row_step(&(call)->operands[index])]
+
 NK_INLINE nk_form nk_form_of(const nk_vector *a, const nk_vector *b)
 {
     if (a->shape == NK_CONSTANT)

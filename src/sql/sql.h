@@ -5,7 +5,8 @@
  * then shows the line with a caret under the place. */
 #pragma once
 
-#include "plan/plan.h"
+#include "expr/user_function.h"
+#include "open/open.h"
 
 /* Where names lead. A callback's error is passed on with its status. */
 typedef struct {
@@ -17,12 +18,12 @@ typedef struct {
     /* A new reference to the plan of one of them, whose fields name its columns. It is asked at most once for
      * each name in a statement. */
     nk_status (*table)(nk_ctx *ctx, void *host, const char *name, nk_plan **out);
-    /* The same for a quoted path or glob in FROM. If NULL, the engine opens it itself. */
-    nk_status (*file)(nk_ctx *ctx, void *host, const char *path, nk_plan **out);
-    /* Optional: a call of a function that SQL does not have, on borrowed arguments. It leaves `*out` NULL if
-     * the host has none of this name either. */
-    nk_status (*function)(nk_ctx *ctx, void *host, const char *name, int count, nk_expr *const *arguments,
-                          nk_expr **out);
+    /* The same for a path or glob in FROM. If NULL, nk_open_paths opens it. */
+    nk_status (*file)(nk_ctx *ctx, void *host, const char *path, const nk_open_options *options,
+                      nk_plan **out);
+    /* Optional: the host's function of this name, which is in lower case, or NULL. It is borrowed, and comes
+     * before SQL's own. */
+    const nk_user_function *(*find_function)(void *host, const char *name);
 } nk_sql_catalog;
 
 typedef struct {
@@ -46,18 +47,13 @@ typedef enum {
 } nk_sql_kind;
 
 typedef struct {
-    const char *name;  /* in lower case, such as "format", "header", "delimiter" or "compression" */
-    const char *value; /* as written; "true" if there is none */
-} nk_sql_option;
-
-typedef struct {
     nk_sql_kind kind;
     nk_plan *plan;    /* its fields have the result's column names, which may repeat */
     bool is_ordered;  /* whether the text asks for an order of the rows */
     bool analyze;     /* EXPLAIN ANALYZE */
     const char *path; /* COPY's target; NULL for STDOUT */
     int option_count;
-    const nk_sql_option *options;
+    const nk_file_setting *options; /* for nk_save_options */
     nk_arena memory;
 } nk_sql_statement;
 
@@ -66,9 +62,6 @@ NK_DEFINE_AUTO(nk_sql_statement, nk_sql_statement_free)
 
 /* Binds a text that has exactly one query, COPY or EXPLAIN, besides any CREATE VIEW and DROP VIEW. */
 NK_CHECKED nk_status nk_sql_prepare(nk_ctx *ctx, const nk_sql_request *request, nk_sql_statement **out);
-
-/* Runs a COPY that has a path, and gives the number of rows written. */
-NK_CHECKED nk_status nk_sql_copy(nk_ctx *ctx, const nk_sql_statement *statement, int64_t *rows);
 
 /* Statements separated by semicolons. All are parsed at once, but each is bound when it is asked for, so it
  * may read a file that an earlier one wrote. Views last until the script ends. */

@@ -1,6 +1,7 @@
 /* Three-valued logic, and the functions that test, make and replace nulls. */
 #include "expr/format.h"
 #include "expr/function.h"
+#include "kernel/keys.h"
 #include "kernel/take.h"
 
 static const uint8_t FLAGS[] = {0, 1};
@@ -38,6 +39,14 @@ static nk_status bind_fail_if(nk_ctx *ctx, nk_expr *call, const nk_type *type)
     call->type = nk_operand_type(call, 0);
     call->can_fail = true;
     return nk_operand_type(call, 1).id == NK_BOOL ? NK_OK : nk_bind_refuse(ctx, call);
+}
+
+static nk_status bind_or_fail(nk_ctx *ctx, nk_expr *call, const nk_type *type)
+{
+    const nk_scalar *message = nk_option(call, 0);
+    call->type = nk_operand_type(call, 0);
+    call->can_fail = true;
+    return message->type.id == NK_STRING && message->valid ? NK_OK : nk_bind_refuse(ctx, call);
 }
 
 static bool is_null_constant(const nk_vector *vector)
@@ -183,6 +192,37 @@ static nk_status run_fail_if(nk_ctx *ctx, nk_call *call)
     return NK_OK;
 }
 
+static nk_status run_or_fail(nk_ctx *ctx, nk_call *call)
+{
+    const nk_vector *x = &call->operands[0];
+    const nk_vector *source = &call->operands[1];
+    for (int64_t row = 0; x->valid && row < call->rows; row++) {
+        if (x->valid[row * nk_row_step(x)] || (source->valid && !source->valid[row * nk_row_step(source)]))
+            continue;
+        const nk_string *message = &nk_option(call->expr, 0)->value.string;
+        const nk_scalar value = nk_vector_get(source, row);
+        char text[NK_VALUE_TEXT_SIZE];
+        return NK_FAIL(ctx, NK_VALUE, "%.*s: %s", (int)message->length, nk_string_data(message),
+                       nk_scalar_text(&value, text));
+    }
+    call->result = *x;
+    return NK_OK;
+}
+
+static nk_status run_is_same(nk_ctx *ctx, nk_call *call)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    nk_vector sides[2];
+    uint32_t *rows;
+    NK_SCRATCH(ctx, rows, call->rows);
+    for (int64_t i = 0; i < call->rows; i++)
+        rows[i] = (uint32_t)i;
+    for (int i = 0; i < 2; i++)
+        NK_TRY(nk_vector_flatten(ctx, &call->operands[i], &sides[i]));
+    nk_keys_match(1, &sides[0], rows, &sides[1], rows, call->rows, call->values);
+    return NK_OK;
+}
+
 const nk_function nk_logic_functions[] = {
     {"and", 2, bind_logic, run_connective, 0, .nulls = NK_NULL_IF_UNDECIDED},
     {"or", 2, bind_logic, run_connective, 1, .nulls = NK_NULL_IF_UNDECIDED},
@@ -193,5 +233,7 @@ const nk_function nk_logic_functions[] = {
     {"coalesce", 2, bind_coalesce, run_coalesce, .nulls = NK_NULL_IF_ALL},
     {"if_else", 3, bind_if_else, run_if_else, .nulls = NK_NULL_IF_CHOSEN, .extra_cost = 1},
     {"fail_if", 2, bind_fail_if, run_fail_if},
+    {"or_fail", 2, bind_or_fail, run_or_fail, .options = 1, .nulls = NK_NULL_IF_ALL},
+    {"is_same", 2, bind_test, run_is_same, .nulls = NK_NULL_NEVER, .extra_cost = 3},
     {0},
 };

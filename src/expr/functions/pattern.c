@@ -148,6 +148,30 @@ static nk_status run_replace(nk_ctx *ctx, nk_call *call)
     return NK_OK;
 }
 
+static nk_status bind_first(nk_ctx *ctx, nk_expr *call, const nk_type *type)
+{
+    NK_TRY(nk_bind_uniform(ctx, call, nk_takes_text(call, "ssi"), nk_type_of(NK_STRING)));
+    NK_TRY(nk_pattern_bind(ctx, call));
+    const bool has_group = nk_limit_option(call, 2) <= nk_pattern_groups(call);
+    return has_group ? NK_OK : NK_FAIL(ctx, NK_INVALID, "the pattern has no such group");
+}
+
+static nk_status run_first(nk_ctx *ctx, nk_call *call)
+{
+    candidates batch;
+    NK_TRY(find_candidates(ctx, call, &batch));
+    for (int64_t i = 0; i < call->rows; i++) {
+        nk_matches match;
+        const char *begin = NULL, *end = NULL;
+        NK_TRY(first_match(ctx, &batch, i, &match));
+        if (match.found)
+            nk_matches_group(&match, (int)nk_limit_option(call->expr, 2), &begin, &end);
+        ((nk_string *)call->values)[i] =
+            begin ? nk_string_view(begin, (uint32_t)(end - begin)) : (nk_string){0};
+    }
+    return NK_OK;
+}
+
 static nk_status bind_list(nk_ctx *ctx, nk_expr *call, const nk_type *type)
 {
     NK_TRY(nk_bind_list(ctx, call, nk_takes_text(call, call->function->options == 2 ? "ss" : "ssi"), type));
@@ -225,6 +249,7 @@ const nk_function nk_pattern_functions[] = {
      .free_state = nk_matcher_free},
     {"replace_matches", 1, bind_replace, run_replace, .options = 4, .extra_cost = 200,
      .free_state = nk_matcher_free},
+    {"first_match", 1, bind_first, run_first, .options = 3, .extra_cost = 120, .free_state = nk_matcher_free},
     {"match_groups", 1, bind_list, nk_run_list, .options = 2, .extra_cost = 150,
      .free_state = nk_matcher_free, .list = list_groups},
     {"all_matches", 1, bind_list, nk_run_list, .options = 3, .extra_cost = 200, .free_state = nk_matcher_free,

@@ -8,6 +8,8 @@
 extern const nk_function nk_character_functions[], nk_text_edit_functions[], nk_split_functions[],
     nk_list_functions[], nk_value_text_functions[];
 extern const nk_function nk_text_place_functions[], nk_decimal_digit_functions[];
+extern const nk_function nk_decimal_text_functions[], nk_like_functions[], nk_text_part_functions[],
+    nk_unicode_functions[];
 
 /* Whether the first operand is a string, and the options are as `kinds` has them: 's' for a string, 'i' for
  * an int64, and 'n' for an int64 that may be null. */

@@ -1,0 +1,62 @@
+"""Other systems' SQL, translated by sqlglot into what the engine binds.
+
+That is PostgreSQL's grammar with, mostly, DuckDB's functions. So the target is sqlglot's DuckDB, less what
+DuckDB adds to the grammar.
+"""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from nock._sql import SQLError
+
+try:
+    import sqlglot
+    from sqlglot import exp
+    from sqlglot.dialects.duckdb import DuckDB
+except ImportError as error:
+    raise ImportError("nock.sql needs sqlglot for a dialect: pip install 'nock[dialects]'") from error
+
+
+def _division(self: Any, node: exp.Div) -> str:
+    """In some systems the quotient of integers is an integer, and in some a zero divisor gives a null."""
+    divisor = self.func("nullif", node.right, "0") if node.args.get("safe") else self.sql(node.right)
+    if node.args.get("typed"):
+        return str(self.func("divide", node.left, divisor))
+    return f"{self.sql(node.left)} / {divisor}"
+
+
+def _interval(self: Any, node: exp.Interval) -> str:
+    unit = node.args.get("unit")
+    if unit is None or node.this.is_string:
+        return str(DuckDB.Generator.interval_sql(self, node))
+    return f"(({self.sql(node.this)}) * INTERVAL '1 {unit.name}')"
+
+
+class _Generator(DuckDB.Generator):
+    TRANSFORMS: ClassVar[dict[Any, Any]] = {
+        **DuckDB.Generator.TRANSFORMS,
+        exp.Div: _division,
+        exp.Interval: _interval,
+    }
+
+
+def translated(query: str, dialect: str) -> str:
+    try:
+        source = sqlglot.Dialect.get_or_raise(dialect)
+    except ValueError as error:
+        raise ValueError(f"sqlglot has no such dialect: {error}") from None
+    try:
+        generator = _Generator(dialect="duckdb", unsupported_level=sqlglot.ErrorLevel.RAISE)
+        return ";\n".join(generator.generate(statement) for statement in source.parse(query) if statement)
+    except sqlglot.ParseError as error:
+        first = error.errors[0] if error.errors else None
+        if first is None:
+            raise SQLError(str(error)) from None
+        raise SQLError(
+            f"{first['description']} (line {first['line']}, near {first['highlight']!r})"
+        ) from None
+    except sqlglot.errors.SqlglotError as error:
+        raise SQLError(str(error)) from None
+    except RecursionError:
+        raise SQLError("the query is nested too deeply to be translated from its dialect") from None
