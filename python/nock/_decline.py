@@ -45,6 +45,20 @@ class Misaligned(Decline):
     """The operands' indexes differ. They have been evaluated to find that out."""
 
 
+class Unsettled(Decline):
+    """An operand may have a trait that rules the call out, such as an index with a frequency.
+
+    The dispatcher tries once more, and this time `frame_of` runs queries to see whether it does.
+    """
+
+
+class MixedMissing(Unsettled):
+    """A column of objects may hold two kinds of missing value."""
+
+    def __init__(self) -> None:
+        super().__init__("an object column holds two kinds of missing value")
+
+
 class Delegated(NamedTuple):
     """What a translation returns if it made its result by calls through the gates, which were counted.
 

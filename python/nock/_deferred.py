@@ -22,7 +22,7 @@ from nock import _run
 from nock._convert import inward
 from nock._decline import Decline, Misaligned
 from nock._evaluate import Evaluated, Query, count_rows, evaluate
-from nock._model import Column, Frame, Labels, Rows
+from nock._model import Column, Frame, Labels, RowIndex, Rows, missing_objects
 from nock._model.dtypes import ArrayLike
 from nock._model.index import are_identical
 from nock._model.relatives import is_cheap_to_reread, over_common_rows, side_by_side
@@ -52,6 +52,7 @@ class _Current(threading.local):
     passes_calls = False  # see `left_to_pandas`
     conversions: dict[Hashable, inward.Converted] | None = None  # for the call that is being translated
     imports: dict[int, tuple[tuple[Any, ...], Frame]] | None = None  # likewise, by the operand's id
+    settles = False  # likewise; see `Unsettled`
     functions: tuple[object, ...] = ()  # the registered functions that the engine is calling on this thread
 
 
@@ -98,7 +99,16 @@ def frame_of(obj: object, with_metadata: bool = False) -> Frame:
         raise Decline("an operand has attrs or flags")
     require_usual_options()
     frame = plan_of(obj) or _imported(obj)
-    return inward.with_values(frame, current.conversions) if current.conversions else frame
+    frame = inward.with_values(frame, current.conversions) if current.conversions else frame
+    return _without_lost_frequency(missing_objects.settled(frame)) if current.settles else frame
+
+
+def _without_lost_frequency(frame: Frame) -> Frame:
+    index = frame.index
+    if index.whole or getattr(index.origin, "freq", None) is None or index.levels[0].source is not None:
+        return frame
+    is_kept = getattr(labels_of(frame), "freq", None) is not None
+    return frame if is_kept else frame.with_index(RowIndex(index.levels, index.names))
 
 
 def _imported(obj: Any) -> Frame:

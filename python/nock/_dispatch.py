@@ -13,7 +13,7 @@ from nock import _deferred, _errors, _stand_in
 from nock import _pandas_private as private
 from nock._blame import blamed_labels, name_columns
 from nock._convert import inward
-from nock._decline import Decline, Delegated, Invalid, Skip
+from nock._decline import Decline, Delegated, Invalid, Skip, Unsettled
 from nock._model.source import NeedsValues
 from nock._native import PlanError
 from nock._options import options
@@ -207,6 +207,7 @@ def translate(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[
     current = _deferred.current
     outer = current.conversions
     outer_imports, current.imports = current.imports, {}
+    outer_settles = current.settles
     latest: inward.Converted | None = None
     try:
         while True:
@@ -222,6 +223,10 @@ def translate(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[
                 if latest.array is None:
                     raise
                 current.conversions = {**conversions, key: latest}
+            except Unsettled:
+                if current.settles:
+                    raise
+                current.settles, latest = True, None
             except TypeError as error:
                 if error.__traceback__ is None or error.__traceback__.tb_next is not None:
                     raise
@@ -229,7 +234,7 @@ def translate(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[
     finally:
         if outer_imports:
             outer_imports.clear()  # this call came from a user's function, which may have changed anything
-        current.imports = outer_imports
+        current.imports, current.settles = outer_imports, outer_settles
         if current.conversions is not outer:
             current.conversions = outer
 

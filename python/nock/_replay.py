@@ -103,9 +103,8 @@ def _dummy_index(index: RowIndex) -> pd.Index:
 def dummy_values(column: Column) -> ArrayLike:
     """An array of the column's dtype with one made-up value."""
     if column.source is not None:
-        if len(column.source.values) == 0:
-            raise Decline("there is no value to try")
-        return column.source.values[:1].copy()
+        values = column.source.values
+        return values[:1].copy() if len(values) else column.source.take(np.array([-1]))
     dtype = column.dtype if any(gap.found for gap in column.gaps) else column.narrow_dtype
     engine = column.stored.type
     sample = decimal.Decimal(f"1e-{engine.scale}") if engine.kind == "d" else _SAMPLES.get(engine.name, 1)

@@ -29,7 +29,7 @@ test_dtypes = cases(
     each("pd.concat([df[{!r}], df[{!r}]], ignore_index=True)", ("i8", "u32", "f32"), ("i64", "f64")),
     "pd.concat([odd[['cat', 'obj', 'maybe']], odd[['k']]])",
     each("pd.concat([other.head({}).merge(df, on='k', how='left'), df])[['i8', 'b', 'date']]", (3, 8)),
-    falls_back("pd.concat([df.b, df.i64])", "pd.concat([df.s, df.k])", "pd.concat([empty, other])"),
+    falls_back("pd.concat([df.b, df.i64])", "pd.concat([df.s, df.k])"),
 )
 
 test_columns = cases(

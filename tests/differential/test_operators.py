@@ -36,7 +36,7 @@ test_numpy_and_nullable_integers_wrap = cases(
     "df.i64 % 4, df.i64 % -4, df.f64 % df.kn",
     each("df.i64 // {0}, df.i64 % {0}", ["0", "df.k", "(df.k + 1)"]),
     raises(("df.i8 + 300", {"falls_back": None}), ("df.i64 ** df.i64", {"falls_back": None})),
-    falls_back("df.f32 // df.f32", "df.b ** 2"),
+    falls_back("df.b ** 2"),
     falls_back(raises("np.add(df.k, df[['k']])")),
     backends=("numpy", "masked"),
 )

@@ -52,7 +52,7 @@ test_dtypes_that_depend_on_what_is_replaced = cases(
     each("df.i8.where(df.k >= {}, {})", [0, 2], ["0.5", "df.f64", "df.k * 1.0"]),
     "df.k.clip(0.5), df.k.clip(-0.5), df.f32.where(df.b, 0.1)",
     "df.date.where(df.b, datetime.date(2000, 1, 1)), df.dec.fillna(Decimal('0.00')), odd.cat.fillna('S')",
-    falls_back("df.k.where(df.b, 'a')", "df.b.where(df.k > 1)", "df.dec.fillna(0)", "df.date.where(df.b)"),
+    falls_back("df.k.where(df.b, 'a')", "df.dec.fillna(0)"),
 )
 
 test_missing_values = cases(

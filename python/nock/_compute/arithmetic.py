@@ -16,7 +16,7 @@ from nock import _errors
 from nock._compute import decimals, exprs
 from nock._compute.operands import Operand, as_stored, constant, family_of, is_missing, kind_of
 from nock._compute.probe import probe
-from nock._decline import Decline
+from nock._decline import Decline, Unsettled
 from nock._model import Column, Rows, dtypes
 from nock._model.dtypes import Dtype, Family
 from nock._native import Expr, Type, call, literal
@@ -35,6 +35,7 @@ FUNCTIONS: dict[Operator, str] = {
 _RING = ("add", "subtract", "multiply")
 _MAX_CHECKED_EXPONENT = 8
 _MAX_DIGITS = 15
+_FLOAT32_POWERS = 10  # of ten, which it holds exactly
 _MAX_SHIFT = 100_000  # days; pandas makes a Timedelta of it
 
 
@@ -105,7 +106,7 @@ def rounded(rows: Rows, column: Column, digits: int, in_frame: bool) -> Column:
         return column
     if kind == "d" and column.expr.type.scale - column.expr.type.precision < digits < column.expr.type.scale:
         return decimals.rounded(rows, column, digits)
-    if kind in "iu" and digits >= 0 and family is not Family.ARROW and not column.gaps:
+    if kind in "iu" and digits >= 0 and family is not Family.ARROW:
         return column
     if (
         abs(digits) > _MAX_DIGITS
@@ -118,7 +119,7 @@ def rounded(rows: Rows, column: Column, digits: int, in_frame: bool) -> Column:
         return column
     result = call("round", expr, literal(dtypes.INT64, digits))
     if family is Family.ARROW:
-        if digits < 0 or expr.type != dtypes.FLOAT64:
+        if digits < 0 or (expr.type != dtypes.FLOAT64 and digits > _FLOAT32_POWERS):
             raise Decline("Arrow rounds these in its own way")
         # Arrow leaves alone a value that has no fraction once it is scaled, and fails if scaling overflows.
         scaled = call("multiply", expr, literal(expr.type, 10.0**digits))
@@ -154,7 +155,11 @@ def _numpy_numbers(rows: Rows, function: str, left: Operand, right: Operand, dty
     if kind_of(left) == kind_of(right) == "b":
         raise Decline(f"nock cannot {function} two booleans")
     if engine == dtypes.FLOAT32 and function == "floor_divide" and not (second.is_literal and right != 0):
-        raise Decline("a zero among the divisors would make the result float64")
+        if is_masked:
+            raise Decline("the dtype depends on what is stored under the missing divisors")
+        is_zero = call("equal", second, literal(engine, 0.0))
+        if exprs.any_row(rows, call("and", is_zero, call("not", call("is_nan", first)))):
+            return Column(exprs.cast(call(function, first, second), dtypes.FLOAT64), np.dtype(np.float64))
     if engine.kind == "f":
         if function == "power":
             result = _float_power(rows, first, second, right)
@@ -236,6 +241,10 @@ def _arrow_numbers(rows: Rows, function: str, left: Operand, right: Operand, eng
             if type(operand) is int:
                 constant(operand, dtypes.INT64)
         return exprs.nan_to_null(call(function, exprs.typed(left, engine), exprs.typed(right, engine)))
+    if function == "floor_divide" and "f" not in kinds:  # in a common type, and then back to the left one
+        common = dtypes.required_type(probe(operator.add, (left, right)).dtype)
+        quotient = _arrow_integer_division(arrow_operand(left, common), arrow_operand(right, common), right)
+        return exprs.safely_cast(quotient, engine, pa.ArrowInvalid)
     first, second = arrow_operand(left, engine), arrow_operand(right, engine)
     if engine.kind == "f":
         if function == "power":
@@ -244,8 +253,6 @@ def _arrow_numbers(rows: Rows, function: str, left: Operand, right: Operand, eng
         if function == "floor_divide":
             return exprs.nan_to_null(call("floor", call("divide", first, second)))
         return exprs.nan_to_null(call(function, first, second))
-    if function == "floor_divide":
-        return _arrow_integer_division(first, second, right)
     tag = _errors.may_fail(pa.ArrowInvalid, "overflow")
     if function in _RING:
         return call(f"{function}_checked", first, second, tag=tag)
@@ -259,17 +266,15 @@ def _arrow_numbers(rows: Rows, function: str, left: Operand, right: Operand, eng
 
 def _arrow_integer_division(dividend: Expr, divisor: Expr, given: Operand) -> Expr:
     engine = dividend.type
-    if engine.kind == "u" or (type(given) is Column and given.expr.type != engine):
-        raise Decline("Arrow may refuse to convert these integers")
     result = call("floor_divide", dividend, divisor)
     if type(given) is not Column and given > 0:
         return result
-    least = literal(engine, exprs.exact_integers(engine)[0])
-    overflows = call("and", call("equal", dividend, least), call("equal", divisor, literal(engine, -1)))
-    by_zero = call("equal", divisor, literal(engine, 0))
-    return exprs.guarded(
-        result, call("or", by_zero, overflows), pa.ArrowInvalid, "divide by zero or overflow"
-    )
+    is_bad = call("equal", divisor, literal(engine, 0))
+    if engine.kind == "i":
+        least = literal(engine, exprs.exact_integers(engine)[0])
+        overflows = call("and", call("equal", dividend, least), call("equal", divisor, literal(engine, -1)))
+        is_bad = call("or", is_bad, overflows)
+    return exprs.guarded(result, is_bad, pa.ArrowInvalid, "divide by zero or overflow")
 
 
 def in_unit(operand: Operand, engine: Type, exception: type[Exception]) -> Expr:
@@ -310,7 +315,7 @@ def _shifted_dates(op: Operator, dates: Column, span: Operand, missing: object) 
     """`date` objects, some whole days earlier or later."""
     is_whole = isinstance(span, datetime.timedelta) and span == datetime.timedelta(span.days)
     if kind_of(dates) != "D" or not is_whole or abs(span.days) > _MAX_SHIFT or dates.witness is not None:
-        raise Decline("nock shifts date objects only by whole days")
+        raise Unsettled("nock shifts date objects only by whole days")
     days = exprs.cast(dates.expr, dtypes.INT32)
     shifted = call("add", days, literal(dtypes.INT32, op(0, span.days)))
     limits = (int(as_stored(limit, dtypes.DATE)) for limit in (datetime.date.min, datetime.date.max))

@@ -142,7 +142,7 @@ def converted(rows: Rows, column: Column, dtype: Dtype) -> Column:
 def distinct_values(rows: Rows, column: Column) -> pd.Series:
     """The values that are not missing, in ascending order. This runs a query."""
     kind, key = kind_of(column), exprs.with_nulls(column)
-    if kind == "f" and exprs.any_row(rows, _is_odd_float(key)):
+    if kind == "f" and exprs.any_row(rows, call("or", call("is_nan", key), exprs.is_negative_zero(key))):
         raise Decline("a value is NaN but not missing, or a negative zero")
     if family_of(column) is Family.OBJECT and kind not in "UD":
         raise Decline("pandas infers the dtype of these objects")
@@ -151,9 +151,3 @@ def distinct_values(rows: Rows, column: Column) -> pd.Series:
     ordered = Rows(distinct.sort([(distinct.columns[0], False, False)]))
     (values,) = evaluate_now(ordered, [Column(ordered.plan.columns[0], column.dtype)])
     return tables.series_of(values, column.dtype)
-
-
-def _is_odd_float(value: Expr) -> Expr:
-    zero, one = literal(value.type, 0.0), literal(value.type, 1.0)
-    is_negative = call("less", call("divide", one, value), zero)
-    return call("or", call("is_nan", value), call("and", call("equal", value, zero), is_negative))

@@ -14,10 +14,19 @@ import pandas as pd
 
 from nock._compute import exprs
 from nock._compute.categories import codes_among
-from nock._compute.operands import Operand, constant, family_of, is_missing, kind_of, scalar
+from nock._compute.operands import (
+    Operand,
+    bounds,
+    constant,
+    decimal_type,
+    family_of,
+    is_missing,
+    kind_of,
+    scalar,
+)
 from nock._compute.probe import probe
 from nock._decline import Decline
-from nock._model import Column, Rows, dtypes
+from nock._model import Column, Rows, dtypes, missing_objects
 from nock._model.dtypes import Dtype, Family
 from nock._native import Expr, Type, call, literal
 
@@ -61,8 +70,6 @@ def replace(rows: Rows, column: Column, replaced: Expr, other: Operand, writer: 
     """`other` in the rows where `replaced` is true, and the column's own value elsewhere."""
     if dtypes.family(column.narrow_dtype) is Family.CATEGORY:
         return column.like(_if_else(replaced, _code(rows, column, other), column.stored))
-    if column.witness is not None:
-        raise Decline("an object column may hold both None and NaN")
     if type(other) is Column:
         return _from_column(rows, column, replaced, other, writer)
     if _plainly_fits(column.dtype, other):  # a loop over many values would otherwise pay for a trial of each
@@ -73,6 +80,8 @@ def replace(rows: Rows, column: Column, replaced: Expr, other: Operand, writer: 
         if outcome.family is Family.OBJECT:
             return _into_objects(rows, column, replaced, outcome.absent)
         return Column(_if_else(replaced, _written(outcome.absent, expr.type), expr), outcome.dtype)
+    if column.dtype == bool and kind_of(other) == "f" and is_missing(other) and writer is by_where:
+        return exprs.numpy_integers(rows, _if_else(replaced, literal(expr.type, None), expr), column.dtype)
     if outcome.family is not Family.NUMPY or not {expr.type.kind, outcome.dtype.kind} <= set("iuf"):
         raise Decline(f"the dtype {column.dtype} cannot hold {other!r}")
     is_eager = writer is by_loc  # it makes room for the value even if no row gets it
@@ -94,7 +103,7 @@ def fill(rows: Rows, column: Column, other: Operand, writer: Writer) -> Column:
             return column.like(call("coalesce", column.stored, constant(other, column.stored.type)))
         if column.dtype == narrow:
             return column
-    if column.witness is not None and type(other) is not Column and not is_missing(other):
+    if column.witness is not None and (type(other) is Column or not is_missing(other)):
         column = Column(column.expr, column.dtype)  # both kinds of missing value go
     return replace(rows, column, exprs.is_missing_in(column), other, writer)
 
@@ -131,47 +140,66 @@ def _into_objects(rows: Rows, column: Column, replaced: Expr, value: Any) -> Col
     expr = column.expr
     if is_missing(value):
         missing = np.nan if isinstance(value, float) else value
-        if type(missing) is not type(column.missing) and exprs.any_null(rows, expr):
-            raise Decline("an object column would hold two kinds of missing value")
-        return Column(_if_else(replaced, literal(expr.type, None), expr), column.dtype, missing=missing)
+        absent = Column(literal(expr.type, None), column.dtype, missing=missing)
+        return missing_objects.either(rows, replaced, absent, column)
     kind = kind_of(scalar(value))
     if kind != expr.type.kind or isinstance(value, np.generic):
         raise Decline("an object column would hold values of two types")
     if kind == "d" and value.as_tuple().exponent != -expr.type.scale:
         raise Decline("an object column would hold decimals of two scales")
-    return Column(_if_else(replaced, constant(value, expr.type), expr), column.dtype, missing=column.missing)
+    if kind == "d":
+        expr = exprs.cast(expr, max(expr.type, decimal_type(value), key=lambda engine: engine.precision))
+    written = _if_else(replaced, constant(value, expr.type), expr)
+    return Column(written, column.dtype, missing=column.missing, witness=column.witness)
 
 
 def _from_column(rows: Rows, column: Column, replaced: Expr, other: Column, writer: Writer) -> Column:
     mine, theirs = column.expr, other.expr
     families = (family_of(column), family_of(other))
+    if families == (Family.OBJECT, Family.OBJECT) and (common := _common_objects(mine.type, theirs.type)):
+        new, old = (
+            Column(exprs.cast(one.expr, common), one.dtype, missing=one.missing, witness=one.witness)
+            for one in (other, column)
+        )
+        return missing_objects.either(rows, replaced, new, old)
     if column.dtype == other.dtype and mine.type == theirs.type:
-        has_two_kinds = other.witness is not None or type(column.missing) is not type(other.missing)
-        if families[0] is Family.OBJECT and has_two_kinds and rows.plan.may_be_null(theirs):
-            raise Decline("an object column would hold two kinds of missing value")
-        return Column(_if_else(replaced, theirs, mine), column.dtype, missing=column.missing)
+        return Column(_if_else(replaced, theirs, mine), column.dtype)
     if {mine.type.kind, kind_of(other)} <= set("iuf"):
         fits = exprs.holds_all(mine.type, theirs.type)
+        fits = fits or (mine.type == dtypes.FLOAT64 and families[0] is not Family.ARROW)
         if fits and families[1] in (Family.NUMPY, families[0]) and families[0] is not Family.OBJECT:
             new = theirs if families[0] is Family.NUMPY else exprs.with_nulls(other)
             return Column(_if_else(replaced, exprs.cast(new, mine.type), mine), column.dtype)
-        if families == (Family.NUMPY, Family.NUMPY) and _FLOAT64 in (column.dtype, other.dtype):
-            return _integers_and_floats(rows, column, replaced, other, writer)
+        if families == (Family.NUMPY, Family.NUMPY) and writer is by_where:
+            return _widened_if_needed(rows, column, replaced, other)
     raise Decline(f"nock cannot put the dtype {other.dtype} into the dtype {column.dtype}")
 
 
-def _integers_and_floats(rows: Rows, column: Column, replaced: Expr, other: Column, writer: Writer) -> Column:
-    mine, theirs = column.expr, other.expr
-    as_floats = _if_else(replaced, exprs.cast(theirs, dtypes.FLOAT64), exprs.cast(mine, dtypes.FLOAT64))
-    if column.dtype == _FLOAT64:
-        return Column(as_floats, _FLOAT64)
-    if mine.type.kind == "f" or writer is not by_where:
-        raise Decline(f"the dtype {column.dtype} may not hold the new values")
-    # Integers stay if nothing is replaced, or if every one of the floats, used or not, is such an integer.
-    whole = exprs.cast(theirs, mine.type)
-    survives = call("is_true", call("equal", exprs.cast(whole, dtypes.FLOAT64), theirs))
+def _common_objects(first: Type, second: Type) -> Type | None:
+    if first.kind == second.kind == "d" and first.scale == second.scale:
+        return max(first, second, key=lambda engine: engine.precision)
+    return first if first == second else None
+
+
+def _widened_if_needed(rows: Rows, column: Column, replaced: Expr, other: Column) -> Column:
+    """NumPy's numbers keep their dtype if nothing is replaced, or if it holds all the others, used or not."""
     if not exprs.any_row(rows, replaced):
         return column
-    if exprs.any_row(rows, call("not", survives)):
-        return Column(as_floats, _FLOAT64)
-    return Column(_if_else(replaced, call("coalesce", whole, literal(mine.type, 0)), mine), column.dtype)
+    mine, theirs = column.expr, other.expr
+    dtype = np.result_type(column.dtype, other.dtype)
+    common = dtypes.required_type(dtype)
+    narrow = exprs.cast(theirs, mine.type)
+    if mine.type.kind == "f":
+        is_lost = call("not_equal", exprs.cast(narrow, common), exprs.cast(exprs.with_nulls(other), common))
+    elif theirs.type.kind == "f":
+        survives = call("equal", exprs.cast(narrow, common), exprs.cast(theirs, common))
+        is_lost = call("not", call("is_true", survives))
+    elif (mine.type.kind, theirs.type.kind) == ("u", "i"):
+        is_lost = exprs.outside(theirs, *bounds(mine.type))
+    else:
+        is_lost = exprs.TRUE  # pandas goes by the dtypes alone
+    if exprs.any_row(rows, is_lost):
+        return Column(_if_else(replaced, exprs.cast(theirs, common), exprs.cast(mine, common)), dtype)
+    if mine.type.kind != "f":
+        narrow = call("coalesce", narrow, literal(mine.type, 0))  # there is no null
+    return Column(_if_else(replaced, narrow, mine), column.dtype)

@@ -16,7 +16,7 @@ import pandas as pd
 from nock._compute import exprs, tables
 from nock._compute.operands import as_stored, bounds, family_of, is_missing, kind_of, scalar
 from nock._compute.probe import REFUSALS
-from nock._decline import Decline
+from nock._decline import Decline, MixedMissing
 from nock._deferred import evaluate_now
 from nock._model import Column, Rows, dtypes
 from nock._model.dtypes import Family
@@ -84,7 +84,7 @@ class Classes:
 
     def __init__(self, rows: Rows, column: Column, members: Sequence[Any]) -> None:
         if column.witness is not None:
-            raise Decline("an object column may hold both None and NaN")
+            raise MixedMissing
         self.rows, self.column, self.members = rows, column, list(members)
         self.values = exprs.with_nulls(column)
         if self.values.type.kind == "f" and family_of(column) is not Family.NUMPY:

@@ -73,6 +73,12 @@ def nan_to_null(expr: Expr) -> Expr:
     return expr if expr.type.kind != "f" or expr.function == "nan_to_null" else call("nan_to_null", expr)
 
 
+def is_negative_zero(expr: Expr) -> Expr:
+    """Never null."""
+    is_negative = call("less", call("divide", literal(expr.type, 1.0), expr), literal(expr.type, 0.0))
+    return call("is_true", call("and", call("equal", expr, literal(expr.type, 0.0)), is_negative))
+
+
 def is_missing_in(column: Column) -> Expr:
     """Never null. This does not need the dtype to be settled."""
     column.require_values()

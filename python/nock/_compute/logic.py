@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import operator
 
+import numpy as np
+
 from nock._compute import exprs
 from nock._compute.arithmetic import Operator, arrow_operand
 from nock._compute.operands import Operand, family_of, kind_of
@@ -23,7 +25,9 @@ FUNCTIONS: dict[Operator, tuple[str, str]] = {
 def logical(rows: Rows, op: Operator, left: Operand, right: Operand) -> Column:
     kinds = {kind_of(left), kind_of(right)}
     families = (family_of(left), family_of(right))
-    if Family.OBJECT in families or families == (Family.MASKED, Family.ARROW):
+    if families == (Family.MASKED, Family.ARROW) and kinds == {"b"} and not exprs.any_null(rows, right.expr):
+        right = Column(exprs.null_as(rows, right.expr, False), np.dtype(bool))  # as pandas reads it
+    elif Family.OBJECT in families or families == (Family.MASKED, Family.ARROW):
         raise Decline("the result depends on which values are missing")
     if not (kinds == {"b"} or kinds <= set("iu")):
         raise Decline("the operands are neither both boolean nor both integers")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ import pyarrow as pa
 from nock._compute import decimals, exprs
 from nock._compute.operands import Operand, as_stored, bounds, family_of, is_missing, kind_of, scalar
 from nock._compute.probe import probe
-from nock._decline import Decline
+from nock._decline import Decline, MixedMissing
 from nock._model import Column, Frame, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._native import Array, Dataset, Expr, Plan, Type, call, literal
@@ -42,11 +43,11 @@ def in_list(frame: Frame, column: Column, values: Any) -> tuple[Frame, Column]:
         values = [scalar(value) for value in values]
         examples = {(type(value), is_missing(value)): value for value in values}
         if family_of(column) is Family.OBJECT and column.witness is not None:
-            raise Decline("an object column may hold both None and NaN")
+            raise MixedMissing
         outcome = probe(_in_examples, (column, *examples.values()))
         dtype, has_missing = outcome.dtype, any(missing for _, missing in examples) and bool(outcome.absent)
         expr = exprs.with_nulls(column) if has_missing else column.expr
-        members = _stored_members(column, [value for value in values if not is_missing(value)])
+        members = _stored_members(frame.rows, column, [value for value in values if not is_missing(value)])
 
     if len(members) > MAX_LISTED and expr.type.kind != "d":
         frame, (found,) = frame.append(_MarkStep(_table(members, expr.type), False), [expr])
@@ -55,16 +56,26 @@ def in_list(frame: Frame, column: Column, values: Any) -> tuple[Frame, Column]:
         found = exprs.null_as(frame.rows, listed, False)
     else:
         found = exprs.FALSE
+    if (
+        _tells_zeros_apart(column)
+        and len(signs := {math.copysign(1, one) for one in members if one == 0}) == 1
+    ):
+        is_other = exprs.is_negative_zero(expr if signs == {1} else call("negate", expr))
+        found = call("and", found, call("not", is_other))
     if has_missing and frame.rows.plan.may_be_null(expr):
         found = call("or", found, call("is_null", expr))
     return frame, Column(found, dtype)
+
+
+def _tells_zeros_apart(column: Column) -> bool:
+    return family_of(column) is Family.ARROW and column.expr.type.kind == "f"
 
 
 def _in_examples(series: pd.Series, *examples: Operand) -> pd.Series:
     return series.isin(list(examples))
 
 
-def _stored_members(column: Column, values: list[Operand]) -> list[Any]:
+def _stored_members(rows: Rows, column: Column, values: list[Operand]) -> list[Any]:
     """Those of the scalars that the column can hold, as the engine stores them."""
     engine, family = column.expr.type, family_of(column)
     kinds = {kind_of(value) for value in values}
@@ -79,12 +90,13 @@ def _stored_members(column: Column, values: list[Operand]) -> list[Any]:
             raise Decline("large integers may be compared as floats")
     if is_number and engine.kind == "f":
         with np.errstate(over="ignore"):
-            held = [float(value) for value in values if float(np.array(value, engine.name)) == float(value)]
-        if family is Family.ARROW and (len(held) < len(values) or 0 in held):
-            raise Decline("Arrow rounds the list's floats, and tells 0.0 from -0.0")
+            rounded = [float(np.array(value, engine.name)) for value in values]
+        if family is Family.ARROW and all(abs(value) <= 2**24 for value in values if kind_of(value) != "f"):
+            return rounded
+        held = [near for near, value in zip(rounded, values, strict=True) if near == float(value)]
+        if family is Family.ARROW and len(held) < len(values):
+            raise Decline("Arrow may refuse to round the list's integers")
         return held
-    if is_number and family is Family.ARROW and "f" in kinds:
-        raise Decline("Arrow may refuse to compare integers with floats")
     if kinds == {"M"} and {getattr(value, "tzinfo", None) is None for value in values} != {
         engine.zone is None
     }:
@@ -95,7 +107,12 @@ def _stored_members(column: Column, values: list[Operand]) -> list[Any]:
     least, greatest = bounds(engine)
     stored = [as_stored(value, engine) for value in values]
     held = [int(value) for value in stored if value.denominator == 1 and least <= value <= greatest]
-    if len(held) < len(values) and (engine.kind in "Mm" or family is Family.ARROW):
+    if len(held) < len(values) and is_number and family is Family.ARROW:
+        # Arrow then converts the column to the list's type.
+        limits = exprs.exact_integers(dtypes.FLOAT64 if "f" in kinds else dtypes.INT64)
+        if engine.width == 8 and exprs.any_row(rows, exprs.outside(column.expr, *limits)):
+            raise Decline("Arrow refuses to convert some of the integers")
+    elif len(held) < len(values) and (engine.kind in "Mm" or family is Family.ARROW):
         raise Decline("the list's values may be converted to the column's type")
     return held
 
@@ -110,12 +127,15 @@ def in_column(frame: Frame, column: Column, other: Frame) -> tuple[Frame, Column
     """Whether each value of the column occurs in the Series `other`, whose rows are unrelated."""
     members = other.only
     if column.witness is not None or members.witness is not None:
-        raise Decline("an object column may hold both None and NaN")
+        raise MixedMissing
     key, member = _comparable(frame.rows, column, other.rows, members)
     outcome = probe(_in_series, (column, members))
     can_match_null = frame.rows.plan.may_be_null(key) and other.rows.plan.may_be_null(member)
-    step = _MarkStep(other.rows.plan.project([member]), can_match_null and bool(outcome.absent))
-    frame, (found,) = frame.append(step, [key])
+    keys, listed = [key], [member]
+    if _tells_zeros_apart(column):
+        keys, listed = ([side, exprs.is_negative_zero(side)] for side in (key, member))
+    step = _MarkStep(other.rows.plan.project(listed), can_match_null and bool(outcome.absent))
+    frame, (found,) = frame.append(step, keys)
     return frame, Column(found, outcome.dtype)
 
 
@@ -129,8 +149,10 @@ def _comparable(rows: Rows, column: Column, member_rows: Rows, members: Column) 
     family, their_family = family_of(column), family_of(members)
     key, member = exprs.with_nulls(column), exprs.with_nulls(members)
     if kinds <= set("iuf") and Family.OBJECT not in (family, their_family):
+        if family is Family.ARROW and kinds == {"f"}:
+            return key, exprs.cast(member, key.type)
         if family is Family.ARROW and "f" in kinds:
-            raise Decline("Arrow tells 0.0 from -0.0")
+            raise Decline("Arrow may refuse to compare integers with floats")
         common = dtypes.required_type(np.result_type(key.type.name, member.type.name))
         if family is Family.ARROW and common not in (key.type, member.type):
             raise Decline("Arrow may refuse to convert one kind of integer to the other")

@@ -9,6 +9,7 @@ import zoneinfo
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from nock import _errors, _run
 from nock._compute import exprs
@@ -67,9 +68,12 @@ def require_strftime(date_format: object, is_arrow: bool = False) -> None:
 def require_readable(rows: Rows, column: Column) -> None:
     """Declines unless pandas and the engine see the same wall-clock times in the column."""
     require_known_rules(column.dtype)
-    expr = column.expr
-    zone = expr.type.zone
-    if isinstance(column.dtype, pd.ArrowDtype) and zone and zone != "UTC" and zone[0] not in "+-":
+    if isinstance(column.dtype, pd.ArrowDtype):
+        require_arrow_rules(rows, column.expr, column.expr.type.zone)
+
+
+def require_arrow_rules(rows: Rows, expr: Expr, zone: str | None) -> None:
+    if zone and zone != "UTC" and zone[0] not in "+-":
         is_late = call("greater", ticks(expr), int64(ticks_in(expr, _START_OF_2038)))
         if exprs.any_row(rows, is_late):
             raise Decline("Arrow knows no daylight saving after 2037")
@@ -126,6 +130,17 @@ def localized(
     return call("if_else", is_skipped, after if nonexistent == "shift_forward" else before, instants)
 
 
-def _from_local(wall: Expr, engine: Type, if_twice: int = _IS_NULL, if_never: int = _IS_NULL) -> Expr:
-    tag = _errors.may_fail(ValueError)
+def localized_by_arrow(wall: Expr, engine: Type) -> Expr:
+    """The same with Arrow's error, for a time that the clocks show twice or never."""
+    return _from_local(wall, engine, _FAILS, _FAILS, pa.ArrowInvalid) if engine.zone else wall
+
+
+def _from_local(
+    wall: Expr,
+    engine: Type,
+    if_twice: int = _IS_NULL,
+    if_never: int = _IS_NULL,
+    exception: type[Exception] = ValueError,
+) -> Expr:
+    tag = _errors.may_fail(exception)
     return call("from_local", wall, int64(if_twice), int64(if_never), type=engine, tag=tag)

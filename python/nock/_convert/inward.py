@@ -121,7 +121,8 @@ def convert(source: Source) -> Converted:
     if kind not in (Family.OBJECT, Family.STR, Family.STRING):
         return Converted(source, None, None)
     objects = source.values if kind is Family.OBJECT else private.backing_ndarray(source.values)
-    array, missing = Array.from_objects(objects, source, pd.NA, kind is not Family.OBJECT) or (None, None)
+    found = Array.from_objects(objects, source, pd.NA, kind is not Family.OBJECT)
+    array, missing = found or Array.from_objects(objects, source, pd.NaT, False) or (None, None)
     return Converted(source, array, np.nan if isinstance(missing, float) else missing)
 
 

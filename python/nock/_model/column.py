@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nock import _run
-from nock._decline import Decline
+from nock._decline import Decline, MixedMissing
 from nock._model import dtypes
 from nock._model.dtypes import Dtype
 from nock._model.rows import Rows
@@ -103,7 +103,7 @@ class Column:
         """A column of the same dtype, settled or not, whose values are picked from `stored`'s."""
         self.require_values()
         if self.witness is not None:
-            raise Decline("an object column may hold both None and NaN")
+            raise MixedMissing
         return Column(expr, self.narrow_dtype, self.gaps, self.missing)
 
     def with_gap(self, gap: Gap) -> Column:

@@ -19,8 +19,10 @@ engine moves but does not compute on: a nested ArrowDtype, say, or the objects t
 
 from __future__ import annotations
 
+import datetime
 import enum
 import functools
+import zoneinfo
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -248,6 +250,10 @@ def str_index(names: Sequence[Hashable]) -> pd.Index:
 
 
 def _zone_name(zone: object) -> str | None:
+    if type(zone) is zoneinfo.ZoneInfo and zone.key:  # pyarrow first tries to import pytz, each time
+        return zone.key
+    if zone is datetime.UTC:
+        return "UTC"
     try:
         return str(pa.lib.tzinfo_to_string(zone))
     except (ValueError, TypeError):

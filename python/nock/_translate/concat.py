@@ -14,23 +14,20 @@ from nock._compute.exprs import any_row, outside
 from nock._compute.operands import TICKS_PER_SECOND
 from nock._compute.wall_clock import ticks
 from nock._convert.file_column import joined_positions
-from nock._decline import Decline, Misaligned
+from nock._decline import Decline, Misaligned, Unsettled
 from nock._deferred import align, frame_of, is_deferred, new_frame, new_like
 from nock._evaluate import whole_arrow_input
-from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes, missing_objects
 from nock._model.dtypes import Family
-from nock._native import Expr, call, literal
+from nock._model.source import Source
+from nock._native import Expr, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.in_place import UNSET, warn_of_copy
 from nock._translate.indexing import alignment, facts, listing, relabel, stacked_keys
-from nock._translate.keys import common_decimal, has_rows, is_same_dtype, require_flags
-from nock._translate.measures import converted
+from nock._translate.keys import common_decimal, is_same_dtype, require_flags
 from nock._translate.sorting import sorted_by
 from nock._translate.trials import REFUSED, Kind, common_dtype
-
-_PRESENT = literal(dtypes.BOOL, True)
-_ABSENT = literal(dtypes.BOOL, None)
 
 
 @translates("pandas.concat")
@@ -117,7 +114,7 @@ def _over_all_labels(objs: Sequence[Any], join: str, sort: Any) -> list[Frame]:
     if sort is UNSET or not sort or (len(first.index.levels) == 1 and facts.ascends(first)):
         return frames
     if not facts.is_unique(first) or key_columns.has_frequency(first.index):
-        raise Decline("the labels to sort have duplicates, or a frequency")
+        raise Unsettled("the labels to sort have duplicates, or a frequency")
     ordered = sorted_by(first, first.index.levels, [False] * len(first.index.levels), False)
     return [Frame(ordered.rows, frame.columns, frame.labels, ordered.index) for frame in frames]
 
@@ -212,7 +209,7 @@ def _has_coded_index(frame: Frame) -> bool:
 def _index_pieces(frames: list[Frame]) -> list[Sequence[Column]]:
     indexes = [frame.index for frame in frames]
     if len({len(index.levels) for index in indexes}) > 1 or any(map(key_columns.has_frequency, indexes)):
-        raise Decline("the indexes differ in their levels, or have a frequency")
+        raise Unsettled("the indexes differ in their levels, or have a frequency")
     pieces: list[Sequence[Column]] = list(zip(*(index.levels for index in indexes), strict=True))
     for levels in pieces:
         if not all(is_same_dtype(levels[0].dtype, level.dtype) for level in levels):
@@ -228,21 +225,20 @@ def _unified(frames: list[Frame], parts: Sequence[Column | None]) -> tuple[Colum
     if len(given) == len(parts) and (joined := joined_positions(given)):
         source, exprs = joined
         return Column(exprs[0], source.dtype, missing=np.nan, source=source), [exprs]
+    if len(given) < len(parts) and (objects := _only_source(given)) and objects.dtype == dtypes.OBJECT:
+        exprs = [literal(dtypes.INT64, None) if part is None else part.stored for part in parts]
+        return Column(exprs[0], objects.dtype, missing=np.nan, source=objects), [exprs]
     for part in given:
         part.require_held()
     if all(map(categories.holds_strings, given)) and any(part.dtype != given[0].dtype for part in given):
-        if len(given) < len(parts):
-            raise Decline("a frame lacks a column that has several dtypes in the others")
-        given = list(map(categories.as_strings, given))
-        parts = given
+        parts = [part and categories.as_strings(part) for part in parts]
+        given = [part for part in parts if part is not None]
     first = given[0]
     is_uniform = all(
         is_same_dtype(first.narrow_dtype, part.narrow_dtype) and first.stored.type == part.stored.type
         for part in given
     )
     has_holes = len(given) < len(parts)
-    if has_holes and not all(has_rows(frame.rows) for frame in frames):
-        raise Decline("the frames have different columns, and one has no rows")
     dtype, engine = first.narrow_dtype, first.stored.type
     gaps = tuple(dict.fromkeys(gap for part in given for gap in part.gaps))
     are_objects = all(part.narrow_dtype == dtypes.OBJECT for part in given)
@@ -257,7 +253,10 @@ def _unified(frames: list[Frame], parts: Sequence[Column | None]) -> tuple[Colum
         dtype, gaps = dtypes.widened(dtype), ()
         engine = dtypes.engine_type(dtype) or engine
 
-    exprs = [literal(engine, None) if part is None else converted(part.stored, engine) for part in parts]
+    exprs = [
+        literal(engine, None) if part is None else key_columns.in_common_dtype(part, dtype, engine)
+        for part in parts
+    ]
     if dtype != dtypes.OBJECT and not (gaps and dtype.kind == "b"):
         return Column(exprs[0], dtype, gaps, np.nan), [exprs]
     return _unified_objects(Column(exprs[0], dtype, gaps), parts, exprs)
@@ -278,21 +277,17 @@ def _finest_times(frames: list[Frame], parts: list[Column]) -> Column | None:
     return parts[rates.index(max(rates))]
 
 
+def _only_source(parts: list[Column]) -> Source | None:
+    keys = {part.source and part.source.key() for part in parts}
+    return parts[0].source if len(keys) == 1 else None
+
+
 def _common_number_dtype(parts: list[Column]) -> dtypes.Dtype:
     kinds = tuple(dict.fromkeys(map(Kind.of, parts)))
-    are_numbers = all(kind.dtype.kind in "iuf" for kind in kinds)
-    families = {dtypes.family(kind.dtype) for kind in kinds}
-    # NaN in a NumPy column would have to become another backend's null.
-    has_nan = len(families) > 1 and any(dtypes.nan_is_missing(kind.dtype) for kind in kinds)
-    dtype = common_dtype(kinds) if are_numbers and not has_nan else REFUSED
-    if dtype is REFUSED or dtype.kind not in "iuf" or (Family.ARROW in families and _is_lossy(kinds, dtype)):
+    dtype = common_dtype(kinds) if all(kind.dtype.kind in "iuf" for kind in kinds) else REFUSED
+    if dtype is REFUSED or dtype.kind not in "iuf":
         raise Decline(f"a column has the dtypes {', '.join(str(kind.dtype) for kind in kinds)}")
     return dtype
-
-
-def _is_lossy(kinds: tuple[Kind, ...], dtype: dtypes.Dtype) -> bool:
-    """Arrow refuses to round an integer."""
-    return bool(dtype.kind == "f" and any(kind.type.kind != "f" and kind.type.width == 8 for kind in kinds))
 
 
 def _unified_objects(
@@ -302,26 +297,18 @@ def _unified_objects(
     fills = [
         np.nan if part is None else part.missing for part in parts if part is None or _holds_objects(part)
     ]
-    others = {id(fill): fill for fill in fills if fill is not np.nan}
-    if len(others) > 1:
-        raise Decline("the columns stand for a missing object in different ways")
-    missing = next(iter(others.values()), np.nan)
+    missing = missing_objects.shared_missing(fills)
     column = Column(template.stored, template.narrow_dtype, template.gaps, missing)
-    if not others or (
+    if missing is np.nan or (
         all(fill is missing for fill in fills) and all(part is None or part.witness is None for part in parts)
     ):
         return column, [exprs]
-    column.witness = _PRESENT
-    return column, [exprs, [_witness(part) for part in parts]]
+    column.witness = missing_objects.PRESENT
+    return column, [
+        exprs,
+        [missing_objects.witness_of(part) if part else missing_objects.ABSENT for part in parts],
+    ]
 
 
 def _holds_objects(part: Column) -> bool:
     return bool(part.narrow_dtype == dtypes.OBJECT or part.gaps)
-
-
-def _witness(part: Column | None) -> Expr:
-    """Null exactly where the part has NaN."""
-    if part is None:
-        return _ABSENT
-    source = part.stored if part.missing is np.nan else part.witness
-    return _PRESENT if source is None else call("if_else", call("is_null", source), _ABSENT, _PRESENT)

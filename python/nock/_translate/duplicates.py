@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nock._decline import Decline, Invalid
+from nock._decline import Decline, Invalid, MixedMissing
 from nock._deferred import evaluate_now, frame_of, length_of, new_series
 from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
 from nock._model.dtypes import ArrayLike, Dtype, Family
@@ -21,6 +21,7 @@ from nock._translate.groups import Groups, Request, group, with_inferred_keys
 from nock._translate.in_place import UNSET, deliver
 from nock._translate.keys import has_frequency, has_nulls, has_rows, present, require_flags
 from nock._translate.measures import Function, converted
+from nock._translate.selection import series_masked
 from nock._translate.trials import REFUSED, Kind, trial
 from nock._translate.unobserved import every_category
 
@@ -72,10 +73,14 @@ def drop_duplicates(
     require_flags(ignore_index)
     frame = frame_of(obj)
     keys = _compared(obj, frame, subset, keep)
-    if ignore_index and not key_columns.may_be_range(frame.index) and not has_rows(frame.rows):
-        raise Decline("pandas keeps the index of an empty frame")
+    if ignore_index and obj.ndim == 2 and not _is_default_if_empty(frame.index) and not has_rows(frame.rows):
+        return deliver(obj, frame, inplace, "drop_duplicates")  # pandas keeps the index
     result = frame.distinct(keys, "none" if keep is False else str(keep))
     return deliver(obj, result.renumbered() if ignore_index else result, inplace, "drop_duplicates")
+
+
+def _is_default_if_empty(index: RowIndex) -> bool:
+    return index.names == (None,) and (index.span is not None or (index.history == () and not index.inferred))
 
 
 @translates("Series.drop_duplicates")
@@ -83,7 +88,10 @@ def drop_duplicate_values(
     obj: pd.Series, *, keep: object = "first", inplace: bool = UNSET, ignore_index: bool = False
 ) -> Any:
     if has_frequency(frame_of(obj).index):
-        raise Decline("whether the index keeps its frequency depends on which rows stay")
+        require_flags(ignore_index)
+        flags = frame_of(duplicated(obj, keep=keep))
+        kept = series_masked(frame_of(obj).rebased(flags.rows, None), call("not", flags.only.expr))
+        return deliver(obj, kept.renumbered() if ignore_index else kept, inplace, "drop_duplicates")
     return drop_duplicates(obj, keep=keep, inplace=inplace, ignore_index=ignore_index)
 
 
@@ -124,7 +132,7 @@ def count_values(
     if bins is not None:
         return _counts_in_bins(obj, bins, normalize, sort, ascending)
     if column.witness is not None and not dropna:
-        raise Decline("the values may hold both None and NaN")
+        raise MixedMissing
     kind = Kind.of(column)
     found = _counted_dtypes(kind, bool(normalize))
     if found is REFUSED or (found[0] != kind.dtype and dtypes.family(kind.dtype) is not Family.CATEGORY):
@@ -170,9 +178,7 @@ def count_rows(
         raise Decline("the result has a MultiIndex of one level")
     if any(key_columns.names_level(frame, label) for label in labels):
         raise Invalid("a label is both an index level and a column")
-    if any(isinstance(key.narrow_dtype, pd.CategoricalDtype) for key in keys):
-        raise Decline("combinations of categories that do not occur are counted")
-    groups = with_inferred_keys(group(frame.rows, keys, [_SIZE], sort=False, dropna=dropna))
+    groups = with_inferred_keys(group(frame.rows, keys, [_SIZE], sort=False, dropna=dropna, observed=False))
     counts = Frame(groups.rows, groups.results, Labels(("count",)), groups.row_index(labels, False, dropna))
     return new_series(
         _ranked(counts, np.dtype("float64" if normalize else "int64"), normalize, sort, ascending)

@@ -15,26 +15,19 @@ import pyarrow as pa
 
 from nock import _native
 from nock._compute import exprs
-from nock._decline import Decline, Invalid
+from nock._decline import Decline, Invalid, Unsettled
 from nock._deferred import evaluate_now, frame_of, new_frame, new_series
-from nock._model import Column, Frame, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Rows, dtypes
 from nock._model.rows import lend_integers
 from nock._model.source import Source
 from nock._native import Array, Expr, call, literal
 from nock._registry import translates
+from nock._translate.keys import has_frequency
 from nock._translate.strings.subject import decline_if_at_hand
 
 _MISMATCH = "columns must have matching element counts"
 _STAY_OBJECTS = (int, float, bool, bytes, list, tuple, dict, np.number, np.bool_, np.ndarray)
 _MOST_LEADING_MISSING = 10_000
-
-
-def _repeated_index(frame: Frame) -> RowIndex:
-    """Over rows that repeat the frame's."""
-    index = frame.index.taken_from(frame.rows)
-    if getattr(index.origin, "freq", None) is not None:
-        raise Decline("the index has a frequency")
-    return index
 
 
 def _item_dtype(column: Column) -> Any:
@@ -67,7 +60,7 @@ def _engine_lists(frame: Frame, places: Sequence[int]) -> Frame:
         if dtype is dtypes.STR and not exprs.any_row(rows, call("not", call("is_null", item))):
             raise Decline("there is no item from which pandas could infer a dtype")
         columns[place] = Column(item, dtype)
-    return Frame(rows, columns, frame.labels, _repeated_index(frame))
+    return Frame(rows, columns, frame.labels, frame.index.taken_from(frame.rows))
 
 
 def _as_strings(items: np.ndarray) -> Array | None:
@@ -97,7 +90,7 @@ def _python_lists(frame: Frame, place: int) -> Frame:
         item = Column(left.plan.columns[1], dtypes.STR)
 
     rest = frame.select([other for other in range(len(frame.columns)) if other != place])
-    rest = rest.with_index(_repeated_index(frame))
+    rest = rest.with_index(frame.index.taken_from(frame.rows))
     numbered, number = frame.rows.numbered()
     right = numbered.plan.project([number, *rest.stored(), *rest.index.stored()])
     rows = Rows(left.plan.join(right, "inner", left.plan.columns[:1], right.columns[:1], False), count)
@@ -121,6 +114,8 @@ def explode_series(series: pd.Series, ignore_index: bool = False) -> pd.Series:
     frame = frame_of(series)
     if frame.only.is_carried:
         decline_if_at_hand(frame, "Arrow flattens lists without a copy")
+    if has_frequency(frame.index):
+        raise Unsettled("the index has a frequency")
     frame = _exploded(frame, [0])
     frame.index.history = None  # repeating the labels of a RangeIndex never gives one
     return new_series(frame.renumbered() if ignore_index else frame)

@@ -143,7 +143,9 @@ def filter_groups(grouping: Grouping, /, func: Any, dropna: bool = True) -> Any:
 def _for_each_row(grouping: Grouping, bound: Bound, requests: Sequence[Request], labels: Labels) -> Frame:
     """The results of each row's group."""
     frame, keys = bound.frame, period_keys.as_integers(bound.keys)
-    exact = with_wide_means(requests, frame.rows, keys, grouping.sort)
+    exact = with_wide_means(
+        requests, frame.rows, keys, sort=grouping.sort, dropna=grouping.dropna, in_blocks=True
+    )
     groups = group(frame.rows, keys, exact, sort=False, dropna=grouping.dropna, in_blocks=True)
     table = Frame(groups.rows, groups.results, labels, frame.index)
 

@@ -284,13 +284,20 @@ def aggregated(
     groups = group(
         bound.frame.rows,
         keys,
-        with_wide_means(requests, bound.frame.rows, keys, grouping.sort),
+        with_wide_means(
+            requests,
+            bound.frame.rows,
+            keys,
+            sort=grouping.sort,
+            dropna=grouping.dropna,
+            in_blocks=in_blocks,
+        ),
         sort=grouping.sort,
         dropna=grouping.dropna,
         observed=grouping.observed,
         in_blocks=in_blocks,
     )
-    groups = with_inferred_keys(groups)
+    groups = with_inferred_keys(groups, [key in grouping.keys.index.levels for key in grouping.keys.columns])
     groups = groups._replace(keys=period_keys.as_labels(groups.keys, bound.keys))
     index = groups.row_index(grouping.keys.labels.values, grouping.sort, grouping.dropna)
     listed = [key.labels if isinstance(key, ListedLevel) else None for key in grouping.keys.columns]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nock import _pandas_private as private
 from nock import _run
 from nock._compute.exprs import cast
 from nock._decline import Decline
@@ -20,11 +21,12 @@ from nock._native import Expr, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.group_by import Grouping, bind, selected
-from nock._translate.groups import Groups, group, size_dtype, with_inferred_keys
+from nock._translate.groups import Groups, computed_now, group, size_dtype, with_inferred_keys
 from nock._translate.keys import all_of, has_nulls, has_rows, not_null, present, require_flags
 from nock._translate.measures import ROW_COUNT
 from nock._translate.unobserved import with_unobserved
 
+_FIRST_ROWS = 64
 _MOST_LOOKUPS = 4  # of single groups; a loop over more is faster with pandas' table of positions
 
 
@@ -63,11 +65,12 @@ def count_rows(
     frame, keys = bind(grouping)
     values = _counted_columns(grouping, frame, subset)
     columns, count = [*keys, *values.columns], len(keys)
-    if key_columns.zero_signs(columns) or any(column.witness is not None for column in columns):
-        raise Decline("a key holds Arrow floats, or objects that may be both None and NaN")
+    if key_columns.has_negative_zeros(frame.rows, columns):
+        raise Decline("Arrow orders the groups of 0.0 and -0.0 as it finds them")
     if not has_rows(frame.rows):
         raise Decline("there are no rows")
     found = Rows(frame.rows.plan.aggregate(list(map(present, columns)), [ROW_COUNT]))
+    found = computed_now(found) if grouping.sort and grouping.as_index else found
     every = [
         place
         for place, column in enumerate(columns)
@@ -106,10 +109,22 @@ def count_rows(
     index = RowIndex(groups.keys, names, grouping.sort, basis)
     name = "proportion" if normalize else "count"
     if grouping.as_index:
+        as_found = RowIndex(groups.keys, names, grouping.sort, basis._replace(as_found=len(values.columns)))
+        if grouping.sort and _is_left_unsorted(Frame(rows, (), Labels(()), as_found)):
+            index = as_found
         return new_series(Frame(rows, [result], Labels((name,)), index))
     if not grouping.has_plain_labels or set(map(type, names)) != {str} or name in names:
         raise Decline("the labels of the result's columns are not distinct strings")
     return new_frame(Frame.numbered(rows, [*groups.keys, result], Labels((*names, name))))
+
+
+def _is_left_unsorted(frame: Frame) -> bool:
+    """pandas does not sort the levels of an index whose labels and whose codes both ascend already."""
+    for part in (frame.slice(0, _FIRST_ROWS), frame):
+        labels: Any = new_frame(part).index
+        if private.with_sorted_levels(labels) is not labels:
+            return False
+    return True
 
 
 @translates("SeriesGroupBy.value_counts")
@@ -140,7 +155,7 @@ def _extremes(largest: bool, grouping: Grouping, n: Any = 5, keep: str = "first"
     if (
         not is_usual
         or any(map(key_columns.is_inferred, (*keys, *frame.index.levels)))
-        or key_columns.zero_signs(keys)
+        or key_columns.has_negative_zeros(frame.rows, keys)
     ):
         raise Decline("the options of the group-by are unusual, or its labels are objects")
     if len(frame.index.levels) > 1 or (

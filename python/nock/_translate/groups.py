@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nock import _run
+from nock._compute.exprs import any_row
 from nock._decline import Decline, Invalid, concerning
 from nock._model import Column, Gap, LookUp, RowIndex, Rows, dtypes
 from nock._model.column import stored_in
@@ -87,7 +88,8 @@ class Groups(NamedTuple):
 class _Result(NamedTuple):
     """`column`, unless `misfit` is true for some group: then `otherwise`, or a decline if that is None.
 
-    `needs_a_value` if pandas gives another dtype when no group has one; it does too if no group `is_typical`.
+    `needs_a_value` if pandas gives `otherwise` or another dtype when no group has one; it does too if
+    no group `is_typical`.
     """
 
     column: Column
@@ -112,7 +114,7 @@ def group(
 ) -> Groups:
     """Groups `rows`. `in_blocks` if pandas aggregates columns of one dtype together, and widens them so."""
     sparse = not observed and any(isinstance(key.dtype, pd.CategoricalDtype) for key in keys)
-    if sparse and key_columns.zero_signs(keys):
+    if sparse and key_columns.has_negative_zeros(rows, keys):
         raise Decline("categories that do not occur are asked for, beside a key of Arrow floats")
     if any(request.how.name in PLACES for request in requests):
         rows, _ = rows.numbered()
@@ -135,7 +137,7 @@ def group(
         grouped = with_unobserved(grouped.plan, keys, places, aggregates.names, sort, dropna)
     found = grouped
     if sparse and not sort and len(places) < len(keys):  # those that occur come first
-        if dropna and key_columns.has_nulls(rows, exprs):
+        if dropna and _strays_order_groups() and key_columns.has_nulls(rows, exprs):
             raise Decline("pandas 3.0 orders these groups by rows that belong to none of them")
         grouped = grouped.derive(SortStep((False,), False), grouped.plan.columns[-1:])
     outputs = grouped.plan.columns[: len(keys)]
@@ -164,20 +166,38 @@ def group(
     return Groups(grouped, labels, columns, found, sparse)
 
 
+@functools.cache
+def _strays_order_groups() -> bool:
+    keys = [pd.Categorical([None, "a", "b"]), [1, 0, 1]]
+    found = trial(
+        lambda: pd.Series(0, range(3)).groupby(keys, sort=False, observed=False).size().index.tolist()
+    )
+    return bool(found != [("a", 0), ("b", 1), ("a", 1), ("b", 0)])
+
+
 def _labels_at(grouped: Rows, positions: Expr, rows: Rows, index: RowIndex | None) -> tuple[Rows, Column]:
     """The labels of `rows` at these positions, as a column of `grouped`."""
-    if index is None or len(index.levels) > 1 or index.levels[0].narrow_dtype == dtypes.OBJECT:
-        raise Decline("the labels of the rows are tuples or other objects")
+    if index is None or len(index.levels) > 1:
+        raise Decline("the labels of the rows are tuples")
     if index.span is not None:
         return grouped, RowIndex.counting(positions, *index.span).levels[0]
     table = rows.plan.project([rows.numbered()[1], *stored_in(index.levels)])
     grouped, found = grouped.append(LookUp(table, "inner", False), [positions])
-    return grouped, index.levels[0].moved(iter(found[1:]))
+    labels = index.levels[0].moved(iter(found[1:]))
+    return grouped, key_columns.as_inferred(grouped, labels)
 
 
-def with_inferred_keys(groups: Groups) -> Groups:
-    """The groups with their keys as pandas labels them: objects that are strings become `str`, and so on."""
-    inferred = [key for key in groups.keys if key_columns.is_inferred(key)]
+def with_inferred_keys(groups: Groups, are_levels: Sequence[bool] = ()) -> Groups:
+    """The groups with their keys as pandas labels them: objects that are strings become `str`, and so on.
+
+    Strings stay objects in the keys that `are_levels` of an index already.
+    """
+    kept = [key for key, is_level in zip(groups.keys, are_levels, strict=False) if is_level]
+    inferred = [
+        key
+        for key in groups.keys
+        if key_columns.is_inferred(key) and not (key in kept and key.stored.type == dtypes.STRING)
+    ]
     if not inferred:
         return groups
     rows = computed_now(groups.rows)
@@ -185,9 +205,8 @@ def with_inferred_keys(groups: Groups) -> Groups:
     for key in groups.keys:
         if key in inferred:
             is_text = key.stored.type == dtypes.STRING
-            if not _run.has_rows(rows.plan.filter(not_null(key.stored))) or (
-                not is_text and key_columns.has_nulls(rows, [key.stored])
-            ):
+            has_value = any(any_row(part, not_null(key.stored)) for part in (rows, groups.found or rows))
+            if not has_value or (not is_text and key_columns.has_nulls(rows, [key.stored])):
                 raise Decline("the dtype that pandas infers for the keys depends on their missing values")
             key = Column(key.stored, pd.Index(["a"]).dtype if is_text else np.dtype(key.stored.type.name))
         keys.append(key)
@@ -205,7 +224,9 @@ def _settled(result: _Result, grouped: Rows) -> Column:
     if result.doubt is not None and _run.has_rows(grouped.plan.filter(result.doubt)):
         raise Decline("pandas rounds the values of some group in a way of its own, or refuses them")
     if result.needs_a_value and not _run.has_rows(grouped.plan.filter(not_null(column.stored))):
-        raise Decline("pandas infers the dtype from the groups' values, and there are none")
+        if result.otherwise is None or result.misfit is not None:
+            raise Decline("pandas infers the dtype from the groups' values, and there are none")
+        return result.otherwise
     if result.is_typical is not None and not _run.has_rows(grouped.plan.filter(result.is_typical)):
         raise Decline("pandas infers the dtype from the function's results, and none has this one")
     if result.misfit is not None and _run.has_rows(grouped.plan.filter(result.misfit)):
@@ -275,6 +296,9 @@ def _with_dtype(
         return result._replace(needs_a_value=dtype != column.dtype)
     if dtype == dtypes.OBJECT:
         return _object_result(measure, value, aggregates)
+    if column.dtype == dtypes.OBJECT and dtype == dtypes.STR and how.name in PICKS and how.min_count <= 1:
+        absent = Column(value, dtypes.OBJECT, missing=np.nan) if how.name in ("min", "max") else None
+        return _Result(Column(value, dtype), otherwise=absent, needs_a_value=True)
     if column.dtype == dtypes.OBJECT and how.name not in COUNTS:
         raise Decline(f"pandas infers the dtype of the {how.name} of objects from the values")
     result = _typed_result(measure, value, dtype, aggregates)

@@ -7,11 +7,13 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from nock import _run
+from nock._compute.exprs import any_row, cast, is_negative_zero, safely_cast
 from nock._decline import Decline, Invalid
 from nock._model import Column, Frame, RowIndex, Rows, dtypes
-from nock._native import Expr, Type, call, literal
+from nock._native import Expr, Type, call
 
 _LABEL_TYPES = (str, int, float, np.generic)
 
@@ -89,13 +91,14 @@ def zero_signs(columns: Iterable[Column]) -> list[Expr]:
     return [is_negative_zero(column.expr) for column in columns if is_arrow_float(column)]
 
 
+def has_negative_zeros(rows: Rows, columns: Iterable[Column]) -> bool:
+    """Whether `zero_signs` ever matter. This runs a query if there are any."""
+    signs = zero_signs(columns)
+    return bool(signs) and _run.has_rows(rows.plan.filter(any_of(signs)))
+
+
 def is_arrow_float(column: Column) -> bool:
     return isinstance(column.narrow_dtype, pd.ArrowDtype) and column.expr.type.kind == "f"
-
-
-def is_negative_zero(expr: Expr) -> Expr:
-    is_negative = call("less", call("divide", literal(expr.type, 1.0), expr), literal(expr.type, 0.0))
-    return call("is_true", call("and", call("equal", expr, literal(expr.type, 0.0)), is_negative))
 
 
 def may_be_missing(rows: Rows, column: Column, expr: Expr) -> bool:
@@ -116,6 +119,19 @@ def has_nulls(rows: Rows, exprs: Iterable[Expr]) -> bool:
     return bool(tests) and _run.has_rows(rows.plan.filter(any_of(tests)))
 
 
+def in_common_dtype(part: Column, dtype: dtypes.Dtype, engine: Type) -> Expr:
+    """Among nullable numbers NumPy's NaN becomes a null, and Arrow refuses to round an integer."""
+    family = dtypes.family(dtype)
+    if family not in (dtypes.Family.MASKED, dtypes.Family.ARROW) or part.narrow_dtype == dtype:
+        return cast(part.stored, engine)
+    values = present(part)
+    return (
+        safely_cast(values, engine, pa.ArrowInvalid)
+        if family is dtypes.Family.ARROW
+        else cast(values, engine)
+    )
+
+
 def common_decimal(types: Sequence[Type]) -> Type | None:
     """The type that holds the Decimal objects of all these types unchanged, if there is one."""
     if all(engine.kind == "d" and engine.scale == types[0].scale for engine in types):
@@ -126,6 +142,16 @@ def common_decimal(types: Sequence[Type]) -> Type | None:
 def is_inferred(column: Column) -> bool:
     """Whether these are objects to which pandas gives a proper dtype as soon as they are labels."""
     return column.dtype == dtypes.OBJECT and column.expr.type.kind not in "DdS"
+
+
+def as_inferred(rows: Rows, column: Column) -> Column:
+    """Objects that are strings become `str` when pandas makes a new column or index of them."""
+    if column.narrow_dtype.kind not in "bO" or not is_inferred(column):
+        return column
+    expr = column.expr
+    if expr.type != dtypes.STRING:
+        raise Decline("pandas infers a dtype for the objects")
+    return Column(expr, dtypes.STR) if any_row(rows, not_null(expr)) else column
 
 
 def all_of(conditions: Iterable[Expr]) -> Expr:

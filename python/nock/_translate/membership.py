@@ -14,6 +14,7 @@ from nock._model import Column, Frame, dtypes
 from nock._model.dtypes import Family
 from nock._registry import translates
 from nock._translate.arguments import require_plain_array
+from nock._translate.duplicates import unique
 
 _LISTS: tuple[type[Any], ...] = (list, tuple, set, frozenset, range, type({}.keys()), type({}.values()))
 _ARRAYS = (np.ndarray, pd.Index, pd.api.extensions.ExtensionArray)
@@ -24,8 +25,8 @@ def _is_in(frame: Frame, column: Column, values: Any) -> tuple[Frame, Column]:
         return membership.in_list(frame, column, list(values))
     is_categorical = dtypes.family(column.narrow_dtype) is Family.CATEGORY
     if isinstance(values, pd.Series):
-        if is_categorical and not is_deferred(values):
-            return membership.in_list(frame, column, values.array)
+        if is_categorical:
+            return membership.in_list(frame, column, unique(values) if is_deferred(values) else values.array)
         return membership.in_column(frame, column, frame_of(values))
     if not isinstance(values, _ARRAYS) or values.ndim != 1 or isinstance(values, pd.MultiIndex):
         raise Decline(f"the values are a {type(values).__name__}")

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from nock import _run
+from nock._compute import categories
 from nock._decline import Decline, Invalid
 from nock._deferred import evaluate_now, frame_of, new_frame
-from nock._model import Column, Frame, Gap, Labels, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Gap, Labels, RowIndex, Rows, dtypes, missing_objects
 from nock._model.column import stored_in
 from nock._native import Expr, Plan, call, literal
 from nock._registry import translates
@@ -21,7 +22,7 @@ from nock._translate import merge_keys
 from nock._translate.in_place import UNSET, warn_of_copy
 from nock._translate.indexing import alignment, facts
 from nock._translate.keys import is_same_dtype, names_level, require_flags
-from nock._translate.measures import ROW_COUNT, converted
+from nock._translate.measures import ROW_COUNT
 from nock._translate.merge_keys import Key, Pair
 from nock._translate.row_index import index_of_columns
 from nock._translate.trials import REFUSED, Kind, common_dtype
@@ -349,19 +350,17 @@ def _with_key(result: Frame, joined: _Join, place: int, pair: Pair, how: str) ->
 
 def _filled_key(joined: _Join, pair: Pair, how: str, own: Key | None) -> Column:
     """The key from whichever side is present. `own` is the one that the result has already, if any."""
-    if pair.becomes_object:
-        raise Decline("keys of different dtypes are combined in one column")
     left, right = joined.left.column(pair.left.column), joined.right.column(pair.right.column)
+    if pair.becomes_object:
+        if own is not pair.left or not (categories.holds_strings(left) and categories.holds_strings(right)):
+            raise Decline("keys of different dtypes are combined in one column")
+        return right if _presence(joined)[1] == 0 else Column(_either(joined, pair), dtypes.STR)
     if is_same_dtype(left.dtype, right.dtype):
         if joined.left.gap is None:
             return left
-        nullable = [column for column, key in ((left, pair.left), (right, pair.right)) if key.nullable]
-        missing = nullable[0].missing if nullable else None
-        if left.dtype == dtypes.OBJECT and any(
-            column.missing is not missing or column.witness is not None for column in nullable
-        ):
-            raise Decline("the keys stand for a missing value in different ways")
-        return Column(_first_present(joined, left, right), left.dtype, missing=missing)
+        if left.dtype == dtypes.OBJECT and (pair.left.nullable or pair.right.nullable):
+            return missing_objects.either(joined.rows, call("is_null", joined.left.gap.witness), right, left)
+        return Column(_first_present(joined, left, right), left.dtype)
 
     # With two dtypes, the result's depends on which sides are ever present.
     if how.endswith("_anti"):
@@ -375,9 +374,9 @@ def _filled_key(joined: _Join, pair: Pair, how: str, own: Key | None) -> Column:
         return right if with_left == 0 else left
     dtype = common_dtype((Kind.of(left), Kind.of(right)))
     engine = None if dtype is REFUSED else dtypes.engine_type(dtype)
-    if engine is None or dtypes.family(left.dtype) is not dtypes.family(right.dtype):
+    if engine is None or engine.kind not in "iuf":
         raise Decline("keys of different backends are combined in one column")
-    sides = (Column(converted(column.expr, engine), dtype) for column in (left, right))
+    sides = (Column(key_columns.in_common_dtype(column, dtype, engine), dtype) for column in (left, right))
     return Column(_first_present(joined, *sides), dtype)
 
 

@@ -138,7 +138,7 @@ def _require_plain_keys(mine: _Side, theirs: _Side, ons: list[Any], bys: list[li
     for own, other in zip([mine.key, *mine.groups], [theirs.key, *theirs.groups], strict=True):
         if own.expr.type != other.expr.type or not key_columns.is_same_dtype(own.dtype, other.dtype):
             raise Decline("the keys' dtypes differ")
-    if key_columns.zero_signs(mine.groups):
+    if any(key_columns.has_negative_zeros(side.frame.rows, side.groups) for side in (mine, theirs)):
         raise Decline("Arrow tells the group of -0.0 from that of 0.0")
     for own, other in zip([ons[0], *bys[0]], [ons[1], *bys[1]], strict=True):
         if own != other and (type(own) is not str or type(other) not in (str, type(None))):

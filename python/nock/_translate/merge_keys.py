@@ -39,7 +39,9 @@ class Pair(NamedTuple):
         """Whether a missing key sorts first, because pandas sorts the integers that stand for the values."""
         dtype = self.left.column.dtype
         kind = dtypes.family(dtype)
-        return kind is Family.CATEGORY or (kind is Family.NUMPY and dtype.kind in "Mm")
+        return (kind is Family.CATEGORY and not self.becomes_object) or (
+            kind is Family.NUMPY and dtype.kind in "Mm"
+        )
 
 
 def key_labels(

@@ -7,7 +7,7 @@ import functools
 import pandas as pd
 
 from nock import _run
-from nock._decline import Decline, Skip, concerning
+from nock._decline import Decline, MixedMissing, Skip, concerning
 from nock._deferred import force, frame_of, is_deferred, length_of, new_series
 from nock._model import Column, Frame, Labels, LookUp, Rows, dtypes
 from nock._model.rows import SortStep, filter_step
@@ -63,7 +63,7 @@ def modes_of_frame(
 def is_unique(obj: pd.Series) -> bool:
     frame = frame_of(obj)
     if frame.only.witness is not None:
-        raise Decline("an object column may hold both None and NaN")
+        raise MixedMissing
     keys = [present(frame.only), *zero_signs(frame.columns)]
 
     def repeats(rows: Rows) -> bool:

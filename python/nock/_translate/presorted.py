@@ -20,9 +20,18 @@ _FIRST_ROWS = 1024  # they are enough to show that most data is not in order
 
 
 def with_wide_means(
-    requests: Sequence[Request], rows: Rows, keys: Sequence[Column], sort: bool
+    requests: Sequence[Request],
+    rows: Rows,
+    keys: Sequence[Column],
+    *,
+    sort: bool,
+    dropna: bool,
+    in_blocks: bool,
 ) -> Sequence[Request]:
-    """The requests, with float64 columns for those means that pandas gives as float64."""
+    """The requests, with float64 columns for those means that pandas gives as float64.
+
+    There are no `keys` for bins of time, by which pandas sorts the rows first.
+    """
     narrow = {
         place: request.column
         for place, request in enumerate(requests)
@@ -31,16 +40,16 @@ def with_wide_means(
     if not narrow or not _has_short_cut() or not has_rows(rows):
         return requests
     exprs = [present(key) for key in keys]
-    if not all(_is_in_order(plan, exprs, sort) for plan in (rows.plan.limit(0, _FIRST_ROWS), rows.plan)):
+    parts = rows.plan.limit(0, _FIRST_ROWS), rows.plan
+    if keys and not all(_is_in_order(plan, exprs, sort, dropna) for plan in parts):
         return requests
-    if has_nulls(rows, exprs):
-        raise Decline("the dtype of a float32 mean depends on where the missing keys are")
-    if has_nulls(rows, [present(column) for column in narrow.values()]):
-        if len(narrow) > 1:
-            raise Decline("the dtypes of float32 means depend on how pandas has stored the columns")
+    if keys and dropna and not _strays_lead(rows.plan, exprs):
         return requests
+    complete = {place: column for place, column in narrow.items() if not has_nulls(rows, [present(column)])}
+    if in_blocks and 0 < len(complete) < len(narrow):
+        raise Decline("the dtypes of float32 means depend on how pandas has stored the columns")
     wide = list(requests)
-    for place, column in narrow.items():
+    for place, column in complete.items():
         wide[place] = wide[place]._replace(
             column=Column(converted(column.expr, dtypes.FLOAT64), np.dtype(np.float64))
         )
@@ -52,9 +61,22 @@ def _has_short_cut() -> bool:
     return bool(pd.Series([1, 2], dtype="float32").groupby([0, 0]).mean().dtype == np.float64)
 
 
-def _is_in_order(plan: Plan, keys: list[Expr], sort: bool) -> bool:
-    """Whether each group is one run of rows and, with `sort`, the runs ascend. Missing keys are left out."""
-    numbered = plan.filter(call("not", any_of(call("is_null", key) for key in keys))).row_number()
+def _is_stray(keys: list[Expr]) -> Expr:
+    return any_of(call("is_null", key) for key in keys)
+
+
+def _strays_lead(plan: Plan, keys: list[Expr]) -> bool:
+    """Whether some rows belong to a group, and those that do not come before them all."""
+    strays = plan.row_number().filter(_is_stray(keys)).row_number()
+    is_late = call("not_equal", *strays.columns[-2:])
+    return _run.has_rows(plan.filter(call("not", _is_stray(keys)))) and not _run.has_rows(
+        strays.filter(is_late)
+    )
+
+
+def _is_in_order(plan: Plan, keys: list[Expr], sort: bool, dropna: bool) -> bool:
+    """Whether each group is one run of rows and, with `sort`, the runs ascend."""
+    numbered = (plan.filter(call("not", _is_stray(keys))) if dropna else plan).row_number()
     position = numbered.columns[-1]
     runs = numbered.aggregate(keys, [("min", position), ("max", position), ROW_COUNT]).row_number()
     *labels, first, last, size, appearance = runs.columns

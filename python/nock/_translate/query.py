@@ -27,7 +27,7 @@ from nock._translate.keys import is_inferred
 
 MAX_LENGTH = 2000
 _MAX_DEPTH = 50
-_TOKEN = re.compile(r"""'[^'\\]*'|"[^"\\]*"|`[^`]*`|@[^\W\d]\w*|[&|'"`@#\n]""")
+_TOKEN = re.compile(r"""'(?:[^'\\]|\\[^`'"])*'|"(?:[^"\\]|\\[^`'"])*"|`[^`]*`|@[^\W\d]\w*|[&|'"`@#\n]""")
 _WORDS = {"&": " and ", "|": " or "}  # which is how they come to bind less tightly than comparisons
 _ARITHMETIC: dict[type, str] = {
     ast.Add: "add",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nock._decline import Decline, Invalid, concerning
+from nock._decline import Decline, Invalid, MixedMissing, concerning
 from nock._deferred import evaluate_now, evaluate_together, frame_of, new_series
 from nock._evaluate import Query
 from nock._model import Column, Frame, Rows, dtypes
@@ -164,7 +164,7 @@ def _counts(how: Function, frame: Frame) -> list[ArrayLike]:
     aggregates = Aggregates(frame.rows, [])
     measures = [Measure(how, frame.rows, column, grouped=False) for column in frame.columns]
     if not how.skipna and any(column.witness is not None for column in frame.columns):
-        raise Decline("an object column may hold both None and NaN")
+        raise MixedMissing
     has_cheap_rows = len(measures) == 1 or frame.rows.root.arrays is not None
     if how.name == "nunique" and has_cheap_rows and not any(map(is_arrow_float, frame.columns)):
         return [result.arrays[0] for result in evaluate_together([_group_count(frame, m) for m in measures])]

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nock._compute.exprs import any_row
 from nock._decline import Decline, Invalid
 from nock._deferred import frame_of, new_frame
 from nock._evaluate import is_evenly_spaced
-from nock._model import Column, Frame, Labels, RowIndex, dtypes
-from nock._native import call
+from nock._model import Column, Frame, Labels, RowIndex, dtypes, missing_objects
+from nock._native import call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.in_place import UNSET, deliver
@@ -85,14 +87,17 @@ def _with_levels_as_columns(frame: Frame, numbers: list[int], names: Sequence[Ha
         if name in labels:
             raise Invalid(f"the label {name!r} is taken")
         labels = labels.insert(0, name)
-    for level in levels:
-        _require_kept_dtype(level)
+    levels = [key_columns.as_inferred(frame.rows, level) for level in levels]
+    if len(frame.index.levels) == 1 and _holds_only_nan(frame, levels[0]):
+        levels = [Column(literal(dtypes.FLOAT64, None), np.dtype(np.float64))]
     return frame.with_columns((*levels, *frame.columns), labels)
 
 
-def _require_kept_dtype(column: Column) -> None:
-    if column.narrow_dtype.kind in "bO" and key_columns.is_inferred(column):
-        raise Decline("pandas infers a dtype for objects that move between the index and the columns")
+def _holds_only_nan(frame: Frame, column: Column) -> bool:
+    if column.narrow_dtype != dtypes.OBJECT or not frame.rows.plan.may_be_null(column.stored):
+        return False
+    is_other = key_columns.not_null(missing_objects.witness_of(column))
+    return not any_row(frame.rows, is_other) and key_columns.has_rows(frame.rows)
 
 
 @translates("DataFrame.set_index")
@@ -107,8 +112,10 @@ def set_index(
     return deliver(obj, result, inplace, "set_index")
 
 
-def index_of_columns(frame: Frame, keys: list[Any], drop: bool, append: bool = False) -> Frame:
-    """The keys are labels of columns, or Series of the same rows."""
+def index_of_columns(
+    frame: Frame, keys: list[Any], drop: bool, append: bool = False, infers: bool = True
+) -> Frame:
+    """The keys are labels of columns, or Series of the same rows. `infers` as in `set_index`."""
     if not keys:
         raise Decline("there are no keys")
     labels = key_columns.as_list([key for key in keys if not isinstance(key, pd.Series)])
@@ -121,7 +128,8 @@ def index_of_columns(frame: Frame, keys: list[Any], drop: bool, append: bool = F
         levels, names = [*frame.index.levels, *levels], [*frame.index.names, *names]
     for level in levels:
         level.require_values()
-        _require_kept_dtype(level)
+    if infers and _set_index_infers():
+        levels = [key_columns.as_inferred(frame.rows, level) for level in levels]
     if len(levels) == 1:
         index = _flat_index(frame, levels[0], names[0])
     else:
@@ -131,6 +139,11 @@ def index_of_columns(frame: Frame, keys: list[Any], drop: bool, append: bool = F
     if drop:
         frame = frame.select([place for place in range(len(frame.columns)) if place not in places])
     return frame.with_index(index)
+
+
+@functools.cache
+def _set_index_infers() -> bool:
+    return bool(pd.DataFrame({"a": ["a"]}, dtype=object).set_index("a").index.dtype != object)
 
 
 def _as_level(column: Column) -> Column:

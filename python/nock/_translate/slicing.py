@@ -10,7 +10,7 @@ import pandas as pd
 
 from nock._callback import call_back
 from nock._compute import exprs
-from nock._decline import Decline, Delegated, Skip
+from nock._decline import Decline, Delegated, Skip, Unsettled
 from nock._deferred import frame_of, is_deferred, length_of, new_like, new_series, plan_of
 from nock._model import Frame, RowIndex, dtypes
 from nock._model.relatives import is_cheap_to_reread
@@ -68,7 +68,7 @@ def _stepped(frame: Frame, rows: slice) -> Frame:
     if is_reversed and not is_cheap_to_reread(frame.rows):
         raise Skip  # once computed, as they must be to be counted, pandas reverses rows without moving them
     if has_frequency(frame.index) and len(range(length_of(frame))[rows]) < 2:
-        raise Decline("the slice has a step, which is all that shows in the frequency of its index")
+        raise Unsettled("the slice has a step, which is all that shows in the frequency of its index")
     numbered, is_chosen = in_slice(frame, rows)
     result = numbered.filter(is_chosen)
     if is_reversed:

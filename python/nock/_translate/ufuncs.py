@@ -107,6 +107,8 @@ def _apply(rows: Rows, ufunc: np.ufunc, operands: list[Operand]) -> Column:
     kinds = {kind_of(operand) for operand in operands}
     if not kinds <= set("biuf") or not families <= {Family.NUMPY, Family.MASKED, Family.ARROW}:
         raise Decline(f"nock applies {ufunc.__name__} only to numbers")
+    if families == {Family.ARROW} and kinds <= set("iu") and ufunc in _OF_FLOATS and len(operands) == 1:
+        return _of_arrow_integers(rows, ufunc, operands[0])
     if Family.ARROW in families and not _is_certain_in_arrow(ufunc, operands):
         raise Decline("the dtype of the result depends on whether values are missing")
     outcome = probe(ufunc, operands, any_values=True)
@@ -118,16 +120,24 @@ def _apply(rows: Rows, ufunc: np.ufunc, operands: list[Operand]) -> Column:
     return Column(exprs.nan_to_null(_computed(rows, ufunc, operands, engine, True)), outcome.dtype)
 
 
+def _of_arrow_integers(rows: Rows, ufunc: np.ufunc, column: Column) -> Column:
+    """pandas gives NumPy the integers as they are, but as float64 if any is missing."""
+    own = column.expr.type
+    engine = dtypes.required_type(ufunc.resolve_dtypes((np.dtype(own.name), None))[1])
+    if engine != dtypes.FLOAT64 and exprs.any_null(rows, column.expr):
+        engine = dtypes.FLOAT64
+    result = exprs.nan_to_null(_computed(rows, ufunc, [column], engine, True))
+    return Column(result, dtypes.dtype_for(Family.ARROW, engine))
+
+
 def _is_certain_in_arrow(ufunc: np.ufunc, operands: list[Operand]) -> bool:
-    """pandas gives NumPy an Arrow column's integers as they are, but as float64 if any is missing."""
     if ufunc in _TESTS or ufunc in _CONNECTIVES:
         return False
     if len(operands) > 1:
         columns = [operand for operand in operands if type(operand) is Column]
         return all(family_of(one) is Family.ARROW and one.expr.type == dtypes.FLOAT64 for one in columns)
     engine = operands[0].expr.type
-    keeps_integers = ufunc in (np.floor, np.ceil, np.trunc, np.sign, np.square, np.invert)
-    return bool(engine.kind == "f" or (engine.kind in "iu" and engine.width >= 4 and not keeps_integers))
+    return bool(engine.kind == "f" or (engine.kind in "iu" and engine.width >= 4 and ufunc in _SCALES))
 
 
 def _computed(rows: Rows, ufunc: np.ufunc, operands: list[Operand], engine: Type, keeps_nulls: bool) -> Expr:

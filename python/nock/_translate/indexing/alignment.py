@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from nock._compute import exprs
-from nock._decline import Decline, Misaligned
+from nock._decline import Decline, Misaligned, Unsettled
 from nock._deferred import align, evaluate_now, frame_of, length_of
 from nock._model import Column, Frame, Gap, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.dtypes import Family
@@ -238,7 +238,7 @@ def paired(left: Frame, right: Frame, how: str, sort: bool, keeps_range: bool) -
     keys, right_keys = _keys(left, right)
     _require_same_dtypes(left, right)
     if has_frequency(left.index) or has_frequency(right.index):
-        raise Decline("an index to join has a frequency")
+        raise Unsettled("an index to join has a frequency")
     if any(dtypes.family(level.dtype) in (Family.OBJECT, Family.CATEGORY) for level in left.index.levels):
         raise Decline("the indexes hold objects or categories")
     if facts.has_missing(left, keys) or facts.has_missing(right, right_keys):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from nock import _pandas_private as private
 from nock._compute import exprs
-from nock._decline import Decline
+from nock._decline import Decline, Unsettled
 from nock._deferred import length_of
 from nock._model import Column, Frame, RowIndex, dtypes
 from nock._model.dtypes import Family
@@ -57,7 +57,7 @@ def with_listed_labels(frame: Frame, given: Any) -> Frame:
         raise Decline("no label of the first level is listed, or one twice")
     if has_frequency(index):
         if type(given) is not list or index.origin is None:
-            raise Decline("the index has a frequency")
+            raise Unsettled("the index has a frequency")
         index = RowIndex(index.levels, index.names)
     table, key = found_labels(frame, frame.index.levels[0], labels)
     return positions.gathered(frame, key, table, len(labels), index)
@@ -68,7 +68,7 @@ def without_labels(frame: Frame, given: Any, number: int, must_exist: bool) -> F
     labels = matching.as_index([given] if pd.api.types.is_scalar(given) else given)
     index = frame.index
     if has_frequency(index):
-        raise Decline("the index has a frequency")
+        raise Unsettled("the index has a frequency")
     if len(labels) == 0:
         if len(index.levels) > 1:
             raise Decline("no label is listed")

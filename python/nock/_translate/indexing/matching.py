@@ -14,7 +14,7 @@ from nock._decline import Decline
 from nock._deferred import frame_of
 from nock._model import Column, Frame, dtypes
 from nock._model.dtypes import Family
-from nock._native import Expr, Plan, call, literal
+from nock._native import Expr, Plan, Type, call, literal
 from nock._translate.indexing import facts
 from nock._translate.keys import is_arrow_float, is_same_dtype, present
 
@@ -41,8 +41,9 @@ def comparable(first: Frame, mine: Column, second: Frame, theirs: Column) -> tup
         raise Decline("categorical labels meet others")
     if left.type == right.type and kinds <= set("UDM"):
         common = left.type
-    elif kinds <= set("iu") and dtypes.UINT64 not in (left.type, right.type):
-        common = dtypes.INT64
+    elif kinds <= set("iu"):
+        is_wide = dtypes.UINT64 in (left.type, right.type)
+        common = Type("decimal", precision=20, scale=0) if is_wide else dtypes.INT64
     elif kinds == {"M"} and families == {Family.NUMPY} and left.type.zone == right.type.zone:
         common = max(left.type, right.type, key=lambda engine: TICKS_PER_SECOND[engine.unit])
     else:
@@ -83,7 +84,8 @@ def listed(frame: Frame, level: Column, labels: pd.Index) -> tuple[Plan, Expr]:
         raise Decline("a label is missing, or has several levels")
     dtype = level.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        if labels.dtype != dtype.categories.dtype:
+        kinds = {one.inferred_type for one in (labels, dtype.categories)}
+        if labels.dtype != dtype.categories.dtype and kinds not in ({"string"}, {"integer"}):
             raise Decline("the labels are not of the categories' dtype")
         table = frame_with(pd.Index(dtype.categories.get_indexer(labels)))
         return table.rows.plan.project([table.index.levels[0].expr]), exprs.cast(level.expr, dtypes.INT64)
@@ -115,7 +117,7 @@ def label_value(level: Column, label: Any) -> Expr:
     elif engine.kind == "f":
         fits = engine == dtypes.FLOAT64 and (kind == "f" or (kind in "iu" and abs(int(label)) < 2**53))
     elif engine.kind == "M":
-        is_time = isinstance(label, datetime.datetime) and dtypes.family(dtype) is Family.NUMPY
+        is_time = isinstance(label, datetime.datetime)
         fits = is_time and (label.tzinfo is None) == (engine.zone is None)
     else:
         fits = kind == engine.kind and (kind == "U" or dtype == dtypes.OBJECT)

@@ -85,7 +85,9 @@ def _rebind_written(obj: Any, frame: Frame, condition: Expr, columns: Sequence[C
     rebind(obj, frame.with_columns(columns))
 
 
-def _aligned(frame: Frame, condition: Expr, value: Any) -> tuple[Frame, Expr, Sequence[Column]]:
+def _aligned(
+    frame: Frame, condition: Expr, value: Any, keeps_dtype: bool = False
+) -> tuple[Frame, Expr, Sequence[Column]]:
     """The frame and the condition again, and over their rows the columns of a Series or DataFrame."""
     given = frame_of(value)
     width = len(frame.columns)
@@ -105,7 +107,8 @@ def _aligned(frame: Frame, condition: Expr, value: Any) -> tuple[Frame, Expr, Se
         return unpacked(found.left, found.right.columns)
     found = alignment.by_labels(carrier, given)
     assert found.right_gap is not None
-    _require_rows(frame, condition)
+    if not keeps_dtype:
+        _require_rows(frame, condition)
     is_lacking = call("and", condition, call("is_null", found.right_gap.witness))
     if facts.has_rows(found.left.rows.plan.filter(is_lacking)):
         return unpacked(found.left, found.right.columns)
@@ -171,7 +174,9 @@ def set_located(obj: Any, key: Any, value: Any) -> Any:
             raise Decline("the index has duplicates, by which pandas cannot align the values")
         if type(rows) is slice and not is_everything(rows):
             _require_rows(frame, condition)
-        frame, condition, operands = _aligned(frame, condition, value)
+        own = frame.column(names[0]) if obj.ndim == 2 and names[0] in frame.labels else None
+        keeps_dtype = own is not None and own.dtype == frame_of(value).only.dtype
+        frame, condition, operands = _aligned(frame, condition, value, keeps_dtype)
     elif isinstance(value, pd.DataFrame) and not is_one and (is_mask(rows) or is_everything(rows)):
         given = frame_of(value).labels
         if len(frame.index.levels) > 1 or not given.is_plain or not all(name in given for name in names):

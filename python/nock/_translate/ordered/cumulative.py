@@ -68,24 +68,27 @@ def _accumulated(name: str, skipna: bool, scope: Scope, column: Column) -> Job:
             raise Decline("this version of pandas takes nullable integers for floats where a key is missing")
         values, dtype = exprs.cast(values, dtypes.FLOAT64), _FLOAT64
     operand = exprs.cast(values, _working_type(values.type))
+    extra = []
     if is_grouped:
         total, finish = _in_groups(name, scope, operand, dtype)
     elif family is Family.ARROW:
-        total, finish = _as_arrow(name, operand, dtype)
+        total, finish = _as_arrow(name, scope.rows, operand, dtype)
+        if name == "cumprod" and operand.type.kind != "f":
+            extra = [call("running_product", exprs.cast(operand, dtypes.FLOAT64))]
     else:
         total, finish = _as_numpy(name, operand, dtype, skipna)
     # NumPy's NaN lasts by itself.
     if skipna or not scope.rows.plan.may_be_null(values) or (dtypes.nan_is_missing(dtype) and not is_grouped):
-        return Job([total], lambda rows, result: finish(rows, scope.in_groups(result)))
+        return Job([total, *extra], lambda rows, result, *more: finish(rows, scope.in_groups(result), *more))
 
-    def finish_at_first_null(rows: Rows, result: Expr, nulls: Expr) -> Column:
-        return finish(rows, scope.in_groups(null_where(call("greater", nulls, integer(0)), result)))
+    def finish_at_first_null(rows: Rows, result: Expr, nulls: Expr, *more: Expr) -> Column:
+        return finish(rows, scope.in_groups(null_where(call("greater", nulls, integer(0)), result)), *more)
 
     nulls = call("running_sum", exprs.cast(call("is_null", values), dtypes.INT64))
-    return Job([total, nulls], finish_at_first_null)
+    return Job([total, nulls, *extra], finish_at_first_null)
 
 
-_Finish = Callable[[Rows, Expr], Column]
+_Finish = Callable[..., Column]
 
 
 def _working_type(engine: Type) -> Type:
@@ -132,24 +135,35 @@ def _as_numpy(name: str, operand: Expr, dtype: Dtype, skipna: bool) -> tuple[Exp
     return call(function, operand), _summed_durations(operand, dtype) if is_time_sum else _plain(dtype)
 
 
-def _as_arrow(name: str, operand: Expr, dtype: Dtype) -> tuple[Expr, _Finish]:
+def _as_arrow(name: str, rows: Rows, operand: Expr, dtype: Dtype) -> tuple[Expr, _Finish]:
     function, engine = f"running_{_FUNCTIONS[name]}", operand.type
     if name in _EXTREMES and engine.kind == "f":
-        raise Decline("Arrow's extremes treat NaN and the signs of zero in a way of their own")
+        is_odd = call("or", call("is_nan", operand), exprs.is_negative_zero(operand))
+        if not _arrow_starts_from_infinity() or exprs.any_row(rows, is_odd):
+            raise Decline("Arrow's extremes treat NaN, infinity and -0.0 in a way of their own")
     if name in _EXTREMES or (engine.kind == "f" and name == "cumprod"):
         return call(function, operand), _plain(dtype)
     if engine.kind == "f":
         zero = literal(engine, 0.0)  # Arrow starts from it, and so never gives -0.0
         return call(function, operand), lambda _rows, total: Column(call("add", total, zero), dtype)
-    if name == "cumprod":
-        raise Decline("Arrow checks a product of integers for overflow")
 
-    def finish(_rows: Rows, total: Expr) -> Column:
+    def finish(_rows: Rows, total: Expr, rough: Expr | None = None) -> Column:
+        """A product that has wrapped around is a multiple of 2**64 away from the `rough` one, of floats."""
         own = dtypes.required_type(dtype)
-        is_bad = _overflowed(total, operand) if own == engine else exprs.outside(total, *bounds(own))
+        if rough is None:
+            is_bad = _overflowed(total, operand) if own == engine else exprs.outside(total, *bounds(own))
+        else:
+            error = call("abs", call("subtract", exprs.cast(total, rough.type), rough))
+            has_wrapped = call("greater", error, literal(rough.type, 2.0**62))
+            is_bad = call("or", has_wrapped, exprs.outside(total, *bounds(own)))
         return Column(exprs.cast(exprs.guarded(total, is_bad, pa.ArrowInvalid, "overflow"), own), dtype)
 
     return call(function, operand), finish
+
+
+@functools.cache
+def _arrow_starts_from_infinity() -> bool:
+    return bool(pd.Series([-np.inf], dtype="double[pyarrow]").cummax().iloc[0] == -np.inf)
 
 
 def _in_groups(name: str, scope: Scope, operand: Expr, dtype: Dtype) -> tuple[Expr, _Finish]:

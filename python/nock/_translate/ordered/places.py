@@ -48,10 +48,10 @@ def ngroup(grouping: Grouping, ascending: bool = True) -> pd.Series:
     key_columns.require_flags(ascending)
     bound = bind(grouping)
     scope = Scope.bound(grouping, bound, bound.frame)
-    if len(scope.keys) > len(bound.keys):
+    if key_columns.has_negative_zeros(scope.rows, bound.keys):
         raise Decline("Arrow orders the groups of 0.0 and -0.0 as it finds them")
     has_categories = any(isinstance(key.dtype, pd.CategoricalDtype) for key in bound.keys)
-    if has_categories and not (grouping.observed and grouping.sort):
+    if has_categories and not grouping.observed:
         raise Decline("the groups of categories are numbered in a way of their own")
     members = scope.frame if scope.stray is None else scope.frame.filter(exprs.negated(scope.stray))
     groups = members.rows.plan.aggregate(scope.keys, ())

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from nock._decline import Decline, Invalid, concerning
+from nock._decline import Decline, Invalid, MixedMissing, concerning
 from nock._deferred import frame_of, new_frame, new_series
 from nock._model import Column, Frame, Rows, dtypes
 from nock._native import Expr, call, literal
@@ -168,4 +168,4 @@ def is_never_missing(column: Column) -> bool:
 
 def require_one_kind_of_missing(column: Column) -> None:
     if column.witness is not None and column.dtype == dtypes.OBJECT:
-        raise Decline("an object column may hold both None and NaN")
+        raise MixedMissing

@@ -12,11 +12,11 @@ from pandas.tseries.frequencies import to_offset
 
 from nock._compute import exprs, logic
 from nock._compute.arithmetic import arithmetic
-from nock._compute.operands import constant, is_missing, scalar
+from nock._compute.operands import constant, is_missing, kind_of, scalar
 from nock._compute.probe import probe
 from nock._decline import Decline
 from nock._deferred import new_frame
-from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
+from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes, missing_objects
 from nock._model.dtypes import Family
 from nock._native import Expr, Type, call, literal
 from nock._registry import translates
@@ -140,7 +140,9 @@ def _shifted(periods: int, fill_value: Any, scope: Scope, column: Column) -> Job
         dtype = column.dtype
         filler = literal(engine, None if pd.isna(value) else int(dtype.categories.get_loc(value)))
     elif outcome.family is Family.OBJECT:
-        filler, missing = _object_filler(scope.rows, column, value)
+        filler, missing = _object_filler(column, value)
+        if type(missing) is not type(column.missing) and scope.rows.plan.may_be_null(expr):
+            return _shifted_objects(periods, filler, missing, scope, column)
     elif is_kept or (dtype == _FLOAT64 and is_never_missing(column)):
         engine = dtypes.required_type(dtype)
         filler = _filler(value, engine, dtypes.nan_is_missing(dtype))
@@ -162,19 +164,29 @@ def _filler(value: Any, engine: Type, is_nan: bool) -> Expr:
     return constant(scalar(value), engine)
 
 
-def _object_filler(rows: Rows, column: Column, value: Any) -> tuple[Expr, object]:
-    """The filler, and what a null then stands for."""
+def _object_filler(column: Column, value: Any) -> tuple[Expr, object]:
+    """The filler, and what it stands for if it is a null."""
     engine = column.expr.type
     if engine.kind != "b" and column.dtype != dtypes.OBJECT:
         raise Decline(f"the dtype {column.dtype} cannot hold {value!r}")
-    if not is_missing(value):
-        if (engine.kind, type(value)) not in (("U", str), ("b", bool), ("S", bytes)):
-            raise Decline("an object column would hold values of two types")
-        return constant(value, engine), column.missing
-    missing = np.nan if isinstance(value, float) else value
-    if type(missing) is not type(column.missing) and exprs.any_null(rows, column.expr):
-        raise Decline("an object column would hold two kinds of missing value")
-    return literal(engine, None), missing
+    if is_missing(value):
+        return literal(engine, None), np.nan if isinstance(value, float) else value
+    is_alike = kind_of(scalar(value)) == engine.kind and not isinstance(value, np.generic)
+    if not is_alike or (engine.kind == "d" and value.as_tuple().exponent != -engine.scale):
+        raise Decline("an object column would hold values of two types")
+    return constant(value, engine), column.missing
+
+
+def _shifted_objects(periods: int, filler: Expr, missing: object, scope: Scope, column: Column) -> Job:
+    """Where the filler is another kind of missing value than the column's own."""
+    absent = Column(filler, dtypes.OBJECT, missing=missing)
+
+    def finish(rows: Rows, moved: Expr, has_moved: Expr) -> Column:
+        own = Column(moved, dtypes.OBJECT, missing=column.missing)
+        return missing_objects.either(rows, call("is_true", scope.in_groups(has_moved)), own, absent)
+
+    calls = [call("shift", column.expr, integer(periods), filler)]
+    return Job([*calls, call("shift", exprs.TRUE, integer(periods), exprs.FALSE)], finish)
 
 
 def _difference(periods: int, scope: Scope, column: Column) -> Job:

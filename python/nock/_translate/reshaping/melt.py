@@ -58,11 +58,8 @@ def melt(
         raise Decline("there is nothing to melt, or the result's labels are not strings")
     if value_name in names or not labels.is_unique:
         raise Invalid("the name of a new column is taken")
-    identifiers, values = ([wide.column(label) for label in chosen] for chosen in (kept, melted))
-    identifiers = [
-        _as_pandas_infers(wide, [one])[0] if one.narrow_dtype.kind in "bO" else one for one in identifiers
-    ]
-    values = _as_pandas_infers(wide, values)
+    identifiers = [key_columns.as_inferred(wide.rows, wide.column(label)) for label in kept]
+    values = _as_pandas_infers(wide, [wide.column(label) for label in melted])
     variables = [Column(constant(label, dtypes.STRING), dtypes.STR) for label in melted]
     pieces = [*([column] * len(melted) for column in identifiers), variables, values]
     return new_frame(end_to_end([wide] * len(melted), pieces, labels, ignore_index))

@@ -52,7 +52,7 @@ def pivot(data: pd.DataFrame, *, columns: Any, index: Any = UNSET, values: Any =
         raise Decline("no column is named for a role")
     if index is UNSET and len(frame.index.levels) > 1:
         raise Decline("the index has levels, and is not made of columns")
-    long = index_of_columns(frame, [*down, *across], drop=True, append=index is UNSET)
+    long = index_of_columns(frame, [*down, *across], drop=True, append=index is UNSET, infers=not shown)
     if shown:
         long.index.ranges = {}  # pandas makes the levels anew, from the labels
         long = long.select([long.labels.position(label) for label in shown])

@@ -11,7 +11,7 @@ import pandas as pd
 
 from nock._compute import exprs
 from nock._compute.characters import WHITESPACE
-from nock._decline import Decline
+from nock._decline import Decline, Unsettled
 from nock._deferred import evaluate_now, new_frame, new_series
 from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
 from nock._model.dtypes import Family
@@ -57,7 +57,7 @@ def _expanded(subject: Subject, lists: Expr, outcome: Outcome, most: int | None)
         if subject.family is Family.OBJECT and (
             outcome.absent is not None or subject.column.witness is not None
         ):
-            raise Decline("the result would have several kinds of missing values")
+            raise Unsettled("the result would have several kinds of missing values")
         witness = None if outcome.absent is None else subject.values
     items = [call("list_item", lists, integer(place)) for place in range(width)]
     return _table(

@@ -14,15 +14,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nock._compute import exprs, lookup
+from nock._compute import exprs, lookup, tables
 from nock._compute.operands import require_encodable
 from nock._compute.probe import REFUSALS
-from nock._decline import Decline
+from nock._decline import Decline, MixedMissing, Unsettled
 from nock._deferred import frame_of, new_series
-from nock._model import Column, Frame, Gap, dtypes
+from nock._model import Column, Frame, Gap, Rows, dtypes
 from nock._model.dtypes import Dtype, Family
 from nock._native import Expr, call, literal
 from nock._translate.in_place import UNSET
+from nock._translate.values.numbers import value_range
 
 GROUPS_WARNING = (
     "This pattern is interpreted as a regular expression, and has match groups. "
@@ -113,7 +114,7 @@ class Subject(NamedTuple):
         if isinstance(outcome.absent, float) or not exprs.any_null(self.frame.rows, self.values):
             return Column(result, outcome.dtype, missing=np.nan)
         if self.column.witness is not None:
-            raise Decline("an object column may hold both None and NaN")
+            raise MixedMissing
         witness = call("if_else", call("is_null", self.values), text(""), result)
         return Column(result, outcome.dtype, missing=outcome.absent, witness=witness)
 
@@ -124,7 +125,7 @@ class Subject(NamedTuple):
         elif outcome.dtype.kind == "f" or not exprs.any_null(rows, self.values):
             column = exprs.numpy_integers(rows, count, np.dtype(np.int64))
         else:
-            raise Decline("the counts would be objects")
+            column = _as_objects(rows, count, outcome.absent)
         return self.series(column, inferred)
 
     def tested(self, condition: Expr, outcome: Outcome) -> pd.Series:
@@ -138,8 +139,19 @@ class Subject(NamedTuple):
         elif self.column.witness is None and (absent is None or absent is pd.NA or absent is np.nan):
             column = Column(condition, np.dtype(bool), (Gap(rows, self.column.stored),), absent)
         else:
-            raise Decline("the result would mix bools with other objects")
+            raise Unsettled("the result would mix bools with other objects")
         return self.series(column)
+
+
+def _as_objects(rows: Rows, count: Expr, absent: Any) -> Column:
+    """Counts as Python's integers, among which `absent` stands for a null."""
+    limits = value_range(rows, count)
+    if limits is None or limits[1] - limits[0] > tables.MAX_LISTED:
+        raise Decline("the counts would be objects, and are none or very many")
+    least, greatest = limits
+    entries = pd.Series([*range(least, greatest + 1), absent], dtype=object)
+    place = call("subtract", exprs.cast(count, dtypes.INT64), integer(least))
+    return tables.entry_at(call("coalesce", place, integer(len(entries) - 1)), entries)
 
 
 def _tried(strings: pd.Series, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Outcome:

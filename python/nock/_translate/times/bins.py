@@ -200,7 +200,7 @@ def _every_bin(rows: Rows, number: Expr, count: int, requests: Sequence[Request]
         raise Decline("the bins are very many")
     dtype = pd.CategoricalDtype(pd.RangeIndex(count))
     keys = [Column(exprs.cast(number, dtypes.required_type(dtype)), dtype)]
-    requests = with_wide_means(requests, rows, keys, True)
+    requests = with_wide_means(requests, rows, (), sort=True, dropna=True, in_blocks=in_blocks)
     try:
         return group(rows, keys, requests, sort=True, dropna=True, observed=False, in_blocks=in_blocks)
     except (Invalid, NeedsValues):

@@ -220,11 +220,14 @@ def _counted(
 ) -> Column:
     """Numbers of `unit`s. A fraction among them makes the result's unit nanoseconds."""
     kind, family = kind_of(column), family_of(column)
-    is_usual = family is Family.NUMPY or (family is Family.MASKED and kind != "f")
-    if type(unit) is not str or unit not in _NANOSECONDS or not is_usual or column.expr.type == dtypes.UINT64:
+    is_usual = family is Family.NUMPY or (family in (Family.MASKED, Family.ARROW) and kind != "f")
+    if type(unit) is not str or unit not in _NANOSECONDS or not is_usual:
         raise Decline(f"nock cannot count the unit {unit!r} in the dtype {column.dtype}")
     dtype, size = probe(convert, (column,), unit, *options).dtype, _NANOSECONDS[unit]
     value = exprs.with_nulls(column)
+    may_be_floats = kind != "f" and value.type.width == 8 and (kind == "u" or family is Family.ARROW)
+    if may_be_floats and exprs.any_row(rows, exprs.outside(value, -(2**53), 2**53)):
+        raise Decline("pandas may read large integers as floats, or refuse them")
     if kind == "f":
         value = exprs.cast(value, dtypes.FLOAT64)
         if exprs.any_row(rows, call("not_equal", value, call("trunc", value))):

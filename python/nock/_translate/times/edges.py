@@ -19,6 +19,7 @@ from nock._native import Expr, call, literal
 from nock._translate.trials import REFUSED, trial
 
 _INT64 = np.dtype(np.int64)
+_LONGEST_SPAN = 2**63 - 2**60  # which leaves room for the first and the last bin
 _MOST_UNEVEN = 1 << 24
 
 
@@ -91,7 +92,7 @@ def rising_index(index: RowIndex, times: Expr) -> pd.Index | None:
 
 
 def _checked(ends: Any, has_missing: bool) -> Span:
-    if int(ends.asi8[1]) - int(ends.asi8[0]) >= 2**62:
+    if int(ends.asi8[1]) - int(ends.asi8[0]) >= _LONGEST_SPAN:
         raise Decline("the times are too far apart")
     return Span(ends, bool(has_missing))
 
@@ -129,6 +130,8 @@ def edges_of(frame: Frame, times: Column, name: Any, options: dict[str, Any]) ->
         with_gap = laid_out(span.ends.insert(0, pd.NaT), lambda series: series.resample(**options))
         if not labels.equals(labels := private.bin_labels(with_gap)):
             raise Decline("a missing time changes pandas' bins")
+    if int(starts[-1]) - int(starts[0]) >= 2**63:
+        raise Decline("the times are too far apart")
     if not starts[0] <= span.ends.asi8[0] <= span.ends.asi8[1] < starts[-1]:
         raise Decline("some times fall outside pandas' bins")
     return Edges(Scale(starts, step), labels, resampler, span)

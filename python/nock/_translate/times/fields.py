@@ -7,6 +7,7 @@ import warnings
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from nock import _errors
 from nock._compute import exprs, wall_clock
@@ -18,6 +19,7 @@ from nock._model import Column, Frame, dtypes
 from nock._model.dtypes import Family
 from nock._native import Expr, call, literal
 from nock._registry import translates
+from nock._translate.trials import REFUSED, trial
 
 _FIELDS = {
     **{
@@ -110,8 +112,8 @@ def date(series: pd.Series) -> pd.Series:
 @translates("Series.dt.normalize")
 def normalize(series: pd.Series) -> pd.Series:
     frame, expr, outcome = _prepare(series, "normalize", "M")
-    if expr.type.zone is not None and outcome.family is Family.ARROW:
-        raise Decline("Arrow has rules of its own for midnight in a time zone")
+    if outcome.family is Family.ARROW:
+        return _deliver(frame, wall_clock.localized_by_arrow(wall_clock.midnight(expr), expr.type), outcome)
     return _deliver(frame, wall_clock.localized(frame.rows, wall_clock.midnight(expr), expr.type), outcome)
 
 
@@ -156,8 +158,16 @@ _register_part("microseconds", 10**3, 10**6)
 _register_part("nanoseconds", 1, 10**3)
 
 
+@functools.cache
+def _arrow_refuses_long_durations() -> bool:
+    return trial(pd.Series([2**60], dtype="duration[ns][pyarrow]").dt.total_seconds) is REFUSED
+
+
 @translates("Series.dt.total_seconds")
 def total_seconds(series: pd.Series) -> pd.Series:
     frame, expr, outcome = _prepare(series, "total_seconds", "m")
-    ticks = exprs.cast(exprs.cast(expr, dtypes.INT64), dtypes.FLOAT64)
+    ticks = exprs.cast(expr, dtypes.INT64)
+    if outcome.family is Family.ARROW and _arrow_refuses_long_durations():
+        ticks = exprs.safely_cast(ticks, dtypes.FLOAT64, pa.ArrowInvalid)
+    ticks = exprs.cast(ticks, dtypes.FLOAT64)
     return _deliver(frame, call("divide", ticks, exprs.cast(_ticks_in(expr, 1), dtypes.FLOAT64)), outcome)

@@ -53,8 +53,10 @@ def _round(
     offset = to_offset(freq)
     step = wall_clock.whole_ticks(pd.Timedelta(offset.nanos), expr.type.unit)
     is_arrow = _is_arrow(dtype)
-    if step <= 0 or (is_arrow and (expr.type.zone or ticks_in(expr, SECONDS_PER_DAY) % step)):
+    if step <= 0 or (is_arrow and ticks_in(expr, SECONDS_PER_DAY) % step):
         raise Decline(f"nock cannot {name} the dtype {dtype} to {freq!r}")
+    if is_arrow and expr.type.zone:
+        return new_series(frame.with_columns([Column(_rounded_by_arrow(name, expr, step), dtype)]))
     wall = wall_clock.shown(expr)
     value = ticks(wall)
     count = call("floor_divide", value, int64(step))
@@ -69,6 +71,20 @@ def _round(
     rounded = exprs.cast(call("multiply_checked", count, int64(step), tag=tag), wall.type)
     result = wall_clock.localized(frame.rows, rounded, expr.type, ambiguous, nonexistent)
     return new_series(frame.with_columns([Column(result, dtype)]))
+
+
+def _rounded_by_arrow(name: str, expr: Expr, step: int) -> Expr:
+    """Arrow finds the neighbours on the wall clock, and chooses between them as instants."""
+    wall = wall_clock.floored(wall_clock.shown(expr), step)
+    below = wall_clock.localized_by_arrow(wall, expr.type)
+    if name == "floor":
+        return below
+    later = exprs.cast(call("add", ticks(wall), int64(step)), wall.type)
+    above = wall_clock.localized_by_arrow(call("if_else", call("less", below, expr), later, wall), expr.type)
+    if name == "ceil":
+        return above
+    down, up = call("subtract", ticks(expr), ticks(below)), call("subtract", ticks(above), ticks(expr))
+    return call("if_else", call("less", down, up), below, above)
 
 
 for _name in ("floor", "ceil", "round"):
@@ -124,7 +140,8 @@ def _iso_part(series: pd.Series, label: str) -> Any:
 def isocalendar(series: pd.Series) -> pd.DataFrame:
     frame = frame_of(series)
     column, labels = frame.only, ("year", "week", "day")
-    if dtypes.family(column.dtype) is not Family.NUMPY or column.dtype.kind != "M":
+    is_arrow = _is_arrow(column.dtype)
+    if column.expr.type.kind != "M" or (is_arrow and not _arrow_calendar_has_labels()):
         raise Decline(f"nock has no isocalendar of the dtype {column.dtype}")
     wall_clock.require_readable(frame.rows, column)
     date = wall_clock.day_of(column.expr)
@@ -135,9 +152,18 @@ def isocalendar(series: pd.Series) -> pd.DataFrame:
     for label, part in zip(
         labels, (call("year", thursday), week, call("add", weekday, int64(1))), strict=True
     ):
-        dtype = probe(_iso_part, (column,), label).dtype
-        columns.append(Column(exprs.cast(part, dtypes.required_type(dtype)), dtype))
-    return new_frame(_index_set(frame.with_columns(columns, Labels(labels))))
+        outcome = probe(_iso_part, (column,), label)
+        value = exprs.cast(part, dtypes.required_type(outcome.dtype))
+        if outcome.absent is not pd.NA:  # pandas shows what Arrow stores under a null
+            value = call("coalesce", value, literal(value.type, int(outcome.absent)))
+        columns.append(Column(value, outcome.dtype))
+    result = frame.with_columns(columns, Labels(labels))
+    return new_frame(result if is_arrow else _index_set(result))
+
+
+@functools.cache
+def _arrow_calendar_has_labels() -> bool:
+    return bool(pd.Series([0], [7], "timestamp[s][pyarrow]").dt.isocalendar().index[0] == 7)
 
 
 def _index_set(frame: Frame) -> Frame:

@@ -38,12 +38,15 @@ def _localized(rows: Rows, column: Column, zone: Any, ambiguous: Any, nonexisten
     dtype = _target(column, "tz_localize", zone)
     engine = dtypes.required_type(dtype)
     is_usual = type(ambiguous) is type(nonexistent) is str and ambiguous == nonexistent == "raise"
-    if engine.zone is None and is_usual and dtypes.family(dtype) is Family.NUMPY:
-        return Column(wall_clock.shown(column.expr), dtype)
-    if engine.zone is None or (
-        dtypes.family(dtype) is Family.ARROW and (engine.zone != "UTC" or not is_usual)
-    ):
+    is_arrow = dtypes.family(dtype) is Family.ARROW
+    if not is_usual and (is_arrow or engine.zone is None):
         raise Decline(f"nock cannot give the dtype {column.dtype} that zone by these rules")
+    if engine.zone is None:
+        wall_clock.require_readable(rows, column)
+        return Column(wall_clock.shown(column.expr), dtype)
+    if is_arrow:
+        wall_clock.require_arrow_rules(rows, column.expr, engine.zone)
+        return Column(wall_clock.localized_by_arrow(column.expr, engine), dtype)
     return Column(wall_clock.localized(rows, column.expr, engine, ambiguous, nonexistent), dtype)
 
 

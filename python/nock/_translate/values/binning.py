@@ -80,15 +80,20 @@ def qcut(
     x: Any, q: Any, labels: Any = None, retbins: bool = False, precision: int = 3, duplicates: str = "raise"
 ) -> Any:
     frame = _subject(x)
-    if frame.only.dtype == np.float32 or (pd.api.types.is_integer(q) and not 0 < q <= _MAX_QUANTILES):
-        raise Decline("the values are float32, or the quantiles are none or very many")
+    if pd.api.types.is_integer(q) and not 0 < q <= _MAX_QUANTILES:
+        raise Decline("the quantiles are none or very many")
     if pd.api.types.is_integer(q):
         shares = np.linspace(0, 1, q + 1)
         q = np.where(q * shares == np.arange(q + 1), shares, np.nextafter(shares, 1))  # as pandas rounds them
     elif not pd.api.types.is_list_like(q):
         raise Decline(f"q is a {type(q).__name__}")
     series = new_series(frame)
-    edges = quantiles.of_series(series, q)
+    edges = quantiles.of_series(
+        new_series(frame.filter(exprs.negated(exprs.is_missing_in(frame.only))))
+        if frame.only.dtype == np.float32
+        else series,
+        q,
+    )
     return cut(series, pd.Index(edges), True, labels, retbins, precision, True, duplicates)
 
 
@@ -112,9 +117,12 @@ def _comparable(column: Column, edges: pd.Index) -> tuple[Expr, np.ndarray]:
     if kinds in ({"M"}, {"m"}):
         times = shown(lambda given: given.as_unit(values.type.unit, round_ok=False), edges.array)
         return exprs.cast(values, dtypes.INT64), times.view(np.int64)
-    if not kinds <= set("iuf") or (np.uint64 in (column.dtype, edges.dtype) and "f" not in kinds):
+    if not kinds <= set("iuf"):
         raise Decline(f"nock cannot place the dtype {column.dtype} among edges of the dtype {edges.dtype}")
-    engine = dtypes.FLOAT64 if "f" in kinds else dtypes.INT64
+    is_wide = np.uint64 in (column.dtype, edges.dtype)
+    if is_wide and "f" not in kinds and np.abs(edges.to_numpy(float)).max() >= 2**53:
+        raise Decline("an edge is too large to compare with unsigned integers")
+    engine = dtypes.FLOAT64 if "f" in kinds or is_wide else dtypes.INT64
     return exprs.cast(values, engine), edges.to_numpy(engine.name)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from nock._compute import exprs
 from nock._compute.operands import family_of, is_missing
-from nock._decline import Decline
+from nock._decline import Decline, Unsettled
 from nock._model import Column, Frame, dtypes
 from nock._model.dtypes import Family
 from nock._native import Expr, call, literal
@@ -26,7 +26,7 @@ def is_pattern(key: Any, regex: bool) -> bool:
 def by_patterns(frame: Frame, column: Column, pairs: Sequence[tuple[Any, Any]], regex: bool) -> Column:
     """Each pair in turn edits the strings in which it matched before any was edited."""
     if family_of(column) is Family.ARROW or column.witness is not None or len(pairs) > _MAX_PATTERNS:
-        raise Decline("the strings are Arrow's or of mixed kinds, or the patterns are very many")
+        raise Unsettled("the strings are Arrow's or of mixed kinds, or the patterns are very many")
     original = current = column.expr
     missing = column.missing
     for key, new in pairs:

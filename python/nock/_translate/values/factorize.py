@@ -10,7 +10,7 @@ import pandas as pd
 from nock._compute import categories, exprs, lookup, tables
 from nock._compute.classes import shown
 from nock._compute.operands import family_of
-from nock._decline import Decline
+from nock._decline import Decline, Unsettled
 from nock._deferred import evaluate_now, frame_of
 from nock._model import Column, dtypes
 from nock._model.dtypes import Family
@@ -28,7 +28,7 @@ def factorize(values: Any, sort: bool = False, use_na_sentinel: bool = True) -> 
     column = frame.only
     key = exprs.with_nulls(column)
     if column.witness is not None or (key.type.kind == "f" and family_of(column) is not Family.NUMPY):
-        raise Decline("the values may be of two kinds that count as one")
+        raise Unsettled("the values may be of two kinds that count as one")
     first = frame.distinct([key], "first")
     distinct = tables.series_of(evaluate_now(first.rows, [column])[0], column.dtype)
     codes, uniques = shown(lambda sample: sample.factorize(sort, use_na_sentinel), distinct)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nock._compute import categories, exprs, numerals
+from nock._compute.classes import shown
 from nock._compute.numerals import Numeral
 from nock._compute.operands import bounds, family_of, kind_of
 from nock._decline import Decline
@@ -24,6 +25,8 @@ _NARROWER = {
     "signed": _SIGNED,
     "unsigned": (dtypes.UINT8, dtypes.UINT16, dtypes.UINT32, dtypes.UINT64),
 }
+_EXAMPLES = {Numeral.MISSING: None, Numeral.NO_NUMBER: "x", Numeral.EMPTY: ""}
+_EXAMPLES |= dict.fromkeys(numerals.WHOLES, "1") | {Numeral.FRACTION: "0.5", Numeral.LONG_FRACTION: "0.5"}
 _WHOLE_TOLERANCE = 1e-8  # within which pandas takes a float for the integer below it
 _FLOAT32_TOLERANCE = 5e-4
 
@@ -61,13 +64,12 @@ def _parsed(rows: Rows, column: Column, coerces: bool) -> Column:
     kinds = numerals.kinds_in(rows, text)
     if Numeral.ODDITY in kinds or (Numeral.NO_NUMBER in kinds and not coerces):
         raise Decline("some of the strings are not plain numbers")
-    if family in (Family.STRING, Family.ARROW):
-        if not kinds - {Numeral.MISSING, Numeral.NO_NUMBER} or Numeral.EMPTY in kinds:
-            raise Decline("the dtype depends on how pandas meets the values that are missing")
-        if family is Family.ARROW and Numeral.NO_NUMBER in kinds:
-            raise Decline("pandas puts NaN among Arrow's values")
-        kinds -= {Numeral.MISSING, Numeral.NO_NUMBER}
+    if family is Family.ARROW:
+        kinds -= {Numeral.MISSING}
     engine = dtypes.INT64 if kinds <= numerals.WHOLES else dtypes.FLOAT64
+    if family is Family.STRING:  # only some ways of being no number make floats of the others
+        sample = pd.Series([_EXAMPLES[kind] for kind in sorted(kinds)], dtype=column.dtype)
+        engine = dtypes.required_type(shown(lambda texts: pd.to_numeric(texts, "coerce"), sample).dtype)
     if (
         engine.kind == "f"
         and kinds & {Numeral.LONG_WHOLE, Numeral.LONG_FRACTION}
@@ -76,6 +78,11 @@ def _parsed(rows: Rows, column: Column, coerces: bool) -> Column:
         raise Decline("pandas rounds long numbers in its own way")
     dtype = dtypes.dtype_for(family or Family.NUMPY, engine)
     number = call("numeral_value", text, type=engine)
+    if family is Family.ARROW and kinds & {
+        Numeral.NO_NUMBER,
+        Numeral.EMPTY,
+    }:  # pandas leaves NaN among Arrow's values
+        number = call("if_else", call("is_null", text), number, exprs.with_nans(rows, number))
     return Column(call("coalesce", number, literal(engine, 0)) if dtype == np.int64 else number, dtype)
 
 
@@ -111,10 +118,9 @@ def _narrowest_integer(rows: Rows, column: Column, downcast: str) -> Type:
         if exprs.any_row(rows, call("not", call("less_equal", rest, literal(own, _WHOLE_TOLERANCE)))):
             return own
     limits = value_range(rows, values)
-    if limits is None or (
-        own.kind == "f" and not all(limit % 1 == 0 and abs(limit) < 2**53 for limit in limits)
-    ):
-        raise Decline("there are no values, or they may not survive as integers")
+    if limits is None:
+        raise Decline("there are no values")
+    limits = int(limits[0]), int(limits[1])
     for engine in _NARROWER[downcast]:
         least, greatest = bounds(engine)
         if engine.width <= own.width and least <= limits[0] and limits[1] <= greatest:
