@@ -1,4 +1,4 @@
-"""The random choices behind a program. The first option is the simplest, for Hypothesis to shrink to."""
+"""The random choices behind a program."""
 
 
 class Choices:
@@ -6,7 +6,7 @@ class Choices:
         self.random = random
 
     def number(self, lowest, highest):
-        return self.random.randint(lowest, highest)
+        return lowest + int(self.random.random() * (highest - lowest + 1))
 
     def pick(self, *options):
         return self.among(options)
@@ -35,3 +35,7 @@ class Choices:
 
 class NoCandidate(Exception):
     """The frame has no column of the kind that a step needs."""
+
+
+class InPlace(str):
+    """The text of a statement that changes its frame, where other steps give that of a value."""

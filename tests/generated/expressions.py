@@ -19,8 +19,26 @@ ORDERED = (*NUMBER, "text", "time", "date", "decimal", "duration")
 ANY = (*ORDERED, "bool", "category")
 
 
-def kind_of(series):
-    dtype = series.dtype
+def is_nullable(dtype):
+    """Whether it is one of pandas' masked dtypes, `string` or Arrow's."""
+    return getattr(dtype, "na_value", None) is pd.NA
+
+
+def are_alike(first, second):
+    """Whether values of two dtypes are looked for among each other, or put end to end, in ordinary use."""
+    if isinstance(first, pd.CategoricalDtype) and isinstance(second, pd.CategoricalDtype):
+        categories = first.categories, second.categories
+        is_same = first.ordered == second.ordered and categories[0].identical(categories[1])
+        return (is_same and first == second) or (
+            categories[0].dtype == categories[1].dtype == "str" and first != second
+        )
+    return (type(first) is type(second) and first == second) or (
+        first.kind == second.kind and first.kind in "iuf"
+    )
+
+
+def _kind_of(values):
+    dtype = values.dtype
     if isinstance(dtype, pd.ArrowDtype) and pa.types.is_date(dtype.pyarrow_dtype):
         return "date"
     if isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal(dtype.pyarrow_dtype):
@@ -30,21 +48,39 @@ def kind_of(series):
     if isinstance(dtype, pd.StringDtype):
         return "text"
     if dtype == np.dtype(object):
-        return _INFERRED.get(pd.api.types.infer_dtype(series), "other")
+        if len(set(map(type, values[pd.isna(values)]))) > 1:
+            return "mixed"
+        return _INFERRED.get(pd.api.types.infer_dtype(values), "other")
+    if dtype.kind == "f" and is_nullable(dtype) and np.isnan(values.to_numpy("float64", na_value=0)).any():
+        return "other"
     return _KINDS.get(dtype.kind, "other")
 
 
+def kinds_of(frame):
+    """The kind of each column, by its label."""
+    return dict(zip(frame.columns.tolist(), map(_kind_of, frame._iter_column_arrays()), strict=True))
+
+
+def floats_of(series):
+    """The numbers that are not missing."""
+    values = series.to_numpy("float64", na_value=np.nan)
+    return values[~np.isnan(values)]
+
+
 def has_negative_zero(series):
-    values = series.dropna().to_numpy("float64") if series.dtype.kind == "f" else np.zeros(0)
+    if series.dtype.kind != "f":
+        return False
+    values = floats_of(series)
     return np.signbit(values[values == 0]).any()
 
 
 def literal(value):
     if isinstance(value, pd.Timestamp):
         zone = f", tz='UTC').tz_convert({str(value.tz)!r}" if value.tz else ""
-        return f"pd.Timestamp({str(value.tz_convert(None) if value.tz else value)!r}{zone})"
+        unit = "" if value.unit == "us" else f".as_unit({value.unit!r})"
+        return f"pd.Timestamp({str(value.tz_convert(None) if value.tz else value)!r}{zone}){unit}"
     if isinstance(value, pd.Timedelta):
-        return f"pd.Timedelta({str(value)!r})"
+        return f"pd.Timedelta({str(value)!r}).as_unit({value.unit!r})"
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, bool | int | float | str | datetime.date | Decimal):
         raise NoCandidate
@@ -57,7 +93,7 @@ class Expressions:
         self.choose = builder.choose
         self.name = name
         self.frame = builder.scope[name]
-        self.kinds = {label: kind_of(series) for label, series in self.frame.items()}
+        self.kinds = builder.kinds[name]
 
     def labels(self, *kinds):
         return [label for label, kind in self.kinds.items() if kind in kinds]
@@ -66,13 +102,85 @@ class Expressions:
         return self.choose.among(self.labels(*kinds))
 
     def column(self, label):
-        return f"{self.name}.{label}" if self.choose.one_in(2) else f"{self.name}[{label!r}]"
+        is_attribute = self.choose.one_in(2) and not hasattr(pd.DataFrame, label)
+        return f"{self.name}.{label}" if is_attribute else f"{self.name}[{label!r}]"
+
+    def assigned(self, value):
+        return f"{self.name}.assign({self.choose.among('xyzak')}={value})"
+
+    def require_plain_zeros(self, keys):
+        """Arrow tells -0.0 from 0.0, and pandas then orders them as it finds them, or fails."""
+        for series in (self.frame[key] for key in keys if self.kinds[key] == "float"):
+            if isinstance(series.dtype, pd.ArrowDtype) and has_negative_zero(series):
+                raise NoCandidate
+
+    def keys(self, most, *kinds):
+        """Labels to group, sort or join by."""
+        keys = self.choose.some(self.labels(*kinds or ANY), most)
+        self.require_plain_zeros(keys)
+        return keys
+
+    def labelling_keys(self, most, *kinds):
+        """Keys whose values label the result. The label of a group of zeros may have either sign."""
+        keys = self.keys(most, *kinds)
+        if any(has_negative_zero(self.frame[key]) for key in keys if self.kinds[key] == "float"):
+            self.builder.note_inexact(0)
+        return keys
+
+    def other_label(self, taken, *kinds):
+        return self.choose.among([label for label in self.labels(*kinds) if label not in taken])
+
+    def require_values(self, *labels):
+        """Some row has a value in all of these columns. Without one, pandas has nothing to infer from."""
+        if not np.logical_and.reduce([~pd.isna(self.frame[label].array) for label in labels]).any():
+            raise NoCandidate
+
+    def require_flat_index(self):
+        if self.frame.index.nlevels > 1:
+            raise NoCandidate
 
     def value(self, label):
         """Usually a value that the column has, so that filters keep some rows."""
         if self.kinds[label] in NUMBER and self.choose.one_in(4):
             return self.constant()
-        return literal(self.choose.among(self.frame[label].dropna().tolist()))
+        return self.own_value(label)
+
+    def own_value(self, label):
+        values = self.frame[label].array
+        return literal(values[self.choose.among(np.flatnonzero(~pd.isna(values)))])
+
+    def written_value(self, label):
+        """NumPy's numbers make room for any other. The rest refuse what they cannot hold."""
+        return self.own_value(label) if is_nullable(self.frame[label].dtype) else self.value(label)
+
+    def sought_value(self, label):
+        """One to look for. pandas may compare very large integers as floats, unless all are int64."""
+        if self.kinds[label] != "int" or (np.abs(floats_of(self.frame[label])) < 2**53).all():
+            return self.value(label)
+        if self.frame[label].dtype != "int64":
+            raise NoCandidate
+        return self.own_value(label)
+
+    def alike(self, other, label):
+        """The label of a column of the frame `other` that may meet this one."""
+        dtype, labels = self.frame[label].dtype, other.labels(self.kinds[label])
+        return self.choose.among([own for own in labels if are_alike(dtype, other.frame[own].dtype)])
+
+    def apart(self, labels):
+        """Only one of each narrow dtype: pandas widens those together that it happens to store together."""
+        dtypes = {label: self.frame[label].dtype for label in labels}
+        is_narrow = {label: isinstance(own, np.dtype) and own.itemsize < 8 for label, own in dtypes.items()}
+        return list({dtypes[label] if is_narrow[label] else (label,): label for label in labels}.values())
+
+    def computable(self):
+        """Every label, or None for all, as `subset` takes them."""
+        labels = self.labels(*ANY)
+        if not labels:
+            raise NoCandidate
+        return None if len(labels) == len(self.kinds) else labels
+
+    def _nullable(self, dtype):
+        return f"{dtype}[pyarrow]" if self.builder.nullable == "arrow" else dtype.capitalize()
 
     def constant(self):
         if self.builder.scalars and self.choose.one_in(2):
@@ -93,17 +201,42 @@ class Expressions:
         if form <= 4:
             other = self.constant() if choose.one_in(2) else self.number(depth - 1)
             left, right = (other, inner) if choose.one_in(4) else (inner, other)
-            return f"({left} {choose.pick('+', '-', '*', '/', '+', '-', '*', '/', '//', '%')} {right})"
+            operator = choose.pick("+", "-", "*", "/", "+", "-", "*", "/", "//", "%")
+            if operator in ("//", "%"):
+                self._require_defined_division(left, right, operator)
+            return f"({left} {operator} {right})"
         if form == 5:
-            return choose.pick("(-{})", "{}.abs()", "np.abs({})", "np.floor({})", "np.sqrt({})").format(inner)
+            function = choose.pick("(-{})", "{}.abs()", "np.abs({})", "np.floor({})", "np.sqrt({})")
+            if "sqrt" in function and self.builder.dtype_of(inner).itemsize < 4:
+                raise NoCandidate  # NumPy answers in half or single precision, as the CPU likes
+            return function.format(inner)
         if form == 6:
-            other = choose.pick("", ", " + self.constant(), ", " + self._plain_number())
+            other = "" if choose.one_in(3) else f", {self._filler(inner, choose.one_in(2))}"
             return f"{inner}.{choose.pick('where', 'mask')}({self.condition(depth - 1)}{other})"
         if form == 7:
             return f"{inner}.round({choose.pick('', '1', '2')})"
         if form == 8:
-            return f"{inner}.fillna({self.constant()})"
-        return f"{inner}.astype({choose.pick('float64', 'float32', 'Float64', 'float64[pyarrow]')!r})"
+            return f"{inner}.fillna({self._filler(inner, False)})"
+        return f"{inner}.astype({choose.pick('float64', 'float32', self._nullable('float64'))!r})"
+
+    def _require_defined_division(self, left, right, operator):
+        """With these, pandas' dtype depends on what is stored under a missing divisor."""
+        if self.builder.nullable == "masked":
+            result = self.builder.dtype_of(f"{left} {operator} {right}")
+            own = self.builder.dtype_of(f"pd.Series({left})")
+            if is_nullable(result) and (own == "Float32" or not is_nullable(own)):
+                raise NoCandidate
+
+    def _filler(self, inner, is_column):
+        """What may be written among the numbers `inner`. Nullable ones refuse what they cannot hold."""
+        dtype = self.builder.dtype_of(inner)
+        if not is_column:
+            return self.choose.pick("1", "0", "100") if is_nullable(dtype) else self.constant()
+        other = self._plain_number()
+        own = self.builder.dtype_of(other)
+        if (is_nullable(own) or is_nullable(dtype)) and own != dtype:
+            raise NoCandidate
+        return other
 
     def _plain_number(self):
         label = self.label(*NUMBER, "text", "time", "bool")
@@ -115,9 +248,10 @@ class Expressions:
                 fields = ("year", "month", "day", "hour", "minute", "quarter", "day_of_week", "day_of_year")
                 return f"{column}.dt.{self.choose.among(fields)}"
             case "bool":
-                return f"{column}.astype({self.choose.pick('int64', 'Int8', 'float64')!r})"
+                return f"{column}.astype({self.choose.pick('int64', self._nullable('int8'), 'float64')!r})"
             case "int" if self.choose.one_in(6):
-                return f"{column}.astype({self.choose.pick('int64', 'int32', 'Int64', 'uint8')!r})"
+                dtype = self.choose.pick("int64", "int32", self._nullable("int64"), "uint8")
+                return f"{column}.astype({dtype!r})"
         return column
 
     def condition(self, depth=2):
@@ -140,7 +274,7 @@ class Expressions:
             case 0 | 1 | 2 if kind != "category":
                 return f"({column} {operator} {self.value(label)})"
             case 3 if kind != "category":
-                return f"({column} {operator} {self.column(self.label(kind))})"
+                return f"({column} {operator} {self.column(self._compared_with(label))})"
             case 4 if kind != "category":
                 ends = choose.keywords(inclusive=("both", "left", "right", "neither"))
                 return f"{column}.between({self.value(label)}, {self.value(label)}{ends})"
@@ -148,11 +282,17 @@ class Expressions:
                 return f"{column}.{choose.pick('notna', 'isna')}()"
             case 6:
                 return f"{column}.isin({self._other_series(label)})"
-        return f"{column}.isin([{', '.join(self.value(label) for _ in range(choose.number(0, 3)))}])"
+        return f"{column}.isin([{', '.join(self.sought_value(label) for _ in range(choose.number(0, 3)))}])"
+
+    def _compared_with(self, label):
+        return self.label(*NUMBER) if self.kinds[label] in NUMBER else self.alike(self, label)
 
     def _other_series(self, label):
         other = self.builder.some_frame()
-        series = other.column(other.label(self.kinds[label]))
+        own = self.alike(other, label)
+        if self.kinds[label] == "int":
+            other.sought_value(own)
+        series = other.column(own)
         return f"{series}[{other.condition(0)}]" if self.choose.one_in(2) else series
 
     def _text_condition(self, label):
@@ -167,7 +307,9 @@ class Expressions:
             f"contains({pattern!r}",
             f"match({pattern!r}",
         )
-        return f"{text}.str.{call}{choose.keywords(na=(False, True))})"
+        is_object = self.frame[label].dtype == object  # where a missing value would give no bool
+        options = f", na={choose.one_in(2)}" if is_object else choose.keywords(na=(False, True))
+        return f"{text}.str.{call}{options})"
 
     def text(self, label=None):
         call = self.choose.pick(
@@ -186,5 +328,5 @@ class Expressions:
         label = self.label(*ORDERED, "bool")
         column = self.column(label)
         if self.choose.one_in(2):
-            return f"{column}.fillna({self.value(label)})"
-        return f"{column}.where({self.condition(1)}{self.choose.pick('', ', ' + self.value(label))})"
+            return f"{column}.fillna({self.written_value(label)})"
+        return f"{column}.where({self.condition(1)}{self.choose.pick('', ', ' + self.written_value(label))})"

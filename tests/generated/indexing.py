@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from generated.choices import NoCandidate
-from generated.expressions import NUMBER, literal
+from generated.choices import InPlace, NoCandidate
+from generated.expressions import ANY, NUMBER, literal
 
 
 def _require_rows(f):
@@ -11,10 +11,11 @@ def _require_rows(f):
         raise NoCandidate
 
 
-def _require_plain_index(f, unique=False):
+def _require_plain_index(f, unique=False, with_times=False):
     _require_rows(f)
     index = f.frame.index
-    is_plain = index.dtype.kind == "i" or isinstance(index.dtype, pd.StringDtype)
+    is_plain = index.dtype.kind in "iU" or isinstance(index.dtype, pd.StringDtype)
+    is_plain = is_plain or (with_times and isinstance(index, pd.DatetimeIndex))
     if not is_plain or index.hasnans or (unique and not index.is_unique):
         raise NoCandidate
 
@@ -38,20 +39,63 @@ def by_position(builder, f):
 
 
 def relabel(builder, f):
-    label = f.label("int", "text")
-    if f.frame[label].dtype == object:
-        raise NoCandidate
-    return f"{f.name}.set_index({label!r}, drop=False).rename_axis(None)" + builder.choose.pick(
-        "", ".sort_index(kind='stable')", ".sort_index(axis=1)"
+    choose, keys = builder.choose, f.labelling_keys(2)
+    indexed = f"{f.name}.set_index({keys if len(keys) > 1 else keys[0]!r}"
+    options = choose.keywords(ascending=(False,), na_position=("first",))
+    return choose.pick(
+        f"{indexed})", f"{indexed}, drop=False).rename_axis({[None] * len(keys)})", f"{indexed}, append=True)"
+    ) + choose.pick("", f".sort_index({options[2:]})", ".sort_index()", ".sort_index(axis=1)")
+
+
+def by_level(builder, f):
+    choose, keys = builder.choose, f.keys(3, "int", "text", "time", "category")
+    if len(keys) == 1:
+        keys.append(f.other_label(keys, "int", "text"))
+    f.require_values(*keys)
+    last, label = len(keys) - 1, f.other_label(keys, *ANY)
+    return f"{f.name}.set_index({keys})" + choose.pick(
+        f".loc[{f.own_value(keys[0])}]",
+        f".loc[[{f.own_value(keys[0])}]]",
+        f".xs({f.own_value(keys[last])}, level={last})",
+        ".swaplevel().sort_index()",
+        f".sort_index(level={keys[last]!r})",
+        f".droplevel({choose.number(0, last)})",
+        f".reset_index(level={choose.number(0, last)})",
+        f".groupby(level={choose.number(0, last)})[{label!r}].count()",
     )
 
 
+def by_dates(builder, f):
+    label = f.label("time")
+    values = f.frame[label].array
+    if isinstance(values.dtype, pd.ArrowDtype):
+        raise NoCandidate  # which makes no DatetimeIndex
+    first, last = sorted(f"{builder.choose.among(values.dropna()):%Y-%m-%d}" for _ in range(2))
+    key = builder.choose.pick(f"{first!r} : {last!r}", repr(first[:7]), f"{first[:4]!r} :")
+    return f"{f.name}.dropna(subset=[{label!r}]).set_index({label!r}).sort_index().loc[{key}]"
+
+
+def write_by_mask(builder, f):
+    choose, label = builder.choose, f.label(*ANY)
+    value = f.own_value(label)
+    if choose.one_in(3) and f.frame.index.is_unique:
+        dtype = f.frame[label].dtype
+        value = f.column(
+            choose.among([one for one in f.labels(f.kinds[label]) if f.frame[one].dtype == dtype])
+        )
+    elif choose.one_in(4) and f.kinds[label] in ("float", "text", "time", "category"):
+        value = "None"
+    return InPlace(f"{f.name}.loc[{f.condition(1)}, {label!r}] = {value}")
+
+
 def by_label(builder, f):
-    _require_plain_index(f)
+    _require_plain_index(f, with_times=True)
     labels = _labels(builder, f)
     forms = [f".loc[{labels}]", f".drop({labels})", f".sort_index(kind='stable').loc[{labels}[0] :]"]
     if f.frame.index.is_unique:
-        forms.append(f".reindex({labels})")
+        absents = {"i": "-77", "M": f"{labels}[0] + pd.Timedelta(days=77).as_unit('s')"}
+        absent = absents.get(f.frame.index.dtype.kind, "'absent'")
+        forms += [f".reindex({labels})", f".reindex([*{labels}, {absent}])"]
     return f.name + builder.choose.among(forms)
 
 
@@ -71,14 +115,51 @@ def align(builder, f):
     if form == 2:
         return f"pd.concat([{part}, {f.name}[{label!r}].rename('beside').tail(3)], axis=1)"
     number = f.label(*NUMBER)
-    return f"({f.name}[{number!r}].head(5) - {part}[{number!r}])"
+    first, second = f"{f.name}[{number!r}].head(5)", f"{part}[{number!r}]"
+    return choose.pick(f"({first} - {second})", f"{first}.add({second}, fill_value=0)")
+
+
+def join_on_key(builder, f):
+    choose, other = builder.choose, builder.some_frame()
+    key = f.label("int", "text")
+    if (
+        other.kinds.get(key) != f.kinds[key]
+        or other.frame[key].dtype != f.frame[key].dtype
+        or len(other.kinds) < 2
+    ):
+        raise NoCandidate
+    f.require_values(key)
+    right = f"{other.name}.drop_duplicates({key!r}).set_index({key!r}).add_prefix('r')"
+    return f"{f.name}.join({right}, on={key!r}, how={choose.pick('left', 'inner')!r})"
 
 
 def evaluate(builder, f):
+    choose = builder.choose
+    if choose.one_in(3):
+        label = f.label("text", "int", "category")
+        first, second = f.sought_value(label), f.sought_value(label)
+        test = choose.pick(f"== {first}", f"in [{first}, {second}]", f"not in [{first}]", f"!= {second}")
+        return f"{f.name}.query({f'`{label}` {test}'!r})"
     first, second = f.label(*NUMBER), f.label(*NUMBER)
-    return f.name + builder.choose.pick(
-        f".query('`{first}` <= `{second}` or `{first}`.isna()')", f".eval('z = `{first}` * 2 - `{second}`')"
+    constant = choose.among(["2", "0.5", *(f"@{name}" for name in builder.scalars)])
+    return f.name + choose.pick(
+        f".query('`{first}` <= `{second}` or `{first}`.isna()')",
+        f".query('0 < `{first}` <= 7 and not `{second}` > {constant}')",
+        f".eval('z = `{first}` * 2 - `{second}`')",
+        f".eval('(`{first}` + {constant}) / `{second}`')",
     )
 
 
-STEPS = (by_position, relabel, by_label, align, evaluate)
+STEPS = (
+    by_position,
+    relabel,
+    by_level,
+    by_dates,
+    write_by_mask,
+    by_label,
+    by_label,
+    align,
+    align,
+    join_on_key,
+    evaluate,
+)

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from generated.choices import NoCandidate
-from generated.expressions import NUMBER, ORDERED, has_negative_zero
+from generated.expressions import ANY, NUMBER, floats_of, has_negative_zero, is_nullable
 
 
 def _numbers(builder, f, most):
     """Labels of columns whose values are moderate, so that no rounding or overflow decides a result."""
-    labels = builder.choose.some(f.labels(*NUMBER), most)
+    labels = f.apart(builder.choose.some(f.labels(*NUMBER), most))
     for series in map(f.frame.__getitem__, labels):
-        values = series.dropna().to_numpy("float64")
-        if not len(values) or series.dtype.itemsize < 8 or not (np.abs(values) < 1e9).all():
+        values = floats_of(series)
+        if not len(values) or not (np.abs(values) < 1e9).all():
             raise NoCandidate
         if ((values != 0) & (np.abs(values) < 1e-9)).any():
             raise NoCandidate
@@ -28,24 +28,33 @@ def _quantile(choose):
 def describe_values(builder, f):
     choose = builder.choose
     if choose.one_in(3):
-        label = f.label(*ORDERED)
+        label = f.label(*ANY)
         if has_negative_zero(f.frame[label]):
             raise NoCandidate
-        return f"{f.column(label)}.{choose.pick('mode()', 'value_counts()', 'is_unique', 'hasnans')}"
+        return f"{f.column(label)}.{choose.pick('mode()', 'unique()', 'unique()', 'is_unique', 'hasnans')}"
     labels = _numbers(builder, f, 3)
     if choose.one_in(2):
         return f"{f.column(labels[0])}.{choose.pick('describe()', 'idxmax()', 'argmin()', _quantile(choose))}"
     return f"{f.name}[{labels}].{choose.pick('describe()', 'corr()', 'sem()', _quantile(choose))}"
 
 
+def pick_extremes(builder, f):
+    choose, label = builder.choose, f.label(*NUMBER)
+    method = f"{choose.pick('nlargest', 'nsmallest')}({choose.pick(1, 3, 5)}"
+    return choose.pick(f"{f.name}.{method}, {label!r})", f"{f.column(label)}.{method})")
+
+
 def reduce_rows(builder, f):
     function = builder.choose.pick("sum", "mean", "min", "max", "count", "any", "std")
-    return f"{f.name}[{_numbers(builder, f, 4)}].{function}(axis=1)"
+    labels = _numbers(builder, f, 4)
+    if any(is_nullable(dtype) and dtype.itemsize < 8 for dtype in f.frame[labels].dtypes):
+        raise NoCandidate
+    return f"{f.name}[{labels}].{function}(axis=1)"
 
 
 def describe_groups(builder, f):
     choose = builder.choose
-    key, (label,) = f.label(*ORDERED, "bool"), _numbers(builder, f, 1)
+    key, (label,) = f.label(*ANY), _numbers(builder, f, 1)
     keys = f.frame[key]
     if (
         key == label
@@ -54,10 +63,15 @@ def describe_groups(builder, f):
         or isinstance(f.frame.index, pd.MultiIndex)
     ):
         raise NoCandidate
+    if choose.one_in(5):
+        pair = [label, *_numbers(builder, f, 1)]
+        if len({key, *pair}) < 3:
+            raise NoCandidate
+        return f"{f.name}.groupby({key!r})[{pair}].corr()"
     method = choose.pick(
         "describe()", "sem()", "quantile(0.3)", "quantile([0.2, 0.9])", "transform('median')"
     )
     return f"{f.name}.groupby({key!r}{choose.keywords(sort=(False,))})[{label!r}].{method}"
 
 
-STEPS = (describe_values, reduce_rows, describe_groups)
+STEPS = (describe_values, describe_values, pick_extremes, reduce_rows, describe_groups)

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from differential.samples import on_backend
 
@@ -12,6 +13,11 @@ _WORDS = ["a", "b", "", "ab", "B", " a ", "é", "ß", "日本", "🙂", "a\0b", 
           "thirteen byte", "thirteen bytf", "é" * 40]  # fmt: skip
 _STAMPS = ["2020-01-01", "2020-02-29 12:30:00", "1969-12-31 23:59:59", "2021-03-28 01:30:00", "1995-03-15",
            "2020-12-31 23:00:00", "1700-01-01", "2200-06-30"]  # fmt: skip
+# Around the changes of the clocks in Berlin and New York. With a zone, these are in UTC.
+_CHANGES = ["2021-03-27 23:10:00", "2021-03-28 00:59:59", "2021-03-28 01:00:00", "2021-03-28 02:30:00",
+            "2021-03-29", "2021-03-14 06:45:00", "2021-03-14 07:15:00", "2021-03-31 22:00:00"]  # fmt: skip
+_CHANGES_BACK = ["2021-10-30 12:00:00", "2021-10-31 00:30:00", "2021-10-31 01:30:00", "2021-10-31 02:30:00",
+                 "2021-11-01", "2021-11-07 05:30:00", "2021-11-07 06:30:00"]  # fmt: skip
 _FLOATS = [0.0, 1.0, 2.0, -1.0, 0.5, 2.5, -3.25, 100.0]
 _WILD_FLOATS = [-0.0, 0.0, 0.1, 1 / 3, 1e30, -1e30, 2.0**53, 1e-30, float("inf"), float("-inf")]
 
@@ -24,11 +30,9 @@ def _integers(dtype, extreme):
     )
 
 
-def _kind_of_column(choose):
+def _kind_of_column(choose, backend, nullable):
     """A dtype as `column` takes it, and values for it."""
-    family = choose.pick(
-        "int64", "int64", "float", "str", "int", "bool", "time", "date", "float", "str", "rare"
-    )
+    family = choose.pick(*("int64", "float", "str", "time") * 2, "int", "bool", "date", "category", "rare")
     if family in ("int64", "int"):
         sizes = [f"{sign}int{bits}" for sign in ("", "u") for bits in (32, 8, 16, 64)]
         dtype = "int64" if family == "int64" else choose.among(sizes)
@@ -36,10 +40,15 @@ def _kind_of_column(choose):
     if family == "float":
         return choose.pick("float64", "float64", "float32"), _WILD_FLOATS if choose.one_in(4) else _FLOATS
     if family == "time":
-        units = ("us", "ns", "ms", "s", "us, UTC", "us, Europe/Berlin")
-        return f"datetime64[{choose.among(units)}]", _STAMPS
+        units = ("us", "ns", "ms", "s", "us, UTC", "us, Europe/Berlin", "ns, America/New_York")
+        unit, stamps = choose.among(units), choose.pick(_STAMPS, _CHANGES, _CHANGES_BACK)
+        if stamps is _STAMPS and (unit.startswith("ns") or ("/" in unit and nullable == "arrow")):
+            stamps = [*_STAMPS[:-2], "1850-01-01", "2036-06-30"]
+        return f"datetime64[{unit}]", stamps
     if family == "rare":
-        family = choose.pick("decimal", "timedelta64[us]", "category", "object")
+        family = choose.pick("decimal", "timedelta64[us]", "object")
+    if family == "category" and backend == "arrow":
+        family = "str"  # Arrow's reader would give a dictionary, which is no categorical
     return family, {
         "bool": [False, True],
         "date": [stamp[:10] for stamp in _STAMPS],
@@ -56,9 +65,18 @@ def column(dtype, backend, values):
     if dtype in ("date", "decimal"):
         parse = Decimal if dtype == "decimal" else datetime.date.fromisoformat
         series = pd.Series([value and parse(value) for value in values], dtype=object)
+    elif "," in dtype:
+        zoned = pd.api.types.pandas_dtype(dtype)
+        series = pd.Series(values, dtype=f"datetime64[{zoned.unit}, UTC]").astype(zoned)
     else:
         series = pd.Series(values, dtype=dtype)
-    has_no_arrow_type = dtype in ("category", "object") or (series.dtype == object and missing.all())
+    if dtype == "decimal" and backend == "arrow":
+        return series.astype(pd.ArrowDtype(pa.decimal128(9, 2)))
+    if dtype == "date" and backend == "arrow":
+        return series.astype(pd.ArrowDtype(pa.date32()))
+    if series.dtype.kind in "Mm" and backend == "arrow":  # Arrow would subtract the NaT under a null
+        return pd.Series(series.tolist(), dtype=on_backend(series, backend).dtype)
+    has_no_arrow_type = dtype in ("category", "object")
     return series if has_no_arrow_type else on_backend(series, backend)
 
 
@@ -119,23 +137,29 @@ def _long_source(choose, dtype, step, backend, rows):
     return f"long_column{dtype, backend, rows, distinct, step, order, nulls, choose.number(0, 999)}"
 
 
-def table_sources(choose, backend, is_long):
+def table_sources(choose, backend, nullable, is_long):
     """A few tables by name. A label has one dtype in all of them, so that they can be joined.
 
     Long tables pass the sizes at which the engine partitions, and changes its kinds of hash table.
     """
     kinds = {"k": ("int64", 1 if is_long else [0, 1, 2, 3, 4])}
-    kinds |= {label: (_long_kind if is_long else _kind_of_column)(choose) for label in "abcdef"}
-    backends = {
-        label: choose.pick("numpy", "masked", "arrow") if backend == "mixed" else backend for label in kinds
+    kinds |= {
+        label: _long_kind(choose) if is_long else _kind_of_column(choose, backend, nullable)
+        for label in "abcdef"
     }
+    backends = {label: choose.pick("numpy", nullable) if backend == "mixed" else backend for label in kinds}
+    if backend == "mixed" and nullable == "arrow":  # whose strings Parquet would bring back as `string`
+        backends |= {label: "numpy" for label, (dtype, _) in kinds.items() if dtype == "str"}
     source = _long_source if is_long else _column_source
     sources = {}
     for number in range(choose.number(1, 3)):
         rows = choose.among((5000, 70, 20_000, 90_000) if is_long else (4, 7, 10, 13, 17, 24, 9, 2, 1, 0))
         columns = "".join(
             f"    {label!r}: {source(choose, *kinds[label], backends[label], rows)},\n"
-            for label in ["k", *choose.some("abcdef", 3 if is_long else 5)]
+            for label in [
+                "k",
+                *choose.random.sample("abcdef", choose.number(1, 3) if is_long else choose.number(2, 5)),
+            ]
         )
         index = "" if is_long else _index_source(choose, rows)
         sources[f"t{number}"] = f"pd.DataFrame({{\n{columns}}}){index}"

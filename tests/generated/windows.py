@@ -1,10 +1,9 @@
 """Statements that compute over rolling, expanding and decaying windows."""
 
 import numpy as np
-import pandas as pd
 
 from generated.choices import NoCandidate
-from generated.expressions import NUMBER
+from generated.expressions import NUMBER, floats_of
 
 _EXACT = ("count()", "min()", "max()", "first()", "last()", "nunique()", "quantile(0.4, 'lower')")
 _ROUNDED = ("sum()", "mean()", "median()", "quantile(0.75)", "var()", "var(ddof=0)")
@@ -17,10 +16,10 @@ def _by_rows(choose):
 
 
 def _grouping(builder, f, label):
-    key = builder.choose.among([other for other in f.labels("int", "text") if other != label])
-    keys, index = f.frame[key], f.frame.index
-    is_plain = index.nlevels == 1 and (index.dtype.kind in "iuf" or index.dtype == "str")
-    if not is_plain or keys.isna().all() or (isinstance(keys.dtype, pd.ArrowDtype) and keys.hasnans):
+    key = f.other_label([label], "int", "text", "category")
+    f.require_values(key)
+    f.require_flat_index()
+    if f.frame.index.dtype in ("object", "category"):
         raise NoCandidate
     return f"{f.name}.groupby({key!r})[{label!r}]"
 
@@ -29,8 +28,6 @@ def over_window(builder, f):
     choose = builder.choose
     label = f.label(*NUMBER)
     subject = _grouping(builder, f, label) if choose.one_in(3) else f.column(label)
-    values = f.frame[label].dropna().to_numpy("float64")
-    size = float(np.abs(values[np.isfinite(values)]).max(initial=1))
     if choose.one_in(4):
         options = choose.keywords(adjust=(False,), ignore_na=(True,), min_periods=(2,))
         window = f"ewm({choose.pick('com=1', 'span=9', 'halflife=2.5', 'alpha=0.9')}{options})"
@@ -38,8 +35,29 @@ def over_window(builder, f):
     else:
         window = f"expanding({choose.number(0, 3)})" if choose.one_in(4) else _by_rows(choose)
         statistic = choose.among(_EXACT + _ROUNDED)
+    _note_rounding(builder, f.frame[label], statistic)
+    return f"{subject}.{window}.{statistic}"
+
+
+def over_time(builder, f):
+    choose, clock, label = builder.choose, f.label("time"), f.label(*NUMBER)
+    keys = [f.other_label([label], "int", "text")] if choose.one_in(3) else []
+    f.require_values(clock, *keys)
+    rows = f"{f.name}.dropna(subset={[clock, *keys]}).sort_values({clock!r}).set_index({clock!r})"
+    options = choose.keywords(min_periods=(2,), closed=("left", "both"))
+    window = f"rolling({choose.pick('90min', '1D', '400D')!r}{options})"
+    statistic = choose.among(_EXACT + _ROUNDED)
+    _note_rounding(builder, f.frame[label], statistic)
+    return f"{rows}{f'.groupby({keys})' if keys else ''}[{label!r}].{window}.{statistic}"
+
+
+def _note_rounding(builder, series, statistic):
     if statistic not in _EXACT:
+        values = floats_of(series)
+        size = float(np.abs(values[np.isfinite(values)]).max(initial=1))
         if size > 1e100:
             raise NoCandidate  # whether it overflows depends on the order of the additions
         builder.note_inexact(size**2 if statistic.startswith("var") else size)
-    return f"{subject}.{window}.{statistic}"
+
+
+STEPS = (over_window, over_window, over_time)
