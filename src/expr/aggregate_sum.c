@@ -186,7 +186,7 @@ static nk_status finish_decimals(nk_ctx *ctx, const nk_finish *finish, void *out
 }
 
 /* No number of rows overflows 128 bits, so only the result needs a check, and their order does not show. */
-static nk_status update_wide(nk_ctx *ctx, void *states, const nk_update *update)
+static nk_status update_checked(nk_ctx *ctx, void *states, const nk_update *update)
 {
     const int64_t *values = update->values.values;
     nk_int128 *restrict sums = states;
@@ -195,7 +195,7 @@ static nk_status update_wide(nk_ctx *ctx, void *states, const nk_update *update)
     return NK_OK;
 }
 
-static nk_status reduce_wide(nk_ctx *ctx, void *state, const nk_vector *vector)
+static nk_status reduce_checked(nk_ctx *ctx, void *state, const nk_vector *vector)
 {
     nk_int128 sum = 0;
     for (int64_t i = 0; i < vector->length; i++)
@@ -216,8 +216,8 @@ static nk_status finish_wide(nk_ctx *ctx, const nk_finish *finish, void *out)
     return NK_OK;
 }
 
-static const nk_accumulator WIDE = {sizeof(nk_int128), update_wide, reduce_wide, merge_decimals,
-                                    NK_STATE_WORDS};
+static const nk_accumulator CHECKED = {sizeof(nk_int128), update_checked, reduce_checked, merge_decimals,
+                                       NK_STATE_WORDS};
 static const nk_accumulator INTEGERS = {sizeof(uint64_t), update_integers, reduce_integers, merge_integers,
                                         NK_STATE_WORDS};
 static const nk_accumulator FLOATS = {sizeof(nk_float_sum), update_floats, reduce_floats, merge_floats,
@@ -245,7 +245,7 @@ bool nk_bind_sum(nk_type type, nk_aggregate_method *out)
 
 bool nk_bind_checked_sum(nk_type type, nk_aggregate_method *out)
 {
-    *out = (nk_aggregate_method){type, &WIDE, finish_wide};
+    *out = (nk_aggregate_method){type, &CHECKED, finish_wide};
     return type.id == NK_INT64 || type.id == NK_DURATION;
 }
 
