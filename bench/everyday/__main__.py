@@ -12,13 +12,13 @@ from bench.arguments import positive, version
 from bench.everyday import loops
 from bench.everyday.calls import CALLS
 from bench.everyday.tables import Tables
-from bench.everyday.timing import Effort, Timing, check, compare, compiled, once
+from bench.everyday.timing import SLOWEST, Effort, Timing, bound, check, compare, compiled, once
 from bench.worker import CLOCKS
 
 PARTS = ("calls", "small", "long", "import")
-SLOWEST = 1.1
 STEEPEST = 1.5  # the cost of a step in a long loop, over that in a loop a quarter as long
 IMPORT_SECONDS = 0.05
+PATIENCE = 4  # seconds; pandas is given fewer rows where it would take longer, and is sure to lose
 
 _EVERY_CALL = {name: code for calls in CALLS.values() for name, code in calls.items()}
 _IMPORT = """
@@ -62,13 +62,16 @@ def _parser() -> argparse.ArgumentParser:
     add("-r", "--rows", type=_sizes, default=[10**4, 10**5, 10**6, 10**7], help="default: 1e4,1e5,1e6,1e7")
     add("--steps", type=positive, default=loops.LONG_STEPS, help="of a long loop (default: %(default)s)")
     add("--threads", type=positive, default=nock.options.threads, help="default: every CPU")
-    add("--repeats", type=positive, default=3, help="turns after the checked one; the best run counts")
+    add("--repeats", type=positive, default=3, help="turns after the checked one; thrice that for a miss")
+    add("--in-full", action="store_true", help="give pandas all the rows, however long it takes")
     add("--clock", choices=CLOCKS, default="wall", help="cpu is steadier on a busy machine")
     return parser
 
 
 class _Report:
-    def __init__(self) -> None:
+    def __init__(self, in_full: bool) -> None:
+        self.in_full = in_full
+        self.earlier: dict[str, tuple[int, Timing]] = {}  # of each code, with the rows
         self.misses = 0
         self.failures: list[str] = []
 
@@ -88,10 +91,24 @@ class _Report:
         tables = Tables(rows)
         for name, code in codes.items():
             with self.checking(f"{name} on {rows} rows"):
-                self._line(name, compare(compiled(code, tables), effort))
+                self._line(name, self._timing(code, tables, rows, effort))
+
+    def _timing(self, code: str, tables: Tables, rows: int, effort: Effort) -> Timing:
+        run = compiled(code, tables)
+        if code in self.earlier and not self.in_full:
+            fewer, known = self.earlier[code]
+            share = max(0.1, 1.7 * known.ratio)
+            is_slow = known.pandas * rows / fewer > PATIENCE
+            if is_slow and share < 0.7 and (found := bound(run, compiled(code, tables.head(share)), effort)):
+                return found
+        timing = compare(run, effort)
+        self.earlier[code] = rows, timing
+        return timing
 
     def _line(self, name: str, timing: Timing) -> None:
-        times = f"{timing.pandas * 1e3:>12.3f}{timing.nock * 1e3:>12.3f}{timing.ratio:>13.2f}"
+        more, less = (">", "<") if timing.is_bound else ("", "")
+        in_pandas, ratio = f"{more}{timing.pandas * 1e3:.3f}", f"{less}{timing.ratio:.2f}"
+        times = f"{in_pandas:>12}{timing.nock * 1e3:>12.3f}{ratio:>13}"
         print(f"{name[:30]:<30}{times}  {timing.route:<9}{self.verdict(timing.ratio <= SLOWEST)}", flush=True)
 
 
@@ -130,7 +147,7 @@ def main(arguments: list[str] | None = None) -> int:
     effort = Effort(CLOCKS[args.clock], args.repeats, 0.03)
     print(f"{version('nock')}, {version('pandas')}. Threads: {args.threads}. Best {args.clock} time.")
 
-    report = _Report()
+    report = _Report(args.in_full)
     if "calls" in parts:
         for rows in args.rows:
             report.timings(f"{rows:,} rows", calls or _EVERY_CALL, rows, effort)

@@ -1,5 +1,6 @@
 """The tables that the timed code may name. Each is made when it is first used."""
 
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -62,6 +63,13 @@ class Tables(dict[str, Any]):
             "quotes": lambda: self["df"][["t", "k", "g"]].iloc[::3].reset_index(drop=True).copy(),
         }
 
+    def head(self, share: float) -> "Tables":
+        """The same tables, with only that share of the rows."""
+        fewer = Tables(0)
+        fewer.makers["df"] = lambda: self["df"].iloc[: int(share * len(self["df"]))]
+        return fewer
+
     def __missing__(self, name: str) -> Any:
         self[name] = self.makers[name]()
+        gc.freeze()  # so that the collection after each call has little to visit
         return self[name]

@@ -28,6 +28,7 @@ typedef struct {
 static struct {
     bool open;
     Py_ssize_t min_rows;
+    Py_ssize_t min_brisk_rows;
     Py_ssize_t min_light_rows;
     PyObject *frame_type;
     PyObject *pass_type;
@@ -122,7 +123,9 @@ static bool has_work(const gate_object *gate, PyObject *const *args, Py_ssize_t 
 {
     if (gate->flags & NK_GATE_ALWAYS)
         return true;
-    Py_ssize_t min_rows = (gate->flags & NK_GATE_LIGHT) ? settings.min_light_rows : settings.min_rows;
+    Py_ssize_t min_rows = (gate->flags & NK_GATE_LIGHT)   ? settings.min_light_rows
+                          : (gate->flags & NK_GATE_BRISK) ? settings.min_brisk_rows
+                                                          : settings.min_rows;
     if ((gate->flags & NK_GATE_DEFERRED_ONLY) ||
         ((gate->flags & NK_GATE_KEYED) && positional >= 2 && is_direct_key(args[1], positional > 2)))
         min_rows = DEFERRED_ONLY;
@@ -462,7 +465,8 @@ static PyObject *open_gates(PyObject *Py_UNUSED(module), PyObject *open)
 
 static PyObject *set_min_rows(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    if (!PyArg_ParseTuple(args, "nn:set_min_rows", &settings.min_rows, &settings.min_light_rows))
+    if (!PyArg_ParseTuple(args, "nnn:set_min_rows", &settings.min_rows, &settings.min_brisk_rows,
+                          &settings.min_light_rows))
         return NULL;
     Py_RETURN_NONE;
 }
@@ -498,6 +502,7 @@ int nk_py_add_gates(PyObject *module)
                  PyModule_AddIntConstant(module, "GATE_IN_PLACE", NK_GATE_IN_PLACE) == 0 &&
                  PyModule_AddIntConstant(module, "GATE_SENTRY", NK_GATE_SENTRY) == 0 &&
                  PyModule_AddIntConstant(module, "GATE_INDEX", NK_GATE_INDEX) == 0 &&
+                 PyModule_AddIntConstant(module, "GATE_BRISK", NK_GATE_BRISK) == 0 &&
                  PyModule_AddIntConstant(module, "GATE_LIGHT", NK_GATE_LIGHT) == 0;
     return added ? 0 : -1;
 }

@@ -15,6 +15,7 @@ enum {
     NK_GATE_SENTRY = 256, /* at the first work, the handler gives the callable that takes every call on */
     NK_GATE_LIGHT = 512,  /* pandas is so quick at it that concrete data must be longer to gain */
     NK_GATE_INDEX = 1024, /* the first argument is an Index, and only its length counts */
+    NK_GATE_BRISK = 2048, /* as NK_GATE_LIGHT, but less so */
 };
 
 int nk_py_add_gates(PyObject *module);

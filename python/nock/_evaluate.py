@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from nock import _pandas_private as private
-from nock import _run
+from nock import _run, _sharing
 from nock._convert.codes import factorized
 from nock._convert.outward import to_pandas
 from nock._model import Column, Frame, Gap, RowIndex, Rows, dtypes
 from nock._model.dtypes import ArrayLike
 from nock._model.index import ListedLevel
-from nock._model.rows import DistinctStep, SortStep, filter_step
+from nock._model.rows import DistinctStep, SortStep
 from nock._model.source import Source
 from nock._native import Array, Expr, Plan, call, literal
 from nock._options import options, switches
@@ -33,11 +33,19 @@ class Evaluated(NamedTuple):
 class Query:
     """The plan that computes some columns, and the way from its result to pandas arrays."""
 
-    def __init__(self, rows: Rows, columns: Sequence[Column], index: RowIndex | None) -> None:
+    def __init__(
+        self,
+        rows: Rows,
+        columns: Sequence[Column],
+        index: RowIndex | None,
+        whole: _sharing.Whole | None = None,
+    ) -> None:
+        """`whole` are rows in memory of which `rows` are known to be all."""
         self.rows = rows
+        self.whole = whole
         self.columns = columns
         self.index = index
-        self.unchanged = [_unchanged_source(rows, column) for column in columns]
+        self.unchanged = [_unchanged_source(rows, column) or _source_in(whole, column) for column in columns]
         computed = [column for column, source in zip(columns, self.unchanged, strict=True) if source is None]
         extra = []
         self.shared_labels: Source | None = None
@@ -63,8 +71,21 @@ class Query:
     def of(frame: Frame) -> Query:
         return Query(frame.rows, frame.columns, frame.index)
 
+    def sparing_copies(self) -> Query:
+        """This query, or one without the columns that turn out to be inputs as they are."""
+        whole = None if len(self.columns) < _sharing.LEAST_COLUMNS else _sharing.whole_of(self.rows)
+        if whole is None or (whole.rows.count or 0) <= switches.morsel_rows:
+            return self
+        shared = sum(_source_in(whole, column) is not None for column in self.columns)
+        if shared < _sharing.LEAST_COLUMNS or not whole.is_kept():
+            return self
+        return Query(self.rows, self.columns, self.index, whole)
+
     def plan(self) -> Plan:
-        return self.rows.plan.project(self.exprs)
+        plan, whole = self.rows.plan, self.whole
+        if whole and whole.width == len(plan.columns) and not any(link.merged for link in whole.links):
+            plan = whole.rows.plan
+        return plan.project(self.exprs)
 
     def is_needed(self) -> bool:
         return bool(self.exprs) or self.rows.count is None
@@ -83,10 +104,10 @@ class Query:
             for column, source in zip(self.columns, self.unchanged, strict=True)
         ]
         loans = [None if source is None else source.loan for source in self.unchanged]
-        whole = _all_kept_from(self.rows)
-        if whole is not None:  # the copies are dropped, as pandas makes none
-            for place, column in enumerate(self.columns):
-                if (source := _unchanged_source(whole, column)) is not None:
+        whole = None if self.whole else _sharing.whole_of(self.rows)
+        if whole and whole.rows.count == result.rows and not any(link.merged for link in whole.links):
+            for place, column in enumerate(self.columns):  # the copies are dropped, as pandas makes none
+                if (source := _source_in(whole, column)) is not None:
                     arrays[place], loans[place] = source.values[:], source.loan
         if self.index is None:
             return Evaluated(arrays, loans, pd.RangeIndex(result.rows))
@@ -97,6 +118,7 @@ class Query:
 
 def evaluate(queries: Sequence[Query], keep: Sequence[Plan] = ()) -> list[Evaluated]:
     """Runs the queries together, so that they share work."""
+    queries = [query.sparing_copies() for query in queries]
     parts = [part for query in queries for part in (*query.level_queries, query)]
     needed = [part for part in parts if part.is_needed()]
     ran = _run.run_together([part.plan() for part in needed], keep) if needed else ()
@@ -152,14 +174,9 @@ def count_rows(rows: Rows, keep: Sequence[Plan] = ()) -> int:
     return rows.count or 0
 
 
-def _all_kept_from(rows: Rows) -> Rows | None:
-    """The rows in memory that these were selected from, if it has turned out that none was dropped."""
-    root = rows.root
-    while root.parent is not None and (root.step is filter_step or type(root.step) is DistinctStep):
-        whole, root = root.parent, root.parent.root
-        if root.arrays is not None and root.count == rows.count:
-            return whole
-    return None
+def _source_in(whole: _sharing.Whole | None, column: Column) -> Source | None:
+    own = whole and whole.column(column)
+    return _unchanged_source(whole.rows, own) if whole and own else None
 
 
 def whole_arrow_input(rows: Rows, column: Column) -> ArrayLike | None:
@@ -265,6 +282,12 @@ def _level(index: RowIndex, number: int, labels: ArrayLike, listed: ArrayLike) -
     basis = index.basis
     if basis and isinstance(known := basis.levels[number], ListedLevel):
         level = known.listed(index.sorted_levels)
+        if (
+            len(labels) >= options.min_rows
+            and labels.dtype.kind in "OU"
+            and (found := factorized(labels, False))
+        ):
+            return np.append(level.get_indexer(private.flat_index(found[1], None)), -1)[found[0]], level
         return level.get_indexer(private.flat_index(labels, None)), level
     if isinstance(labels, pd.Categorical) and not (basis and basis.is_grouped):
         every = pd.Categorical.from_codes(np.arange(len(labels.categories)), dtype=labels.dtype)
@@ -273,7 +296,9 @@ def _level(index: RowIndex, number: int, labels: ArrayLike, listed: ArrayLike) -
         parts = [listed, labels]
         labels = np.concatenate(parts) if isinstance(labels, np.ndarray) else private.concatenated(parts)
     lists_missing = basis is not None and basis.lists_missing
-    sort = index.sorted_levels and number < len(index.levels) - (basis.as_found if basis else 0)
+    sort = (index.sorted_levels or bool(basis and basis.sorts_unlisted)) and number < len(index.levels) - (
+        basis.as_found if basis else 0
+    )
     if len(labels) >= options.min_rows and not lists_missing and (found := factorized(labels, sort)):
         return found[0][len(listed) :], private.flat_index(found[1], None)
     values = private.flat_index(labels, None)

@@ -423,6 +423,7 @@ GATE_STAND_IN: int
 GATE_WRITES: int
 GATE_IN_PLACE: int
 GATE_SENTRY: int
+GATE_BRISK: int
 GATE_LIGHT: int
 GATE_INDEX: int
 
@@ -474,4 +475,4 @@ def add_detour(function: object, make_gate: Callable[[Callable[..., Any]], Gate]
     """Sends its calls for good through a gate, made from a direct way to call it. False if that cannot be."""
 
 def open_gates(is_open: bool, /) -> None: ...
-def set_min_rows(rows: int, light_rows: int, /) -> None: ...
+def set_min_rows(rows: int, brisk_rows: int, light_rows: int, /) -> None: ...

@@ -124,12 +124,13 @@ class _Settings:
 
 _THREADS, _BATCH_ROWS, _MORSEL_ROWS = _native.default_settings()
 _MIN_ROWS = 100_000
+_MIN_BRISK_ROWS = 500_000
 _MIN_LIGHT_ROWS = 2_000_000
 
 
 def _apply_min_rows(rows: int) -> None:
-    """The default is higher for the calls that NumPy does in one quick pass. A chosen value holds for all."""
-    _native.set_min_rows(rows, _MIN_LIGHT_ROWS if rows == _MIN_ROWS else rows)
+    """The default is higher for the calls that pandas is quickest at. A chosen value holds for all."""
+    _native.set_min_rows(rows, *((_MIN_BRISK_ROWS, _MIN_LIGHT_ROWS) if rows == _MIN_ROWS else (rows, rows)))
 
 
 class Options(_Settings):

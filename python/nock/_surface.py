@@ -33,19 +33,35 @@ _VIEWS = frozenset(
         *("reorder_levels", "select_dtypes", "set_axis", "swaplevel", "tail", "to_frame"),
     }
 )
-# One quick pass in NumPy, or none: on concrete data, planning would take longer than the work.
+# On concrete data the engine must win back the time that a translation takes. docs/front-end.md lists these.
+# One quick pass in NumPy, or none: a few milliseconds for a million rows.
 _LIGHT = (SPECIAL_METHODS - {"__getitem__"}) | {
     *("abs", "add", "sub", "mul", "div", "truediv", "eq", "ne", "lt", "le", "gt", "ge", "between", "astype"),
-    *("resample", "asfreq"),
-    *("equals", "factorize"),
-    *("isna", "isnull", "notna", "notnull", "count", "sum", "mean", "min", "max", "any", "all"),
-    *("idxmin", "idxmax", "argmin", "argmax", "hasnans", "skew", "kurt"),
-    *("len", "strip", "lstrip", "rstrip", "slice", "zfill", "lower", "upper"),
-    *("isalpha", "isalnum", "isdigit"),
-    *("assign", "insert", "concat", "shift", "diff", "pct_change", "ffill", "bfill", "merge_asof"),
-    *("std", "var"),
-    *("cumsum", "cumprod", "cummin", "cummax", "first_valid_index", "last_valid_index"),
+    *("isna", "isnull", "notna", "notnull", "count", "sum", "mean", "min", "max", "any", "all", "equals"),
+    *(
+        "idxmin",
+        "idxmax",
+        "argmin",
+        "argmax",
+        "hasnans",
+        "skew",
+        "kurt",
+        "first_valid_index",
+        "last_valid_index",
+    ),
+    *("assign", "insert", "shift", "diff", "ffill", "bfill", "cumsum", "cumprod"),
 }
+# About ten milliseconds for a million rows.
+_BRISK = frozenset(
+    {
+        *("std", "var", "sem", "cov", "pct_change", "cummin", "cummax", "unique", "duplicated", "factorize"),
+        *("concat", "resample", "asfreq", "merge_asof"),
+    }
+)
+
+
+def _size_rule(name: str) -> int:
+    return _native.GATE_LIGHT if name in _LIGHT else _native.GATE_BRISK if name in _BRISK else 0
 
 
 class _Owner(NamedTuple):
@@ -142,9 +158,9 @@ def _method_gate(owner: _Owner, name: str, function: Callable[..., Any]) -> _nat
         flags |= _native.GATE_STAND_IN
     if owner.subject is None:
         warning, in_place = chained_warning(name)
-        flags |= in_place | (_native.GATE_LIGHT if name in _LIGHT else 0)
+        flags |= in_place | _size_rule(name)
     if owner.cls is classes.Resampler:
-        flags |= _native.GATE_LIGHT
+        flags |= _size_rule("resample")
     if name == "__init__":
         flags |= _native.GATE_CONTAINERS
     if owner.subject is None and name == "__getitem__":
@@ -196,7 +212,7 @@ def _function_patches() -> Iterator[Patch]:
         if type(function) is not FunctionType or name in _NEVER_COUNTED:
             continue
         call = Call(f"pandas.{name}", function)
-        flags = _flags(call, name) | (_native.GATE_LIGHT if name in _LIGHT else 0)
+        flags = _flags(call, name) | _size_rule(name)
         if name.startswith("read_") or name == "eval":  # whose data is not among the arguments
             flags |= _native.GATE_ALWAYS
         if name == "concat":

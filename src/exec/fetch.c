@@ -1,16 +1,26 @@
-/* The left input streams, and the right one's columns are picked from their arrays. */
+/* The left input streams, and the right one's columns are picked from their arrays. But a wide table of which
+ * much is wanted in no order, as in a shuffle, is first made into records. */
 #include "exec/fetch.h"
 
 #include "exec/join_hints.h"
+#include "exec/records.h"
+#include "exec/resident.h"
 #include "exec/run.h"
 #include "kernel/read_array.h"
 #include "kernel/take.h"
+
+enum {
+    LEAST_RECORD_COLUMNS = 5,
+    ROWS_PER_WANTED = 3,
+    GLANCE = 32,
+};
 
 typedef struct {
     nk_consumer consumer;
     const nk_plan *plan;
     const nk_table *table;
     nk_node_run *scan;
+    const nk_records *records; /* may be NULL */
 } fetching;
 
 bool nk_join_is_fetch(const nk_ctx *ctx, const nk_plan *plan)
@@ -74,7 +84,11 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
         NK_TRY(nk_batch_take(ctx, &left, rows, count, &left));
         return push(ctx, consumer, &left, origin);
     }
-    atomic_fetch_add(&self->scan->delivered, left.rows);
+    nk_batch right = {0};
+    if (self->records)
+        NK_TRY(nk_records_read(ctx, self->records, rows, left.rows, &right));
+    else
+        atomic_fetch_add(&self->scan->delivered, left.rows);
     nk_vector *columns;
     NK_SCRATCH(ctx, columns, self->plan->column_count);
     for (int i = 0; i < self->plan->column_count; i++) {
@@ -84,8 +98,8 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
             continue;
         }
         const int column = self->scan->plan->scan.columns[whole - left.column_count];
-        columns[i] = key;
-        if (column != NK_ROW_POSITION)
+        columns[i] = self->records ? right.columns[whole - left.column_count] : key;
+        if (!self->records && column != NK_ROW_POSITION)
             NK_TRY(
                 nk_array_pick(ctx, self->table->columns[column].chunks[0], 0, rows, left.rows, &columns[i]));
         NK_TRY(nk_valid_intersect(ctx, columns[i].valid, found, left.rows, &columns[i].valid));
@@ -93,14 +107,36 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     return nk_push(ctx, consumer->next, &(nk_batch){left.rows, self->plan->column_count, columns}, origin);
 }
 
+/* Judged by the first few positions, if they lie in memory. */
+static bool is_shuffle(const nk_run *run, const nk_plan *plan)
+{
+    const nk_plan *left = plan->inputs[0];
+    const nk_plan *right = plan->inputs[1];
+    const nk_column *keys = nk_provenance_of(run, left, plan->join.left_keys[0]).stored;
+    if (!keys || !nk_column_is_addressable(keys) || right->column_count < LEAST_RECORD_COLUMNS ||
+        left->exact_rows * ROWS_PER_WANTED < right->exact_rows)
+        return false;
+    const uint64_t *positions = (const uint64_t *)keys->chunks[0]->values->data + keys->chunks[0]->offset;
+    const int64_t count = NK_MIN(GLANCE, left->exact_rows);
+    int64_t falls = 0;
+    for (int64_t i = 1; i < count; i++)
+        falls += positions[i] < positions[i - 1];
+    return falls > count / 4 && falls < count - count / 4;
+}
+
 nk_status nk_produce_fetch(nk_ctx *ctx, const nk_step *step)
 {
     const nk_plan *plan = step->plan;
     nk_node_run *scan = nk_run_node(step->run, plan->inputs[1]);
-    if (!scan->pool)
+    NK_AUTO(nk_records) *records = NULL;
+    if (is_shuffle(step->run, plan) && nk_records_suit(ctx, step->run, scan->plan, 0)) {
+        NK_TRY(nk_records_new(ctx, step->run, scan->plan, &records));
+        NK_TRY(nk_produce(ctx, step->run, scan->plan, NULL, nk_records_consumer(records)));
+    } else if (!scan->pool) {
         NK_TRY(nk_pool_new(ctx, step->run->pool, "scan", &scan->pool)); /* which shows that it was read */
+    }
     fetching self = {nk_streaming(ctx, push, step->into, plan->join.kind == NK_JOIN_LEFT), plan,
-                     nk_dataset_table(scan->plan->scan.dataset), scan};
+                     nk_dataset_table(scan->plan->scan.dataset), scan, records};
     nk_key_hints hints = {0};
     nk_join_pass_hints(step, true, &hints);
     return nk_produce(ctx, step->run, plan->inputs[0], &hints, &self.consumer);

@@ -170,11 +170,6 @@ nk_consumer *nk_records_consumer(nk_records *records)
     return &records->consumer;
 }
 
-typedef struct {
-    const nk_records *records;
-    const uint32_t *order;
-} reading;
-
 static nk_status make_columns(nk_ctx *ctx, const nk_records *self, const uint32_t *rows, int64_t count,
                               nk_vector *columns)
 {
@@ -194,10 +189,9 @@ static nk_status make_columns(nk_ctx *ctx, const nk_records *self, const uint32_
     return NK_OK;
 }
 
-static nk_status read_rows(nk_ctx *ctx, const void *state, int64_t first, int64_t count, nk_batch *out)
+nk_status nk_records_read(nk_ctx *ctx, const nk_records *self, const uint32_t *rows, int64_t count,
+                          nk_batch *out)
 {
-    const nk_records *self = ((const reading *)state)->records;
-    const uint32_t *rows = ((const reading *)state)->order + first;
     const int64_t width = self->width;
     nk_vector *columns;
     NK_SCRATCH(ctx, columns, self->plan->column_count);
@@ -219,6 +213,17 @@ static nk_status read_rows(nk_ctx *ctx, const void *state, int64_t first, int64_
     }
     *out = (nk_batch){count, self->plan->column_count, columns};
     return NK_OK;
+}
+
+typedef struct {
+    const nk_records *records;
+    const uint32_t *order;
+} reading;
+
+static nk_status read_rows(nk_ctx *ctx, const void *state, int64_t first, int64_t count, nk_batch *out)
+{
+    const reading *own = state;
+    return nk_records_read(ctx, own->records, own->order + first, count, out);
 }
 
 nk_status nk_records_emit(nk_ctx *ctx, const nk_step *step, const nk_records *records, const uint32_t *order,

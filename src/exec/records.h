@@ -14,6 +14,9 @@ NK_CHECKED nk_status nk_records_new(nk_ctx *ctx, const nk_run *run, const nk_pla
 void nk_records_free(nk_records *records);
 NK_DEFINE_AUTO(nk_records, nk_records_free)
 nk_consumer *nk_records_consumer(nk_records *records);
+/* A batch of these rows, in ctx->scratch. */
+NK_CHECKED nk_status nk_records_read(nk_ctx *ctx, const nk_records *records, const uint32_t *rows,
+                                     int64_t count, nk_batch *out);
 /* Delivers the rows that `order` names. */
 NK_CHECKED nk_status nk_records_emit(nk_ctx *ctx, const nk_step *step, const nk_records *records,
                                      const uint32_t *order, int64_t count);

@@ -31,24 +31,29 @@ NK_INLINE int64_t nk_count_code_points(const char *bytes, int64_t length)
     return count;
 }
 
-/* A 1 in each byte that continues a code point. */
-NK_INLINE uint64_t nk_continuing_bytes(uint64_t word)
+typedef uint8_t nk_sixteen_bytes __attribute__((vector_size(16), aligned(1)));
+
+/* The bytes that continue a code point, among sixteen, but for the first `skipped`. */
+NK_INLINE int64_t nk_count_continuing(nk_sixteen_bytes bytes, int64_t skipped)
 {
-    return (word & ~(word << 1)) >> 7 & UINT64_MAX / 0xff;
+    static const uint8_t COUNTED[32] = {[16] = 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    typedef uint64_t words __attribute__((vector_size(16)));
+    const words flags = (words)((nk_sixteen_bytes)((bytes & 0xc0) == 0x80) &
+                                *(const nk_sixteen_bytes *)(COUNTED + 16 - skipped));
+    return (int64_t)((flags[0] + flags[1]) * (UINT64_MAX / 0xff) >> 56);
 }
 
-/* Sixteen bytes at a time, since a loop of fewer would be mispredicted more often. */
 NK_INLINE int64_t nk_string_code_points(const nk_string *string)
 {
-    int64_t count = string->length;
-    if (count <= NK_STRING_INLINE && nk_string_is_ascii(string))
-        return count;
-    for (int64_t at = 0; at < string->length; at += 16) {
-        const uint64_t flags = nk_continuing_bytes(nk_string_word(string, at)) +
-                               nk_continuing_bytes(nk_string_word(string, at + 8));
-        count -= (int64_t)(flags * (UINT64_MAX / 0xff) >> 56);
-    }
-    return count;
+    const int64_t length = string->length;
+    if (length < 16)
+        return nk_string_is_ascii(string) ? length : nk_count_code_points(nk_string_data(string), length);
+    int64_t count = length;
+    int64_t at = 0;
+    for (; at + 16 < length; at += 16)
+        count -= nk_count_continuing(*(const nk_sixteen_bytes *)(string->pointer + at), 0);
+    return count -
+           nk_count_continuing(*(const nk_sixteen_bytes *)(string->pointer + length - 16), at + 16 - length);
 }
 
 /* The code point at `*at`, which is before `end` and moves past it. Damaged text gives some number. */

@@ -230,5 +230,6 @@ def test_by_default_one_quick_pass_needs_more_rows_than_other_calls():
         True,
         True,
     ]
+    assert not is_deferred(short.cummax()) and is_deferred(long.iloc[:500_000].cummax())
     nock.options.min_rows = 99_999
-    assert is_deferred(short + 1)
+    assert is_deferred(short + 1) and is_deferred(short.cummax())

@@ -41,6 +41,7 @@ class Basis(NamedTuple):
     is_grouped: bool = False  # then a level of categories lists only those that occur
     lists_missing: bool = False  # a missing value is one of a level's values, not the lack of one
     as_found: int = 0  # so many of the last levels are never sorted
+    sorts_unlisted: bool = False  # only a `ListedLevel` is ever out of order
 
 
 class RowIndex:

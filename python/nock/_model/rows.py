@@ -100,13 +100,36 @@ def lend_integers(integers: np.ndarray, null: int | None = None) -> Array:
     return array
 
 
+@dataclass(slots=True)
+class Merged:
+    """How an inner or left join was made, for seeing whether it only added columns to its left rows."""
+
+    left: Rows
+    left_columns: dict[Expr, Expr]  # for a column of the join, the expression over `left`
+    right: Rows
+    right_keys: Sequence[Expr]
+    unmatched: Callable[[], Plan] | None  # the left rows that an inner join drops
+    is_unique: bool | None = None  # the right keys, once somebody has asked
+
+
 class Rows:
     """`plan`, made from `parent` by `step`.
 
     Rows that only appended columns to their parent share its `root`: they are the same rows.
     """
 
-    __slots__ = ("_count", "_root", "arrays", "lookups", "operands", "parent", "pieces", "plan", "step")
+    __slots__ = (
+        "_count",
+        "_root",
+        "arrays",
+        "lookups",
+        "merged",
+        "operands",
+        "parent",
+        "pieces",
+        "plan",
+        "step",
+    )
 
     def __init__(self, plan: Plan, count: int | None = None) -> None:
         self.plan = plan
@@ -116,6 +139,7 @@ class Rows:
         self.arrays: tuple[Array, ...] | None = None
         # Of a concatenation: for each column that is whole Arrow inputs end to end, those inputs.
         self.pieces: dict[Expr, list[Any]] | None = None
+        self.merged: Merged | None = None
         self.lookups = 0  # of single rows, each by a query of its own
         self._root: Rows | None = None  # None for a root, so that no cycle delays freeing the data
         self._count = count

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -15,6 +16,7 @@ from nock._decline import Decline, Invalid
 from nock._deferred import evaluate_now, frame_of, new_frame
 from nock._model import Column, Frame, Gap, Labels, RowIndex, Rows, dtypes, missing_objects
 from nock._model.column import stored_in
+from nock._model.rows import Merged
 from nock._native import Expr, Plan, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
@@ -55,8 +57,8 @@ class _Side:
         self.keys = keys
         self._stored = frame.stored()
         self.gap: Gap | None = None
-        self._compared = [key.expr for key in keys] + signs
-        exprs = [*self._compared, *stored_in(tuple(key.column for key in keys)), *self._stored]
+        self.compared = [key.expr for key in keys] + signs
+        exprs = [*self.compared, *stored_in(tuple(key.column for key in keys)), *self._stored]
         if keeps_index:
             exprs += frame.index.stored()
         self._witness = None
@@ -68,7 +70,7 @@ class _Side:
         self.moved = dict(zip(self._passed, self.plan.columns, strict=True))
 
     def key_exprs(self) -> list[Expr]:
-        return [self.moved[expr] for expr in self._compared]
+        return [self.moved[expr] for expr in self.compared]
 
     def arrive(self, rows: Rows, outputs: Sequence[Expr]) -> None:
         self.moved = dict(zip(self._passed, outputs, strict=True))
@@ -256,10 +258,17 @@ def _join(
     first = _Side(left, [pair.left for pair in pairs], left_signs, kind in ("right", "full"), indexed[1])
     second = _Side(right, [pair.right for pair in pairs], right_signs, kind in ("left", "full"), indexed[0])
     nulls_meet = any(pair.left.nullable and pair.right.nullable for pair in pairs)
-    rows = Rows(first.plan.join(second.plan, kind, first.key_exprs(), second.key_exprs(), nulls_meet))
+    keys = first.key_exprs(), second.key_exprs()
+    rows = Rows(first.plan.join(second.plan, kind, *keys, nulls_meet))
     width = len(first.plan.columns)
     first.arrive(rows, rows.plan.columns[:width])
     second.arrive(rows, rows.plan.columns[width:])
+    if kind in ("inner", "left") and pairs:
+        unmatched = functools.partial(first.plan.join, second.plan, "anti", *keys, nulls_meet)
+        passed = {column: expr for expr, column in first.moved.items()}
+        rows.merged = Merged(
+            left.rows, passed, right.rows, second.compared, unmatched if kind == "inner" else None
+        )
     return _Join(rows, first, second)
 
 

@@ -237,19 +237,25 @@ static nk_status map_any(nk_ctx *ctx, const tables *own, const nk_string *string
     return NK_OK;
 }
 
-/* For more than eight bytes. Returns whether any is beyond ASCII. */
+/* For a long string. Returns whether any is beyond ASCII. */
 NK_INLINE bool flip_all(const mapping *map, const char *bytes, int64_t length, char *out)
 {
-    uint64_t seen = 0;
-    for (int64_t next = 0; next < length; next += 16) {
-        for (int64_t half = 0; half < 16; half += 8) {
-            const int64_t at = NK_MIN(next + half, length - 8);
-            const uint64_t word = nk_load64(bytes + at), flipped = flip_letters(map, word);
-            memcpy(out + at, &flipped, sizeof flipped);
-            seen |= word;
-        }
+    if (length < 16) {
+        const uint64_t words[] = {nk_load64(bytes), nk_load64(bytes + length - 8)};
+        memcpy(out, &(uint64_t){flip_letters(map, words[0])}, 8);
+        memcpy(out + length - 8, &(uint64_t){flip_letters(map, words[1])}, 8);
+        return (words[0] | words[1]) & HIGH_BITS;
     }
-    return seen & HIGH_BITS;
+    nk_sixteen_bytes seen = {0};
+    for (int64_t next = 0; next < length; next += 16) {
+        const int64_t at = NK_MIN(next, length - 16);
+        const nk_sixteen_bytes some = *(const nk_sixteen_bytes *)(bytes + at);
+        const nk_sixteen_bytes is_letter =
+            (nk_sixteen_bytes)((some | map->ignored_bits) - map->first_letter < LETTERS);
+        *(nk_sixteen_bytes *)(out + at) = some ^ (is_letter & CASE_BIT);
+        seen |= some;
+    }
+    return (nk_load64(&seen) | nk_load64((const char *)&seen + 8)) & HIGH_BITS;
 }
 
 /* Maps the characters beyond ASCII of a long string into `out`, where the others are already. False if one

@@ -3,6 +3,7 @@
 #include "expr/functions/pattern_outline.h"
 
 #include "kernel/search.h"
+#include "kernel/take.h"
 
 typedef struct {
     const char *at;
@@ -191,6 +192,30 @@ static bool matches_a_line(const nk_pattern_outline *outline, const nk_search_ke
     }
 }
 
+/* Flags the strings whose first or last few bytes allow a match, if the pattern is tied to either end. False
+ * if it is not, or too many are left. */
+static bool narrow_by_an_end(const nk_pattern_outline *outline, const nk_string *strings, int64_t rows,
+                             uint8_t *out)
+{
+    if (!outline->complete || !(outline->starts_line || outline->ends_line))
+        return false;
+    const bool at_start = outline->starts_line;
+    const int part = at_start ? 0 : outline->part_count - 1;
+    const int length = NK_MIN(outline->parts[part].length, 8);
+    const uint64_t mask = UINT64_MAX >> 8 * (8 - length);
+    uint64_t wanted = 0;
+    memcpy(&wanted,
+           outline->bytes + outline->parts[part].start +
+               (at_start ? 0 : outline->parts[part].length - length),
+           (size_t)length);
+    for (int64_t i = 0; i < rows; i++) {
+        const uint64_t word =
+            nk_string_word(&strings[i], at_start ? 0 : NK_MAX((int64_t)strings[i].length - length, 0));
+        out[i] = ((word & mask) == wanted) | (!at_start && word >> 8 * (length - 1) == '\n');
+    }
+    return 3 * nk_mask_count(out, rows) <= rows;
+}
+
 void nk_pattern_outline_test(const nk_pattern_outline *outline, const nk_string *strings, int64_t rows,
                              uint8_t *out)
 {
@@ -198,8 +223,9 @@ void nk_pattern_outline_test(const nk_pattern_outline *outline, const nk_string 
     int longest = 0;
     for (int i = 1; i < outline->part_count; i++)
         longest = outline->parts[i].length > outline->parts[longest].length ? i : longest;
-    kernels->contains(strings, rows, outline->bytes + outline->parts[longest].start,
-                      outline->parts[longest].length, out);
+    if (!narrow_by_an_end(outline, strings, rows, out))
+        kernels->contains(strings, rows, outline->bytes + outline->parts[longest].start,
+                          outline->parts[longest].length, out);
     if (outline->part_count == 1 && !(outline->complete && (outline->first_line || outline->last_line)))
         return;
     for (uint8_t *flag = out; (flag = memchr(flag, 1, (size_t)(out + rows - flag))); flag++) {

@@ -1,33 +1,6 @@
-/* Moving statistics that can be put together from summaries of parts: sums, extremes and moments.
- *
- * A frame is cut at a pivot. The rows after it are summarised as they enter. For those before it, a stack
- * holds the summary of each tail, and is made anew when the frame leaves it behind. That is three joins for a
- * row, however long the frame. */
+/* Moving statistics that can be put together from summaries of parts: sums, extremes and moments. */
+#include "expr/windows/sliding.h"
 #include "expr/windows/summaries.h"
-
-enum {
-    SUM,
-    MEAN,
-    MIN,
-    MAX,
-    FIRST,
-    LAST,
-    VARIANCE,
-    DEVIATION,
-    SKEWNESS,
-    KURTOSIS,
-    COVARIANCE,
-    CORRELATION
-};
-
-enum {
-    BLOCK_ROWS = 4 * NK_SHORT_FRAME
-};
-
-typedef struct {
-    int code;
-    double parameters[2];
-} statistic;
 
 NK_INLINE double total_result(total t, statistic asked)
 {
@@ -83,64 +56,15 @@ NK_INLINE double pairs_result(pairs p, statistic asked)
     return fabs(ratio) > 1 ? copysign(1, ratio) : ratio;
 }
 
-typedef struct {
-    nk_samples columns[2];
-    statistic asked;
-    double least;
-    double *out;
-    int64_t from; /* rows before this one are only passed through */
-    char *stack;
-    int64_t stack_bytes;
-} sliding;
+#define PUT(kind, own, row, whole) \
+    (own).out[row] = (whole).count < (own).least ? NAN : kind##_result(whole, (own).asked)
 
-static nk_status reserve_stack(nk_ctx *ctx, sliding *work, int64_t bytes)
-{
-    if (bytes <= work->stack_bytes)
-        return NK_OK;
-    work->stack_bytes = NK_MAX(bytes, 2 * work->stack_bytes);
-    NK_SCRATCH(ctx, work->stack, work->stack_bytes);
-    return NK_OK;
-}
-
-/* Computes the rows from `row` up to `stop`. `frame` is that of the first. */
-typedef nk_status slider(nk_ctx *ctx, sliding *work, nk_frame frame, int64_t row, int64_t stop);
-
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define DEFINE_SLIDER(kind)                                                                                 \
-    static nk_status slide_##kind(nk_ctx *ctx, sliding *work, nk_frame frame, int64_t row, int64_t stop)    \
-    {                                                                                                       \
-        const sliding own = *work;                                                                          \
-        const kind *tails = &kind##_none;                                                                   \
-        kind head = kind##_none;                                                                            \
-        for (int64_t pivot = frame.begin, next = pivot; row < stop; row++) {                                \
-            if (row % BLOCK_ROWS == 0)                                                                      \
-                NK_TRY(nk_ctx_check(ctx));                                                                  \
-            nk_frame_advance(&frame, row);                                                                  \
-            if (frame.begin > pivot) {                                                                      \
-                pivot = next = frame.end;                                                                   \
-                NK_TRY(reserve_stack(ctx, work, (pivot - frame.begin + 1) * (int64_t)sizeof(kind)));        \
-                kind *stack = (kind *)work->stack;                                                          \
-                kind tail = stack[0] = head = kind##_none;                                                  \
-                for (int64_t length = 1; length <= pivot - frame.begin; length++)                           \
-                    stack[length] = tail = kind##_join(kind##_of(own.columns, pivot - length), tail);       \
-                tails = stack;                                                                              \
-            }                                                                                               \
-            for (; next < frame.end; next++)                                                                \
-                head = kind##_join(head, kind##_of(own.columns, next));                                     \
-            const kind whole = pivot == frame.begin ? head : kind##_join(tails[pivot - frame.begin], head); \
-            if (row >= own.from)                                                                            \
-                own.out[row] = whole.count < own.least ? NAN : kind##_result(whole, own.asked);             \
-        }                                                                                                   \
-        return NK_OK;                                                                                       \
-    }
-
-DEFINE_SLIDER(total)
-DEFINE_SLIDER(extremes)
-DEFINE_SLIDER(ends)
-DEFINE_SLIDER(spread)
-DEFINE_SLIDER(shape)
-DEFINE_SLIDER(pairs)
-// NOLINTEND(bugprone-macro-parentheses)
+DEFINE_SLIDER(total, PUT)
+DEFINE_SLIDER(extremes, PUT)
+DEFINE_SLIDER(ends, PUT)
+DEFINE_SLIDER(spread, PUT)
+DEFINE_SLIDER(shape, PUT)
+DEFINE_SLIDER(pairs, PUT)
 
 /* Rounding depends on where the pivots fall. So that the cuts between threads do not show, sliding starts
  * afresh at the same rows whatever they are: at each block of the partition whose first frame is short. */
@@ -150,6 +74,16 @@ static bool starts_afresh(nk_frame frame, int64_t row)
         return true;
     nk_frame_seek(&frame, row);
     return frame.end - frame.begin <= NK_SHORT_FRAME;
+}
+
+/* Whether the next LANES blocks are all wanted, and no end of the partition cuts any of their frames short.
+ */
+static bool fills_lanes(const nk_window_span *span, const nk_frame *frame, int64_t row)
+{
+    const int64_t stop = row + (int64_t)LANES * BLOCK_ROWS;
+    return !frame->positions && row >= span->from && stop <= span->to && frame->first <= frame->last &&
+           frame->last - frame->first < NK_SHORT_FRAME && row + NK_MIN(frame->first, 0) >= frame->floor &&
+           stop + frame->last <= frame->ceiling;
 }
 
 static nk_status run_moving(nk_ctx *ctx, const nk_window_span *span)
@@ -171,7 +105,14 @@ static nk_status run_moving(nk_ctx *ctx, const nk_window_span *span)
     int64_t row = span->from - (span->from - span->begin) % BLOCK_ROWS;
     while (!starts_afresh(frame, row))
         row -= BLOCK_ROWS;
+    slider *in_lanes = NK_KERNELS(nk_lane_kernels)->sliders[code];
     while (row < span->to) {
+        if (in_lanes && fills_lanes(span, &frame, row)) {
+            nk_frame_seek(&frame, row);
+            NK_TRY(in_lanes(ctx, &work, frame, row, row + BLOCK_ROWS));
+            row += (int64_t)LANES * BLOCK_ROWS;
+            continue;
+        }
         int64_t stop = row + BLOCK_ROWS;
         while (stop < span->to && !starts_afresh(frame, stop))
             stop += BLOCK_ROWS;

@@ -119,18 +119,20 @@ static void keys_that_are_compared(void **state)
 }
 
 /* Some positions are null, and some lie outside the table. */
-static void positions_of_a_table(void **state)
+static void check_positions(nk_ctx *ctx, int64_t wanted)
 {
-    nk_ctx *ctx = *state;
-    const test_column columns[] = {
-        {NK_INT64, 1}, {NK_STRING, 90, .null_percent = 10}, {NK_BOOL, 2}, {NK_INT16, 70, .null_percent = 10}};
-    AUTO_CELLS left = side(ctx, 200, 1, &(test_column){NK_INT64, 600, .null_percent = 5}, 1);
+    const test_column columns[] = {{NK_INT64, 1},
+                                   {NK_STRING, 90, .null_percent = 10},
+                                   {NK_BOOL, 2},
+                                   {NK_INT16, 70, .null_percent = 10},
+                                   {NK_FLOAT32, 9}};
+    AUTO_CELLS left = side(ctx, wanted, 1, &(test_column){NK_INT64, 600, .null_percent = 5}, 1);
     AUTO_CELLS table = test_cells_random(ctx, 150, NK_COUNT(columns), columns, 2);
     NK_AUTO(nk_plan) *left_scan = test_cells_scan(ctx, &left);
     NK_AUTO(nk_plan) *plain = test_cells_scan(ctx, &table);
     NK_AUTO(nk_plan) *numbered = NULL;
     nk_scan scan = plain->scan;
-    scan.columns = (const int[]){NK_ROW_POSITION, 1, 2, 3};
+    scan.columns = (const int[]){NK_ROW_POSITION, 1, 2, 3, 4};
     assert_ok(ctx, nk_plan_scan(ctx, &scan, &numbered));
     AUTO_CELLS right = test_cells_run(ctx, numbered);
     for (nk_join_kind kind = NK_JOIN_INNER; kind <= NK_JOIN_LEFT; kind++) {
@@ -144,6 +146,13 @@ static void positions_of_a_table(void **state)
             assert_cells_equal(&actual, &expected);
         }
     }
+}
+
+/* Few are picked from the arrays, and many from records. */
+static void positions_of_a_table(void **state)
+{
+    check_positions(*state, 45);
+    check_positions(*state, 200);
 }
 
 static void empty_inputs_and_cross_joins(void **state)

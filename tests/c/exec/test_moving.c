@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/cpu.h"
 #include "support/plans.h"
 
 enum {
@@ -142,6 +143,24 @@ static void cuts_change_no_bit(void **state)
                             sizeof(double));
 }
 
+static void blocks_side_by_side_change_no_bit(void **state)
+{
+    static const char *const STATISTICS[] = {"sum", "mean", "min", "variance"};
+    nk_ctx *ctx = *state;
+    AUTO_KIT kit = {.ctx = ctx};
+    nk_plan *scan = series_of(&kit, 42000, 0.1);
+    for (int f = 0; f < NK_COUNT(STATISTICS); f++) {
+        nk_plan *plan = moving(&kit, scan, STATISTICS[f], false, 1 + 2 * f);
+        nk_cpu_limit_isa(NK_ISA_BASELINE);
+        AUTO_CELLS plain = test_cells_run(ctx, plan);
+        nk_cpu_limit_isa(NK_ISA_AVX2);
+        AUTO_CELLS wide = test_cells_run(ctx, plan);
+        for (int64_t row = 0; row < plain.rows; row++)
+            assert_memory_equal(&test_cell(&plain, row, COLUMNS)->value,
+                                &test_cell(&wide, row, COLUMNS)->value, sizeof(double));
+    }
+}
+
 static void a_decaying_mean_is_a_weighted_one(void **state)
 {
     nk_ctx *ctx = *state;
@@ -187,7 +206,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(short_frames),       TEST(long_frames),
         TEST(cuts_change_no_bit), TEST(a_decaying_mean_is_a_weighted_one),
-        TEST(failures_are_clean),
+        TEST(failures_are_clean), TEST(blocks_side_by_side_change_no_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from nock import _native
+import pandas as pd
+
 from nock._compute.casts import broadcast
 from nock._compute.operands import scalar
 from nock._decline import Decline
 from nock._deferred import frame_of, length_of
-from nock._model import Column, Frame, RowIndex, Rows, dtypes
-from nock._model.index import Basis
+from nock._model import Column, Frame, RowIndex, dtypes
+from nock._model.index import Basis, ListedLevel
 from nock._translate.indexing import alignment, facts
 from nock._translate.keys import may_be_range, present
 
@@ -64,15 +65,5 @@ def keyed_index(
         return index
     if list(keys) == sorted(keys):
         return RowIndex((key, label), names)
-    return RowIndex((key, label), names, False, _keys_then_sorted_labels(stacked, keys))
-
-
-def _keys_then_sorted_labels(stacked: Frame, keys: Sequence[Any]) -> Basis:
-    """Rows in which the keys first appear in their own order, and the labels in sorted order."""
-    label = stacked.index.levels[0]
-    distinct = stacked.rows.plan.aggregate([label.expr], [])
-    ordered = distinct.sort([(distinct.columns[0], False, False)])
-    least, columns = ordered.limit(0, 1), as_columns(keys)
-    plans = [least.project([column.expr, *least.columns]) for column in columns]
-    rows = Rows(_native.concat([*plans, ordered.project([columns[0].expr, *ordered.columns])]))
-    return Basis(rows, (Column(rows.plan.columns[0], columns[0].dtype), label.like(rows.plan.columns[1])))
+    listed = ListedLevel(key, pd.Index(list(dict.fromkeys(keys))))
+    return RowIndex((key, label), names, False, Basis(stacked.rows, (listed, label), sorts_unlisted=True))

@@ -22,6 +22,7 @@ from nock._translate.keys import require_flags
 from nock._translate.times.bins import Bins
 from nock._translate.times.edges import edges_of
 from nock._translate.times.groupers import picked
+from nock._translate.times.upsampling import leave_finer_bins_to_pandas
 
 _AGGREGATIONS = (
     *("sum", "prod", "min", "max", "first", "last", "mean", "median", "std", "var", "sem"),
@@ -43,6 +44,8 @@ def resample(
     group_keys: bool = False,
 ) -> StandIn:
     require_flags(group_keys)
+    if on is None:
+        leave_finer_bins_to_pandas(obj, rule)
     options = {"rule": rule, "closed": closed, "label": label, "origin": origin, "offset": offset}
     return StandIn(private.DatetimeResampler, binned(obj, on, level, options))
 

@@ -19,6 +19,7 @@ from nock._registry import translates
 from nock._translate.group_by import Grouping
 from nock._translate.times.edges import Scale, is_in_order, laid_out, span_of, with_labels
 from nock._translate.times.groupers import picked
+from nock._translate.trials import trial
 
 _METHODS = {None: None, "ffill": "ffill", "pad": "ffill", "bfill": "bfill", "backfill": "bfill"}
 
@@ -65,6 +66,23 @@ def resampled_asfreq(grouping: Grouping) -> Any:
 def _require_gain(obj: Any) -> None:
     if options.min_rows and not is_deferred(obj):
         raise Decline("pandas is quicker at it where the rows are in memory already")
+
+
+def leave_finer_bins_to_pandas(obj: Any, rule: Any) -> None:
+    """With more bins than rows, laying them out is most of the work, and pandas would then do it again."""
+    if (
+        not options.min_rows
+        or is_deferred(obj)
+        or not isinstance(obj.index, pd.DatetimeIndex)
+        or len(obj) < 2
+    ):
+        return
+    step = trial(lambda: pd.tseries.frequencies.to_offset(rule))
+    ends = obj.index[[0, -1]]
+    if isinstance(step, pd.offsets.Tick) and not ends.hasnans:
+        ticks_apart = int(ends.asi8[1]) - int(ends.asi8[0])
+        if ticks_apart * pd.Timedelta(1, ends.unit).value > len(obj) * step.nanos:
+            _require_gain(obj)
 
 
 def _in_order(frame: Frame, may_sort: bool) -> Frame:
