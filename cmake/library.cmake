@@ -13,7 +13,7 @@ add_library(nock_library SHARED $<FILTER:$<TARGET_OBJECTS:nock_engine>,INCLUDE,/
 target_link_libraries(nock_library PRIVATE nock_engine)
 target_include_directories(nock_library INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set(version_script ${PROJECT_SOURCE_DIR}/cmake/nock.map)
-# The engine's threads outlive any call, so the library must stay mapped after a dlclose.
+# Arrow batches and a signal handler may outlive a dlclose, so the library stays mapped.
 target_link_options(nock_library PRIVATE LINKER:--version-script=${version_script} LINKER:-z,defs
                     LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 set_target_properties(nock_library PROPERTIES OUTPUT_NAME nock EXPORT_NAME nock LINKER_LANGUAGE C

@@ -311,7 +311,7 @@ typedef struct nk_function_callbacks {
                       struct ArrowArray *out, nk_problem *problem);
 } nk_function_callbacks;
 
-/* Makes it callable in the session's SQL, where a built-in function of the same name comes first. */
+/* Makes it callable in the session's SQL, where it hides a built-in function of the same name. */
 NK_API NK_MUST_CHECK nk_code nk_session_register_function(nk_session *session,
                                                           const nk_function_callbacks *function,
                                                           nk_problem *problem);

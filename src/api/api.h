@@ -87,6 +87,7 @@ NK_INLINE void nk_host_data_release(const nk_host_data *owned)
 NK_CHECKED nk_status nk_api_define_function(nk_api_call *call, const nk_user_function *model);
 
 NK_CHECKED nk_status nk_api_relation_new(nk_api_call *call, nk_plan *plan, nk_relation **out);
+NK_CHECKED nk_status nk_api_explain(nk_api_call *call, nk_plan *plan, bool analyze, char **out);
 /* Every row and column. */
 NK_CHECKED nk_status nk_api_scan(nk_ctx *ctx, nk_dataset *dataset, nk_plan **out);
 NK_CHECKED nk_status nk_api_scan_table(nk_ctx *ctx, nk_table *table, nk_plan **out);

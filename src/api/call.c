@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "api/api.h"
+#include "base/threads.h"
 
 static const nk_code CODES[] = {
     [NK_OK] = NK_SUCCESS,
@@ -20,6 +21,11 @@ static const nk_code CODES[] = {
 const char *nk_version(void)
 {
     return NK_VERSION;
+}
+
+__attribute__((destructor)) static void stop_threads(void)
+{
+    nk_threads_stop();
 }
 
 static bool is_cancelled(void *host)

@@ -82,7 +82,7 @@ nk_code nk_relation_limit(const nk_relation *input, int64_t offset, int64_t coun
     NK_API_RETURN(input->session, problem, limit(call, input->plan, offset, count, out));
 }
 
-static nk_status explain(nk_api_call *call, nk_plan *plan, bool analyze, char **out)
+nk_status nk_api_explain(nk_api_call *call, nk_plan *plan, bool analyze, char **out)
 {
     if (analyze)
         NK_TRY(nk_api_check(call));
@@ -94,7 +94,7 @@ nk_code nk_relation_explain(const nk_relation *relation, int analyze, char **out
     NK_API_NEEDS(out, problem);
     *out = NULL;
     NK_API_NEEDS(relation, problem);
-    NK_API_RETURN(relation->session, problem, explain(call, relation->plan, analyze, out));
+    NK_API_RETURN(relation->session, problem, nk_api_explain(call, relation->plan, analyze, out));
 }
 
 void nk_explanation_free(char *explanation)

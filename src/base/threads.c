@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     STACK_BYTES = 8 << 20,
@@ -41,6 +42,8 @@ static struct {
     pthread_cond_t helper_left;
     job *open_jobs;
     atomic_int jobs_posted;
+    int jobs_running;
+    bool stopped;
     int threads;
     pthread_t handles[NK_MAX_THREADS];
     int avoided_cpu; /* plus one; 0 if it is yet to be chosen */
@@ -161,7 +164,7 @@ static void close_job(const job *work)
     }
 }
 
-/* The lock is held, on entry and on return. */
+/* The lock is held, on entry and on return. NULL once the pool has stopped. */
 static job *await_job(void)
 {
     if (!workers.open_jobs) {
@@ -170,16 +173,15 @@ static job *await_job(void)
         spin(&workers.jobs_posted, seen, false);
         pthread_mutex_lock(&workers.lock);
     }
-    while (!workers.open_jobs)
+    while (!workers.open_jobs && !workers.stopped)
         pthread_cond_wait(&workers.job_posted, &workers.lock);
     return workers.open_jobs;
 }
 
-static void *help_for_ever(void *unused)
+static void *help(void *unused)
 {
     pthread_mutex_lock(&workers.lock);
-    for (;;) {
-        job *work = await_job();
+    for (job *work; (work = await_job());) {
         nk_ctx ctx;
         nk_ctx_init(&ctx, work->pool, work->settings, work->control);
         ctx.worker = work->seats_taken++;
@@ -195,13 +197,14 @@ static void *help_for_ever(void *unused)
         if (atomic_fetch_sub(&work->helpers, 1) == 1)
             pthread_cond_broadcast(&workers.helper_left);
     }
+    pthread_mutex_unlock(&workers.lock);
     return unused;
 }
 
 /* The lock is held. A thread that cannot be started only makes the work slower. */
 static void start_threads(int wanted)
 {
-    if (workers.threads >= wanted)
+    if (workers.threads >= wanted || workers.stopped)
         return;
     /* Signals belong to the host's threads. */
     sigset_t all;
@@ -212,9 +215,8 @@ static void start_threads(int wanted)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     while (workers.threads < wanted &&
-           pthread_create(&workers.handles[workers.threads], &attributes, help_for_ever, NULL) == 0)
+           pthread_create(&workers.handles[workers.threads], &attributes, help, NULL) == 0)
         workers.threads++;
     workers.avoided_cpu = 0;
     pthread_attr_destroy(&attributes);
@@ -244,6 +246,7 @@ static nk_status run_job(nk_ctx *ctx, job *work)
     pthread_mutex_lock(&workers.lock);
     start_threads(work->seats - 1);
     avoid_own_cpu();
+    workers.jobs_running++;
     work->next = workers.open_jobs;
     workers.open_jobs = work;
     pthread_mutex_unlock(&workers.lock);
@@ -257,11 +260,30 @@ static nk_status run_job(nk_ctx *ctx, job *work)
     close_job(work);
     while (atomic_load(&work->helpers))
         pthread_cond_wait(&workers.helper_left, &workers.lock);
+    workers.jobs_running--;
     pthread_mutex_unlock(&workers.lock);
     if (!atomic_load(&work->failed))
         return NK_OK;
     ctx->error = work->error;
     return work->error.status;
+}
+
+/* Leak checkers count a thread that is still alive. A program may exit from a task or a signal handler, so
+ * this gives up rather than wait for either. */
+void nk_threads_stop(void)
+{
+    struct timespec soon;
+    clock_gettime(CLOCK_REALTIME, &soon);
+    soon.tv_sec++;
+    if (pthread_mutex_timedlock(&workers.lock, &soon) != 0)
+        return;
+    const int count = workers.jobs_running ? 0 : workers.threads;
+    workers.stopped = count > 0;
+    workers.threads -= count;
+    pthread_cond_broadcast(&workers.job_posted);
+    pthread_mutex_unlock(&workers.lock);
+    for (int i = 0; i < count; i++)
+        pthread_join(workers.handles[i], NULL);
 }
 
 static nk_status run_parallel(nk_ctx *ctx, int64_t count, nk_task task, void *shared, bool in_runs)

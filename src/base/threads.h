@@ -14,3 +14,7 @@ NK_CHECKED nk_status nk_parallel_for(nk_ctx *ctx, int64_t count, nk_task task, v
 /* The same, but each thread works through a contiguous run of indexes, ascending, and then takes the upper
  * half of the longest run left. For tasks that are cheaper right after their predecessor. */
 NK_CHECKED nk_status nk_parallel_runs(nk_ctx *ctx, int64_t count, nk_task task, void *shared);
+
+/* For the end of the process: ends the pool's threads if they are idle. Later work runs on its caller alone.
+ */
+void nk_threads_stop(void);
