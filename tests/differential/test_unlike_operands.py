@@ -1,6 +1,9 @@
 """Calls whose operands differ in dtype, or whose result's dtype depends on which values there are."""
 
 from differential import BACKENDS, cases, each, falls_back, raises
+from nock._pandas_private import IS_PANDAS_3_0
+
+_SINCE_3_1 = {"falls_back": None if IS_PANDAS_3_0 else False}
 
 test_numbers_written_among_others = cases(
     each("df.i8.where(df.k > 1, df.{})", ("i64", "u8", "f32", "k * 1.0")),
@@ -42,14 +45,15 @@ test_arrow_numbers = cases(
     "pd.to_datetime(df.k, unit='D'), pd.to_datetime(df.u64, unit='s')",
     "df.groupby('f64').ngroup(), df.groupby('k').f64.value_counts()",
     raises("df.big.cumprod()", "(df.k + 100).cumprod()", "df.u8 // df.u8"),
-    ("df.f64.cummax(), df.f32.cummin()", {"falls_back": None}),  # pandas 3.0 starts them from no infinity
+    ("df.f64.cummax(), df.f32.cummin()", _SINCE_3_1),
     backends=("arrow",),
 )
 
 test_arrow_zones = cases(
     each("df.tz.dt.{}", ("floor('D')", "ceil('D')", "round('D')", "normalize()", "tz_localize(None)")),
     "df.ts.dt.tz_localize('America/New_York')",
-    ("df.ts.dt.isocalendar()", {"falls_back": None}),  # pandas 3.0 drops the labels
+    ("df.groupby(['k', pd.Grouper(key='tz', freq='10YS')]).i64.sum()", _SINCE_3_1),
+    ("df.ts.dt.isocalendar()", _SINCE_3_1),
     ("df.td.astype('duration[ns][pyarrow]').dt.total_seconds()", {"raises": None}),
     raises("df.tz.dt.floor('h')", "df.tz.dt.tz_localize(None).dt.tz_localize('Europe/Berlin')"),
     backends=("arrow",),
@@ -97,6 +101,7 @@ test_objects_and_categories_as_keys = cases(
     "pd.concat([odd[['cat']], other[['k']], other.s.to_frame('cat')])",
     "df.dropna(subset=['date']).set_index('date').groupby('k').i64.idxmax()",
     each("odd.set_index({!r})[['k']].stack()", ("obj", "v", "cat")),
+    "odd['obj'].str.get(50), odd['obj'].dropna().str.get(50), odd['obj'].str.split().str[20]",
     "odd.melt('obj', ['k']), odd.melt('k', ['obj']), df.assign(z=df.tz).melt('k', ['tz', 'z'])",
     "odd[['cat', 'k']].dropna().value_counts(), odd.groupby('cat', sort=False).ngroup()",
     "odd.assign(n=3 - odd.k).groupby('k').n.value_counts(), df.assign(n=df.k).groupby('k').n.value_counts()",

@@ -48,7 +48,8 @@ def _kind_of(values):
     if isinstance(dtype, pd.StringDtype):
         return "text"
     if dtype == np.dtype(object):
-        if len(set(map(type, values[pd.isna(values)]))) > 1:
+        missing = set(map(type, values[pd.isna(values)]))
+        if len(missing) > 1 or type(pd.NaT) in missing:
             return "mixed"
         return _INFERRED.get(pd.api.types.infer_dtype(values), "other")
     if dtype.kind == "f" and is_nullable(dtype) and np.isnan(values.to_numpy("float64", na_value=0)).any():
@@ -285,7 +286,12 @@ class Expressions:
         return f"{column}.isin([{', '.join(self.sought_value(label) for _ in range(choose.number(0, 3)))}])"
 
     def _compared_with(self, label):
-        return self.label(*NUMBER) if self.kinds[label] in NUMBER else self.alike(self, label)
+        if self.kinds[label] in NUMBER:
+            return self.label(*NUMBER)
+        other = self.label(self.kinds[label])
+        dtypes = [self.frame[one].dtype for one in (label, other)]
+        is_plain = not any(map(is_nullable, dtypes)) and len({hasattr(dtype, "tz") for dtype in dtypes}) == 1
+        return other if is_plain else self.alike(self, label)
 
     def _other_series(self, label):
         other = self.builder.some_frame()

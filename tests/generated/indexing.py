@@ -6,13 +6,10 @@ from generated.choices import InPlace, NoCandidate
 from generated.expressions import ANY, NUMBER, literal
 
 
-def _require_rows(f):
-    if f.frame.empty or f.frame.index.nlevels > 1 or getattr(f.frame.index, "freq", None) is not None:
-        raise NoCandidate
-
-
 def _require_plain_index(f, unique=False, with_times=False):
-    _require_rows(f)
+    if f.frame.empty or getattr(f.frame.index, "freq", None) is not None:
+        raise NoCandidate
+    f.require_flat_index()
     index = f.frame.index
     is_plain = index.dtype.kind in "iU" or isinstance(index.dtype, pd.StringDtype)
     is_plain = is_plain or (with_times and isinstance(index, pd.DatetimeIndex))
@@ -26,13 +23,14 @@ def _labels(builder, f):
 
 
 def by_position(builder, f):
-    _require_rows(f)
+    if f.frame.empty:
+        raise NoCandidate
     choose, count = builder.choose, len(f.frame)
     positions = [choose.number(-count, count - 1) for _ in range(choose.number(0, 5))]
     return f.name + choose.pick(
         f".iloc[{positions}]",
         f".take({positions})",
-        f".iloc[{choose.number(-count, count)} :: {choose.number(1, 3)}]",
+        f".iloc[{choose.number(-count, count)} :: {choose.pick(1, 2, 3, -1)}]",
         f".tail({choose.number(-2, 6)})",
         f".sample(frac=0.7, random_state={choose.number(0, 9)})",
     )
@@ -101,7 +99,7 @@ def by_label(builder, f):
 
 def align(builder, f):
     _require_plain_index(f, unique=True)
-    if not f.frame.index.is_monotonic_increasing:
+    if isinstance(f.frame.index, pd.RangeIndex) and f.frame.index.step < 0:
         raise NoCandidate  # two ranges that descend are intersected in an order of pandas' own
     choose = builder.choose
     part = f"{f.name}.sample(frac=0.6, random_state={choose.number(0, 9)})"

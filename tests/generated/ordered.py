@@ -75,13 +75,14 @@ def merge_as_of(builder, f):
     shared = [label for label in shared if f.frame[label].dtype == other.frame[label].dtype]
     key = choose.among([label for label in shared if f.kinds[label] in (*NUMBER, "time")])
     f.require_values(key)
-    if f.frame[key].dtype.itemsize < 8 or f.frame[key].dtype.kind == "u":
+    dtype = f.frame[key].dtype
+    if dtype.itemsize == 8 and dtype.kind == "u":
         raise NoCandidate
     by = [label for label in choose.some(shared, 2) if label != key and f.kinds[label] in ("int", "text")]
-    # Distances between the extreme integers of the tables overflow in pandas.
-    directions = ("forward",) if f.kinds[key] == "int" else ("forward", "nearest")
+    # pandas measures distances in the key's own dtype, where they may overflow or round.
+    directions = ("forward",) if dtype.itemsize < 8 or f.kinds[key] == "int" else ("forward", "nearest")
     options = choose.keywords(direction=directions, allow_exact_matches=(False,))
-    if f.kinds[key] != "int" and choose.one_in(3):
+    if "nearest" in directions and choose.one_in(3):
         options += ", tolerance=" + ("1.5" if f.kinds[key] == "float" else "pd.Timedelta(hours=2)")
     left, right = (f"{side.name}.dropna(subset=[{key!r}]).sort_values({key!r})" for side in (f, other))
     return f"pd.merge_asof({left}, {right}, on={key!r}, by={by or None}{options})"

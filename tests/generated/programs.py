@@ -202,7 +202,7 @@ class _Builder:
             raise NoCandidate from None
 
     def _note_kinds(self, name, frame):
-        """Once objects have mixed None and NaN, any later ones may be a part of those."""
+        """Once objects have mixed None and NaN, or held NaT, any later ones may be a part of those."""
         kinds = self.kinds[name] = kinds_of(frame)
         self.has_mixed |= "mixed" in kinds.values()
         if self.has_mixed:

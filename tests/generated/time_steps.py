@@ -18,7 +18,7 @@ _MOST_BINS = 300
 
 
 def _times(f, of_numpy=False):
-    """The label of a column of times. pandas has neither offsets nor bins of its own for Arrow's."""
+    """The label of a column of times. pandas has no offsets of its own for Arrow's."""
     label = f.label("time")
     f.require_values(label)
     if of_numpy and isinstance(f.frame[label].dtype, pd.ArrowDtype):
@@ -79,7 +79,7 @@ def parse_times(builder, f):
 
 
 def bin_times(builder, f):
-    choose, label, value = builder.choose, _times(f, of_numpy=True), f.label(*NUMBER)
+    choose, label, value = builder.choose, _times(f), f.label(*NUMBER)
     times = f.frame[label].array
     days = (times.max().toordinal() - times.min().toordinal()) + 1
     rule = choose.among([rule for rule, size in _DAYS_IN_BIN.items() if days < size * _MOST_BINS][:3])

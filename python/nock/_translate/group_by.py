@@ -21,7 +21,7 @@ from nock._deferred import (
     new_series,
     snapshot,
 )
-from nock._model import Column, Frame, Labels, dtypes
+from nock._model import Column, Frame, Labels
 from nock._model.index import ListedLevel
 from nock._registry import translates
 from nock._stand_in import StandIn
@@ -154,9 +154,7 @@ def binned(obj: Any, key: Any, level: Any, options: dict[str, Any]) -> Grouping:
     """A group-by over bins of time. pandas keeps the values as they are now."""
     frame = frame_of(obj)
     times, name = groupers.picked(frame, isinstance(obj, pd.Series), key, level)
-    arrow = times.dtype if isinstance(times.dtype, pd.ArrowDtype) and times.expr.type.kind == "M" else None
-    if arrow is not None:
-        times = Column(times.expr, dtypes.dtype_for(dtypes.Family.NUMPY, times.expr.type))
+    times, arrow = groupers.as_numpy_times(times)
     edges = edges_of(frame, times, name, options)
     bins = Bins(frame.series(times, name), edges, key is None and level is None, arrow)
     excluded = () if key is None else (key,)

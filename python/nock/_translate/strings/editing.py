@@ -17,8 +17,9 @@ from nock._decline import Decline
 from nock._deferred import align, new_series
 from nock._model import Column, dtypes
 from nock._model.dtypes import Family
-from nock._native import Expr, call
+from nock._native import Expr, call, literal
 from nock._registry import translates
+from nock._translate.keys import not_null
 from nock._translate.strings.regex import in_dialect, regex_of
 from nock._translate.strings.subject import (
     Subject,
@@ -73,8 +74,11 @@ def get(series: pd.Series, i: Any) -> pd.Series:
         item = call("list_item", subject.values, place)
     else:
         item = empty_as_null(_slice(subject.values, i, int(i) + 1 or None))
-    if subject.family in (Family.OBJECT, Family.CATEGORY):
-        subject.require_value(item)
+    is_inferred = subject.family in (Family.OBJECT, Family.CATEGORY)
+    if is_inferred and not exprs.any_row(subject.frame.rows, not_null(item)):
+        if subject.trial("get", 9).dtype != np.float64:
+            raise Decline("the result has no value from which pandas could infer its dtype")
+        return subject.series(Column(literal(dtypes.FLOAT64, None), np.dtype(np.float64)))
     return new_series(subject.frame.with_columns([subject.picked(item, subject.trial("get", 0))]))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from nock import _pandas_private as private
 from nock._compute.wall_clock import ticks
 from nock._decline import Decline
-from nock._model import Column, Frame
+from nock._model import Column, Frame, dtypes
 from nock._model.index import ListedLevel
 from nock._translate.keys import is_label, level_number
 from nock._translate.times.edges import edges_of
@@ -40,6 +40,13 @@ def picked(frame: Frame, is_series: bool, key: Any, level: Any) -> tuple[Column,
     return index.levels[number], index.names[number]
 
 
+def as_numpy_times(times: Column) -> tuple[Column, pd.ArrowDtype | None]:
+    """The times as pandas bins them, and the dtype that the labels get back if they were Arrow's."""
+    if not isinstance(times.dtype, pd.ArrowDtype) or times.expr.type.kind != "M":
+        return times, None
+    return Column(times.expr, dtypes.dtype_for(dtypes.Family.NUMPY, times.expr.type)), times.dtype
+
+
 def with_key(frame: Frame, is_series: bool, grouper: Any) -> tuple[Frame, Column, Hashable]:
     """A Grouper in a list of keys, where only bins that have rows are groups: their labels, and its name."""
     options = bin_options(grouper)
@@ -52,9 +59,15 @@ def with_key(frame: Frame, is_series: bool, grouper: Any) -> tuple[Frame, Column
         if isinstance(column.narrow_dtype, pd.CategoricalDtype):
             raise Decline("a Grouper names categories")
         return frame, column, name
+    column, arrow = as_numpy_times(column)
+    if arrow is not None and private.IS_PANDAS_3_0:
+        raise Decline("this pandas drops the name of bins of Arrow's times")
     edges = edges_of(frame, column, name, options)
     rows, label = edges.labelled(frame.rows, edges.starts.place(ticks(column.expr)))
-    return Frame(rows, frame.columns, frame.labels, frame.index), ListedLevel(label, edges.labels), name
+    labels = edges.labels
+    if arrow is not None:
+        label, labels = Column(label.expr, arrow), labels.astype(arrow)
+    return Frame(rows, frame.columns, frame.labels, frame.index), ListedLevel(label, labels), name
 
 
 def plain_key(frame: Frame, is_series: bool, grouper: Any) -> Hashable:
