@@ -18,7 +18,7 @@ from bench.worker import CLOCKS
 PARTS = ("calls", "small", "long", "import")
 STEEPEST = 1.5  # the cost of a step in a long loop, over that in a loop a quarter as long
 IMPORT_SECONDS = 0.05
-PATIENCE = 4  # seconds; pandas is given fewer rows where it would take longer, and is sure to lose
+PATIENCE = 1.5  # seconds; pandas is given fewer rows where it would take longer, and is sure to lose
 
 _EVERY_CALL = {name: code for calls in CALLS.values() for name, code in calls.items()}
 _IMPORT = """

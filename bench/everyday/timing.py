@@ -15,7 +15,9 @@ from bench.everyday.tables import Tables
 
 SLOWEST = 1.1
 _MOST_RUNS = 200
-_CLEAR_LEAD = 0.7  # nock's time over pandas'; after that, slow code is given no further turn
+# Slow code gets no further turn once nock's time is this share of pandas'. A first run can take three times
+# as long as the next, because its memory is new, so it must show more.
+_CLEAR_LEADS = (0.25, 0.7)
 _SLOW = 0.03  # seconds
 
 
@@ -146,7 +148,7 @@ def compare(run: Callable[[], Any], effort: Effort) -> Timing:
     gc.collect()
     best = Timing(in_pandas, in_nock, route)
     for turn in range(3 * effort.repeats):
-        is_clear = best.ratio < _CLEAR_LEAD and best.pandas > (_SLOW if turn else 10 * _SLOW)
+        is_clear = best.pandas > _SLOW and best.ratio < _CLEAR_LEADS[turn > 0]
         if is_clear or (turn >= effort.repeats and best.ratio <= SLOWEST):
             break
         in_pandas, in_nock = _best(run, False, effort), _best(run, True, effort)

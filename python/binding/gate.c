@@ -119,6 +119,21 @@ static bool is_direct_key(PyObject *key, bool writes)
     return !PySequence_Check(key) && !PyCallable_Check(key);
 }
 
+/* One name, or for a subscript a list of them. */
+static bool names_columns(PyObject *key, bool is_subscript)
+{
+    if (is_subscript && PyList_CheckExact(key) && PyList_GET_SIZE(key) > 0)
+        key = PyList_GET_ITEM(key, 0);
+    return PyUnicode_CheckExact(key);
+}
+
+static bool names_strings(PyObject *dtype)
+{
+    return dtype == (PyObject *)&PyUnicode_Type ||
+           (PyUnicode_CheckExact(dtype) && (PyUnicode_CompareWithASCIIString(dtype, "str") == 0 ||
+                                            PyUnicode_CompareWithASCIIString(dtype, "string") == 0));
+}
+
 static bool has_work(const gate_object *gate, PyObject *const *args, Py_ssize_t positional, Py_ssize_t count)
 {
     if (gate->flags & NK_GATE_ALWAYS)
@@ -126,6 +141,11 @@ static bool has_work(const gate_object *gate, PyObject *const *args, Py_ssize_t 
     Py_ssize_t min_rows = (gate->flags & NK_GATE_LIGHT)   ? settings.min_light_rows
                           : (gate->flags & NK_GATE_BRISK) ? settings.min_brisk_rows
                                                           : settings.min_rows;
+    if ((gate->flags & NK_GATE_CASTS) && positional >= 2 && names_strings(args[1]))
+        min_rows = settings.min_rows;
+    if ((gate->flags & NK_GATE_VIEWS) && min_rows > 0 && positional >= 2 &&
+        names_columns(args[1], gate->flags & NK_GATE_KEYED))
+        min_rows = DEFERRED_ONLY;
     if ((gate->flags & NK_GATE_DEFERRED_ONLY) ||
         ((gate->flags & NK_GATE_KEYED) && positional >= 2 && is_direct_key(args[1], positional > 2)))
         min_rows = DEFERRED_ONLY;
@@ -503,6 +523,8 @@ int nk_py_add_gates(PyObject *module)
                  PyModule_AddIntConstant(module, "GATE_SENTRY", NK_GATE_SENTRY) == 0 &&
                  PyModule_AddIntConstant(module, "GATE_INDEX", NK_GATE_INDEX) == 0 &&
                  PyModule_AddIntConstant(module, "GATE_BRISK", NK_GATE_BRISK) == 0 &&
+                 PyModule_AddIntConstant(module, "GATE_CASTS", NK_GATE_CASTS) == 0 &&
+                 PyModule_AddIntConstant(module, "GATE_VIEWS", NK_GATE_VIEWS) == 0 &&
                  PyModule_AddIntConstant(module, "GATE_LIGHT", NK_GATE_LIGHT) == 0;
     return added ? 0 : -1;
 }

@@ -16,6 +16,8 @@ enum {
     NK_GATE_LIGHT = 512,  /* pandas is so quick at it that concrete data must be longer to gain */
     NK_GATE_INDEX = 1024, /* the first argument is an Index, and only its length counts */
     NK_GATE_BRISK = 2048, /* as NK_GATE_LIGHT, but less so */
+    NK_GATE_CASTS = 4096, /* but it is not quick if the argument is the dtype of strings */
+    NK_GATE_VIEWS = 8192, /* columns that are named are only viewed, unless everything goes to the engine */
 };
 
 int nk_py_add_gates(PyObject *module);

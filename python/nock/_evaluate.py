@@ -74,7 +74,7 @@ class Query:
     def sparing_copies(self) -> Query:
         """This query, or one without the columns that turn out to be inputs as they are."""
         whole = None if len(self.columns) < _sharing.LEAST_COLUMNS else _sharing.whole_of(self.rows)
-        if whole is None or (whole.rows.count or 0) <= switches.morsel_rows:
+        if whole is None or not whole.is_long():
             return self
         shared = sum(_source_in(whole, column) is not None for column in self.columns)
         if shared < _sharing.LEAST_COLUMNS or not whole.is_kept():

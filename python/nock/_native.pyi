@@ -424,7 +424,9 @@ GATE_WRITES: int
 GATE_IN_PLACE: int
 GATE_SENTRY: int
 GATE_BRISK: int
+GATE_CASTS: int
 GATE_LIGHT: int
+GATE_VIEWS: int
 GATE_INDEX: int
 
 @final

@@ -17,6 +17,7 @@ from nock._options import switches
 
 LEAST_COLUMNS = 3
 _MOST_LINKS = 8
+_LEAST_FILTERED_MORSELS = 16  # a filter seldom keeps every row, so asking must cost next to nothing
 _LEFT_ROWS_PER_RIGHT = 4  # so that asking whether the right keys repeat costs little
 
 
@@ -36,6 +37,10 @@ class Whole(NamedTuple):
         if stored is None or stored.position is None or stored.position >= self.width:
             return None
         return column.moved(iter([stored])) if column.witness is None else None
+
+    def is_long(self) -> bool:
+        morsels = _LEAST_FILTERED_MORSELS if self.links[-1].step is filter_step else 1
+        return (self.rows.count or 0) > morsels * switches.morsel_rows
 
     def is_kept(self) -> bool:
         """Whether every link keeps each row once. This may run queries."""
@@ -72,7 +77,7 @@ def _keeps_each_row(link: Rows, count: int) -> bool:
     plan = link.parent.plan
     if link.step is filter_step:
         return not _run.has_rows(plan.filter(call("not", call("is_true", link.operands[0]))))
-    first = min(switches.morsel_rows, count)
+    first = min(switches.batch_rows, count)
     if _count(link.step(plan.limit(0, first), link.operands)) < first:
         return False
     link.remember_count(_count(link.plan))

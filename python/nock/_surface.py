@@ -55,12 +55,14 @@ _LIGHT = (SPECIAL_METHODS - {"__getitem__"}) | {
 _BRISK = frozenset(
     {
         *("std", "var", "sem", "cov", "pct_change", "cummin", "cummax", "unique", "duplicated", "factorize"),
-        *("concat", "resample", "asfreq", "merge_asof"),
+        *("concat", "resample", "asfreq", "merge_asof", "get_dummies"),
     }
 )
 
 
 def _size_rule(name: str) -> int:
+    if name == "astype":
+        return _native.GATE_LIGHT | _native.GATE_CASTS
     return _native.GATE_LIGHT if name in _LIGHT else _native.GATE_BRISK if name in _BRISK else 0
 
 
@@ -165,6 +167,8 @@ def _method_gate(owner: _Owner, name: str, function: Callable[..., Any]) -> _nat
         flags |= _native.GATE_CONTAINERS
     if owner.subject is None and name == "__getitem__":
         flags |= _native.GATE_KEYED
+    if owner.cls is pd.DataFrame and name in ("__getitem__", "set_index"):
+        flags |= _native.GATE_VIEWS
     path = f"{owner.cls.__module__}:{owner.cls.__name__}.{name}"
     return _native.Gate(function, call.handle, path, flags, owner.subject, warning)
 

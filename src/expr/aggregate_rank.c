@@ -11,6 +11,7 @@ enum {
     /* In a list this long, a sample first narrows down where the rank lies. */
     LONG_LIST = 1 << 14,
     LARGEST_SAMPLE = 1 << 13,
+    LONG_BLOCK = 64,
 };
 
 /* The words of some rank and of the next, if there is one, and the greatest of all. */
@@ -101,6 +102,12 @@ static bool select_between(const nk_value_block *list, int64_t length, bool doub
     for (; list; list = list->next) {
         const int64_t end = kept + list->used;
         load(list->words, list->used, doubles, words + kept);
+        if (list->used >= LONG_BLOCK) {
+            const nk_word_kernels *kernels = NK_KERNELS(nk_word_kernels);
+            out->greatest = NK_MAX(out->greatest, kernels->greatest(words + kept, 0, list->used));
+            kept += kernels->keep_between(words + kept, list->used, low, high, &below);
+            continue;
+        }
         for (int64_t i = kept; i < end; i++) {
             const uint64_t word = words[i];
             out->greatest = NK_MAX(out->greatest, word);

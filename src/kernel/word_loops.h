@@ -35,6 +35,9 @@ typedef struct {
     void (*range)(const int64_t *values, int64_t count, int64_t *min, int64_t *max);
     void (*float_words)(const double *values, bool signed_zero, int64_t count, uint64_t *out);
     uint64_t (*greatest)(const uint64_t *words, uint64_t flip, int64_t count);
+    /* Moves the words from `low` to `high` to the front and counts them, and adds the lesser ones to
+     * `*below`. */
+    int64_t (*keep_between)(uint64_t *words, int64_t count, uint64_t low, uint64_t high, int64_t *below);
     bool (*contains)(const int64_t *values, int64_t count, int64_t wanted);
     uint64_t (*sum_integers)(const int64_t *values, int64_t count); /* wraps */
     nk_int128 (*sum_exactly)(const int64_t *values, int64_t count); /* of fewer than 2^32 */

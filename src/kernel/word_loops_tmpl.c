@@ -78,6 +78,26 @@ static uint64_t greatest(const uint64_t *words, uint64_t flip, int64_t count)
     return (uint64_t)most ^ (uint64_t)INT64_MIN;
 }
 
+/* Quickest when few are kept. */
+static int64_t keep_between(uint64_t *words, int64_t count, uint64_t low, uint64_t high, int64_t *below)
+{
+    int64_t kept = 0;
+    int64_t lesser = 0;
+    for (int64_t first = 0; first < count; first += 64) {
+        const uint64_t *some = words + first;
+        const uint64_t length = (uint64_t)NK_MIN(64, count - first);
+        uint64_t places = 0;
+        for (uint64_t i = 0; i < length; i++) {
+            lesser += some[i] < low;
+            places |= (uint64_t)(some[i] - low <= high - low) << i;
+        }
+        for (; places; places &= places - 1)
+            words[kept++] = some[__builtin_ctzll(places)];
+    }
+    *below += lesser;
+    return kept;
+}
+
 static bool contains(const int64_t *values, int64_t count, int64_t wanted)
 {
     int64_t matches = 0;
@@ -167,6 +187,7 @@ const nk_word_kernels NK_VARIANT(nk_word_kernels) = {
     .range = range,
     .float_words = float_words,
     .greatest = greatest,
+    .keep_between = keep_between,
     .contains = contains,
     .sum_integers = sum_integers,
     .sum_exactly = sum_exactly,

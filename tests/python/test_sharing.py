@@ -8,7 +8,7 @@ import nock
 from differential.compare import assert_agrees
 from differential.modes import on_engine
 
-ROWS = 20_000
+ROWS = 2000
 KEEP_ALL = [
     "df[df.f >= 0]",
     "df.dropna().drop_duplicates('i', ignore_index=True)",
@@ -38,7 +38,7 @@ def run(code):
 def test_columns_are_shared_only_if_every_row_is_kept_once(code):
     nock.uninstall()
     expected = run(code)[1]
-    with on_engine():
+    with on_engine(morsel_rows=100):
         df, result = run(code)
         nock.collect(result)
     assert np.shares_memory(result["f"].to_numpy(), df["f"].to_numpy()) == (code in KEEP_ALL)

@@ -100,9 +100,9 @@ def sample(
         raise Decline(f"the axis is {axis!r}")
     if not isinstance(n, int | np.integer | None) or not isinstance(frac, int | float | None):
         raise Decline("the size of the sample is not a number")
-    frame = frame_of(obj)
-    count = length_of(frame)
+    count = length_of(frame_of(obj)) if is_deferred(obj) else len(obj)
     leave_few_to_pandas(obj, int(n or 0) if frac is None else frac * count)
+    frame = frame_of(obj)
     bare: Any = pd.DataFrame(index=pd.RangeIndex(count))
     drawn = bare.sample(n, frac, replace, random_state=random_state)
     result = taken(frame, drawn.index.to_numpy())

@@ -18,7 +18,7 @@ from nock._compute import exprs, lookup, tables
 from nock._compute.operands import require_encodable
 from nock._compute.probe import REFUSALS
 from nock._decline import Decline, MixedMissing, Unsettled
-from nock._deferred import frame_of, new_series
+from nock._deferred import frame_of, is_deferred, new_series
 from nock._model import Column, Frame, Gap, Rows, dtypes
 from nock._model.dtypes import Dtype, Family
 from nock._native import Expr, call, literal
@@ -170,9 +170,12 @@ def _tried(strings: pd.Series, method: str, args: tuple[Any, ...], kwargs: dict[
 
 
 def subject_of(series: pd.Series, takes_lists: bool = False) -> Subject:
+    reason = "pandas only has to gather a result for each category"
+    if not is_deferred(series) and isinstance(series.dtype, pd.CategoricalDtype) and len(series) >= _LONG:
+        raise Decline(f"the values are in memory, where {reason}")  # as below, but sooner
     frame = frame_of(series)
     if dtypes.family(frame.only.narrow_dtype) is Family.CATEGORY:
-        decline_if_at_hand(frame, "pandas only has to gather a result for each category")
+        decline_if_at_hand(frame, reason)
     return subject_in(frame, takes_lists)
 
 

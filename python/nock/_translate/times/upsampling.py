@@ -9,6 +9,7 @@ import pandas as pd
 
 from nock import _pandas_private as private
 from nock._compute import exprs
+from nock._compute.operands import TICKS_PER_SECOND
 from nock._compute.wall_clock import int64, ticks
 from nock._decline import Decline
 from nock._deferred import frame_of, is_deferred, new_like
@@ -78,11 +79,14 @@ def leave_finer_bins_to_pandas(obj: Any, rule: Any) -> None:
     ):
         return
     step = trial(lambda: pd.tseries.frequencies.to_offset(rule))
-    ends = obj.index[[0, -1]]
-    if isinstance(step, pd.offsets.Tick) and not ends.hasnans:
-        ticks_apart = int(ends.asi8[1]) - int(ends.asi8[0])
-        if ticks_apart * pd.Timedelta(1, ends.unit).value > len(obj) * step.nanos:
-            _require_gain(obj)
+    times = obj.index.asi8
+    nanos_apart = (int(times[-1]) - int(times[0])) * 10**9 // TICKS_PER_SECOND[obj.index.unit]
+    if (
+        isinstance(step, pd.offsets.Tick)
+        and nanos_apart > len(times) * step.nanos
+        and obj.index[0] is not pd.NaT
+    ):
+        _require_gain(obj)
 
 
 def _in_order(frame: Frame, may_sort: bool) -> Frame:
