@@ -52,7 +52,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(nock_engine PRIVATE $<TARGET_OBJECTS:nock_avx2>)
 endif()
 
-if(NOCK_LIBRARY AND NOT NOCK_FUZZ AND NOT SKBUILD)
+if(NOCK_LIBRARY AND NOT NOCK_SANITIZE AND NOT SKBUILD)
   include(cmake/library.cmake)
 endif()
 

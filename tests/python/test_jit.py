@@ -236,6 +236,29 @@ def by_tuples(x):
     return total
 
 
+def spelled(x):
+    text = ""
+    for i in nock.prange(len(x)):
+        text += "+" if x[i] > 0 else "-"
+    return text
+
+
+def formatted(x):
+    for value in x:
+        text = f"{value}"
+    return text
+
+
+def watched(x):
+    def doubled():
+        return 2 * level
+
+    level = 1.0
+    for value in x:
+        level = doubled() / 4 + value
+    return level
+
+
 def handled(x):
     total = 0.0
     try:
@@ -255,6 +278,9 @@ def handled(x):
         (appended, "uses found, a list"),
         (by_rows, "rows one by one"),
         (by_tuples, "rows one by one"),
+        (spelled, "one thread: it accumulates a string"),
+        (formatted, "formats values as text"),
+        (watched, "calls reads level, which the loop changes"),
         (handled, "a handler may read total"),
     ],
 )

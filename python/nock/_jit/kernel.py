@@ -97,6 +97,7 @@ def compiled(
     }
     try:
         exec(compile(ast.fix_missing_locations(ast.Module([function], [])), filename, "exec"), outside)
+        values.require_no_formatting(outside[function.name].__code__)
         kernel: Any = jit(outside[function.name], boundscheck=checks_indexes)
         if not numba.config.DISABLE_JIT:
             kernel.compile(tuple(map(numba.typeof, arguments)))

@@ -120,8 +120,8 @@ class Loop:
             return None
         if self.shape.needed_on_error:
             return f"a handler may read {min(self.shape.needed_on_error)}, which the loop changes"
-        if used.has_closures and self.shape.shared:
-            return f"a function that the loop calls may read {min(self.shape.shared)}, which the loop changes"
+        if stale := used.read_from_outside & self.shape.shared:
+            return f"a function that the loop calls reads {min(stale)}, which the loop changes"
         checks_indexes = not self._indexes_are_within(data)
         key = (
             checks_indexes,
@@ -220,6 +220,8 @@ class Loop:
                 if any(type(value) is np.random.Generator for value in data.values()):
                     raise NotCompiled("its iterations share a Generator; the functions of np.random do not")
                 reductions = reductions_of(node, frozenset(data), self.shape.outputs)
+                if any(isinstance(data[one.name], str | tuple) for one in reductions):
+                    raise NotCompiled("it accumulates a string or a tuple, whose order matters")
             except NotCompiled as reason:
                 why_serial = f"prange runs on one thread: {str(reason).replace('·', '.')}"
             else:

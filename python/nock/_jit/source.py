@@ -1,6 +1,7 @@
 """From a function to its syntax tree, and from a changed tree to a function with the same surroundings."""
 
 from __future__ import annotations
+import __future__
 
 import ast
 import copy
@@ -62,7 +63,8 @@ def _compiled(tree: ast.FunctionDef, model: CodeType, more_cells: tuple[str, ...
     cells = ", ".join((*model.co_freevars, *more_cells))
     module: Any = ast.parse(f"class {classes[-1] if classes else '_'}:\n def outer({cells}): 0")
     module.body[0].body[0].body = [tree]
-    code = compile(ast.fix_missing_locations(module), model.co_filename, "exec", dont_inherit=True)
+    flags = model.co_flags & __future__.annotations.compiler_flag
+    code = compile(ast.fix_missing_locations(module), model.co_filename, "exec", flags, dont_inherit=True)
     for _ in ("class", "outer", "function"):
         code = [value for value in code.co_consts if isinstance(value, CodeType)][-1]
     return code.replace(co_name=model.co_name, co_qualname=model.co_qualname)

@@ -96,6 +96,13 @@ def _globals_in(code: CodeType) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*own, *(name for names in inner for name in names))))
 
 
+def require_no_formatting(code: CodeType) -> None:
+    """numba compiles `str(1.5)`, but to the name of its type."""
+    formats = any(one.opname.startswith("FORMAT_") for one in dis.get_instructions(code))
+    if formats or {"str", "repr"} & set(_globals_in(code)):
+        raise NotCompiled("the loop formats values as text, which numba does differently")
+
+
 def _surroundings(function: FunctionType) -> Iterator[tuple[str, Any]]:
     code, outside = function.__code__, function.__globals__
     yield from ((name, outside[name]) for name in _globals_in(code) if name in outside)
@@ -113,7 +120,7 @@ class Code:
 
     def __init__(self) -> None:
         self.generators: set[str] = set()  # "random" and "numpy", if their global generators may be used
-        self.has_closures = False
+        self.read_from_outside: set[str] = set()
         self.has_parallel_loops = False
         self._seen: set[int] = set()
 
@@ -142,7 +149,7 @@ class Code:
         if id(function) in self._seen or function is nock.prange:
             return function.__code__
         self._seen.add(id(function))
-        self.has_closures |= bool(function.__closure__)
+        self.read_from_outside.update(_globals_in(function.__code__), function.__code__.co_freevars)
         names = _names_in(function.__code__)
         outside = (*_surroundings(function), ("a default", function.__defaults__))
         return function.__code__, tuple(self.fingerprint(name, value, names) for name, value in outside)
@@ -175,6 +182,7 @@ def compiled(
     function: FunctionType = getattr(value, ORIGINAL, value)
     if function not in done:
         code = function.__code__
+        require_no_formatting(code)
         cells = {name: CellType() for name in code.co_freevars}
         outside = {"__builtins__": function.__builtins__, "__name__": function.__module__}
         done[function] = jit(FunctionType(code, outside, None, function.__defaults__, tuple(cells.values())))

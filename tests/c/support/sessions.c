@@ -93,7 +93,7 @@ static void release_integers(struct ArrowArray *array)
 
 int64_t *new_integers(int64_t count, struct ArrowArray *out)
 {
-    const void **buffers = calloc((size_t)count + 2, sizeof(int64_t));
+    const void **buffers = calloc((size_t)count + 2, sizeof *buffers);
     if (!buffers)
         abort();
     buffers[1] = buffers + 2;
