@@ -20,10 +20,22 @@ NK_INLINE uint64_t truncate_unsigned(double x)
     return x >= 0x1p63 ? (uint64_t)truncate_64(x - 0x1p63) ^ (uint64_t)1 << 63 : (uint64_t)truncate_64(x);
 }
 
+/* AVX2 cannot convert 64-bit integers. Each half is put in the mantissa of a power of two, which is then
+ * taken off exactly, so only the last sum rounds. */
+NK_INLINE double from_int64(int64_t x)
+{
+    const uint64_t raised = (uint64_t)x ^ (uint64_t)1 << 63;
+    const union {
+        uint64_t bits;
+        double value;
+    } high = {0x4530000000000000U | raised >> 32}, low = {0x4330000000000000U | (raised & UINT32_MAX)};
+    return high.value - (0x1p84 + 0x1p63 + 0x1p52) + low.value;
+}
+
 #define FROM_NUMBER(suffix, T)                            \
     NK_UNARY_KERNEL(suffix##_to_bool, T, uint8_t, x != 0) \
     NK_UNARY_KERNEL(suffix##_to_f32, T, float, x)         \
-    NK_UNARY_KERNEL(suffix##_to_f64, T, double, x)
+    NK_UNARY_KERNEL(suffix##_to_f64, T, double, _Generic(x, int64_t : from_int64((int64_t)x), default : x))
 
 #define FROM_INTEGER(suffix, T)                      \
     FROM_NUMBER(suffix, T)                           \
@@ -72,7 +84,9 @@ static void divide_by_any(const int64_t *values, uint64_t divisor, int64_t rows,
 static void floor_divide(const int64_t *values, int64_t divisor, int64_t rows, int64_t *out)
 {
     const int64_t day = NK_SECONDS_PER_DAY;
-    if (divisor == 1000)
+    if (!(divisor & (divisor - 1)))
+        divide_by(values, (int64_t)1 << __builtin_ctzll((uint64_t)divisor), rows, out);
+    else if (divisor == 1000)
         divide_by(values, 1000, rows, out);
     else if (divisor == 1000000)
         divide_by(values, 1000000, rows, out);

@@ -162,6 +162,7 @@ FORMS = {
         "NAMES.get({num}, 'other')", "({str} or {str})", "('ab' * (len({str}) % 3))", "max({str}, {str})",
         "(m.group(1) if (m := DIGITS.search({str})) else '')", "{time}.strftime('%Y/%m/%d')",
         "', '.join(k for k in ('p', 'q') if {bool})", "{time}.day_name()",
+        "' '.join([w.title() for w in {str}.split() if w != 'a'])", "'+'.join({str}.split(',')[1:3])",
         "next((n for k, n in BANDS if {num} <= k), 'top')",
     ],
     "time": ["({time} + pd.Timedelta(days=40))", "max({time}, START)"],
@@ -175,18 +176,44 @@ ROUGH = [
     "(abs({num}) ** 0.3)",
 ]
 F_STRINGS = ['f"{{{str}}}-{{{int}}}"', 'f"{{{num}:.2f}} {{{str}!s:>4}}"']
+# A reckless function has these in any place, whatever belongs there.
+ODD_CONSTANTS = [
+    "None", "pd.NA", "pd.NaT", "np.nan", "math.inf", "(-0.0)", "(2**63)", "(10**30)", "np.int8(100)",
+    "np.uint64(3)", "np.float32(0.1)", "np.True_", "(1, 2)", "[]", "RATES", "b'a'", "START",
+    "datetime.date(2000, 1, 1)", "datetime.timedelta(hours=36)", "clamp", "math",
+]  # fmt: skip
+ODDITIES = [
+    *ODD_CONSTANTS, "{any}", "{any}", "{any}", "({any}, {any})", "[{any}]", "{{'a': {any}}}",
+    "({num} ** {int})", "({any} | {any})", "({any} ^ {any})", "(~{int})", "(+{any})", "({int} << 3)",
+    "({any} is {any})", "({any} in ({any}, np.nan))", "({any} == {any})", "({any} * {any})",
+    "({any} - {any})", "{str}[{int}]", "{str}[{int}:{int}]", "{str}.split(',')", "{str}.rsplit(None, 1)",
+    "{str}.index('a')", "{str}.removesuffix({str})", "{str}.endswith({str})", "int({str})", "float({any})",
+    "repr({any})", "str({any})", "round({num}, -1)", "round({num}, {int})", "np.int32({any})",
+    "np.float32({any})", "np.minimum({num}, {num})", "np.abs({any})", "np.clip({num}, 0, 5)",
+    "np.sign({num})", "np.ceil({any})", "np.power({int}, 2)", "np.mod({num}, {num})", "math.pow({int}, 2)",
+    "math.trunc({any})", "{num}.is_integer()", "{num}.item()", "{num}.round(1)", "format({any}, '6')",
+    "format({num}, '.3e')", "format({num}, '010g')", "('%d %-4s' % ({num}, {any}))", "type({any})",
+    "list({any})", "sum({any})", "{time}.date()", "({time} - {time})", "str({time})",
+    "re.split('[, ]', {str})", "DIGITS.fullmatch({str})[0]", "DIGITS.search({str}).groups()[1]",
+    "NAMES[{any}]", "BANDS[{int}][1]", "dict(BANDS).get({any})", "{str}.translate({{97: 'xy', 112: None}})",
+]  # fmt: skip
 _HOLE = re.compile(r"\{\{|\}\}|\{(\w+)\}")
 
 
 class Writer:
-    def __init__(self, random, leaves):
+    def __init__(self, random, leaves, is_reckless=False):
         self.random = random
+        self.is_reckless = is_reckless
         self.leaves = {sort: list(leaves.get(sort, ())) for sort in CONSTANTS}
         self.variables = 0
         self.in_comprehension = False
 
     def tree(self, sort, depth):
         random = self.random
+        if self.is_reckless and random.random() < 0.12:
+            return (
+                self.fill(random.choice(ODDITIES), max(depth, 1)) if depth else random.choice(ODD_CONSTANTS)
+            )
         if sort == "any":
             sort = random.choice([own for own, leaves in self.leaves.items() if leaves])
         if depth == 0 or random.random() < 0.15:
@@ -205,7 +232,8 @@ class Writer:
 
     def leaf(self, sort):
         own = self.leaves[sort] + self.leaves["int"] * (sort == "num")
-        return self.random.choice(own if own and self.random.random() < 0.75 else CONSTANTS[sort])
+        leaf = self.random.choice(own if own and self.random.random() < 0.75 else CONSTANTS[sort])
+        return leaf if leaf[0].isalpha() or leaf[0] == "'" else f"({leaf})"
 
     def fill(self, form, depth):
         outer, self.in_comprehension = self.in_comprehension, self.in_comprehension or " for " in form
@@ -294,7 +322,7 @@ def random_table(random, names):
     return pd.DataFrame(columns)
 
 
-def random_case(random):
+def random_case(random, is_reckless=False):
     """A table, the source of a function `f`, and the call to make on `df`."""
     if random.random() < 0.5:
         names = random.choice(FRAMES)
@@ -308,7 +336,41 @@ def random_case(random):
     for name in names:
         leaves.setdefault(COLUMNS[name][0], []).append(spelled[name])
     sort = random.choice(["int", "num", "num", "str", "str", "bool"])
-    source = "\n".join(["def f(v):", *Writer(random, leaves).block(sort, 2, True)])
+    source = "\n".join(["def f(v):", *Writer(random, leaves, is_reckless).block(sort, 2, True)])
     # CPython calls the functions of a module otherwise if it has seen the import.
     imports = random.choice(["", "import math, re, numpy as np, pandas as pd\n"])
     return random_table(random, names), imports + source, call
+
+
+# Their values are halves, so every sum is exact and so is whatever is computed from it.
+REDUCTIONS = {
+    "int": ["len({})", "{}.count()", "({} > 1).sum()", "{}.nunique()", "{}.size"],
+    "num": ["{}.sum()", "{}.mean()", "{}.min()", "max({})", "{}.median()", "{}.iloc[-1]", "({} * 2).max()"],
+    "bool": ["({} < 0).any()", "({} != 3).all()"],
+}
+SUMMARIES = [
+    "df.groupby('k').x.agg(f)", "df.groupby('k').i.apply(f)", "df.groupby('k').x.transform(f)",
+    "df.groupby('k').apply(lambda g: pd.Series({'a': f(g.x[g.i > 0]), 'n': len(g)}))",
+    "df.groupby('k').filter(lambda g: bool(f(g.x)))", "df.x.rolling(2).apply(f)",
+    "df.x.rolling(3, min_periods=1).apply(f)", "df[['i', 'x']].expanding(2).apply(f)",
+]  # fmt: skip
+
+
+def random_summary(random):
+    """The same, for a function of a group or a window."""
+    length, call = random.randint(1, 12), random.choice(SUMMARIES)
+    choices = {
+        "k": [1, 2, 3],
+        "i": [0, 1, 3, -2, 8],
+        "x": [0.5, 1.0, 3.0, -2.5, 40.0, random.choice([7.0, NAN])],
+    }
+    table = pd.DataFrame({name: random.choices(values, k=length) for name, values in choices.items()})
+    leaves = {
+        sort: [
+            form.format("v")
+            for form in forms
+            if "groupby" in call or ("unique" not in form and "count" not in form)
+        ]
+        for sort, forms in REDUCTIONS.items()
+    }
+    return table, "\n".join(["def f(v):", *Writer(random, leaves).block("num", 1, True)]), call

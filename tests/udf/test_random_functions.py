@@ -4,12 +4,13 @@ NOCK_GENERATED_FUNCTIONS=20000 tries that many fresh ones, and NOCK_GENERATED_SE
 """
 
 import collections
+import functools
 import os
 import random
 import re
 import warnings
 
-from random_functions import PRELUDE, SCOPE, random_case
+from random_functions import PRELUDE, SCOPE, random_case, random_summary
 
 import nock
 from differential.compare import assert_agrees
@@ -23,13 +24,13 @@ MOST_FALLBACKS = 0.1
 # What the values of some rows may leave to pandas. Any other reason means that a construct did not compile.
 EXCUSES = re.compile(
     "beyond 64 bits|beyond 2\\*\\*53|huge integer|huge number|no column like|a generator that meets"
-    "|goes by identity|converts to an Arrow|the function meets|the text of a float32"
+    "|goes by identity|the function meets|the text of a float32"
 )
 
 
-def run(seed):
+def run(seed, make=random_case):
     """The reason for the fallback, or None."""
-    table, source, call = random_case(random.Random(seed))
+    table, source, call = make(random.Random(seed))
     scope = {**SCOPE, "df": table}
     with warnings.catch_warnings(action="ignore"):
         exec(PRELUDE + source, scope)
@@ -43,7 +44,7 @@ def run(seed):
             assert getattr(actual, "type", None) is getattr(expected, "type", None), (actual, expected)
         else:
             assert_agrees(actual, expected)
-        assert reason is None or EXCUSES.search(reason), reason
+        assert reason is None or make is not random_case or EXCUSES.search(reason), reason
     except AssertionError as error:
         error.add_note(f"seed {seed}: {call}\n{source}\n{table.to_dict('list')}\n{table.dtypes.to_dict()}")
         raise
@@ -55,3 +56,16 @@ def test_random_functions_compile_and_agree():
     excused = collections.Counter(EXCUSES.search(reason)[0] for reason in reasons if reason)
     print(f"{len(reasons)} functions from seed {FIRST}; left to pandas: {dict(excused)}")
     assert excused.total() < MOST_FALLBACKS * len(reasons)
+
+
+def test_reckless_functions_agree_whether_or_not_they_compile():
+    make = functools.partial(random_case, is_reckless=True)
+    reasons = [run(seed, make) for seed in range(FIRST, FIRST + (COUNT or 400) // 2)]
+    print(f"{reasons.count(None)} of {len(reasons)} compiled")
+    assert reasons.count(None) > len(reasons) / 2
+
+
+def test_functions_of_groups_and_windows_agree():
+    reasons = [run(seed, random_summary) for seed in range(FIRST, FIRST + (COUNT or 400) // 4)]
+    print(f"{reasons.count(None)} of {len(reasons)} compiled")
+    assert reasons.count(None) > len(reasons) / 2

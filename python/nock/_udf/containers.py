@@ -43,6 +43,7 @@ from nock._udf.values import (
 )
 
 MAX_ITEMS = 1000  # of a loop
+MAX_PIECES = 16
 _FEW_KEYS = 3  # which are compared in turn, with no table
 _USED: Any = object()
 
@@ -93,8 +94,20 @@ def entries(context: Context, value: Value) -> Guarded:
         if len(value[: MAX_ITEMS + 1] if type(value) is range else value) > MAX_ITEMS:
             raise Decline(f"a loop over more than {MAX_ITEMS} items")
         return always(value)
+    if type(value) is Scalar and value.cls is list:
+        return _pieces(context, value, None)
     sample(context, iter, value)
     raise Decline(f"a loop over {describe(value)}" + (" that differs between rows" * (type(value) is Scalar)))
+
+
+def _pieces(context: Context, pieces: Scalar, stop: int | None) -> Guarded:
+    """The strings of a list such as `split` gives, up to `stop`."""
+    count = text.length(pieces)
+    if stop is None or stop > MAX_PIECES:
+        stop = MAX_PIECES
+        context.doubts_if(numbers.outside(count, 0, stop), f"a loop over more than {stop} pieces of a string")
+    items = (call("list_item", pieces.expr, literal(INT64, at)) for at in range(stop))
+    return [(numbers.outside(count, 0, at), Scalar(str, item)) for at, item in enumerate(items)]
 
 
 def fixed(context: Context, value: Value) -> list[Value]:
@@ -155,17 +168,22 @@ def _members(context: Context, value: Value, keys: Sequence[Any]) -> dict[Any, i
             members.setdefault(key, place)
         elif key != key:
             context.doubts_if(numbers.float_test("is_nan", value), "a search for NaN, which goes by identity")
-        elif type(key) is np.float32 or (
-            numbers.is_float(key) != is_float and numbers.EXACT <= abs(key) < math.inf
-        ):
+        elif type(key) is np.float32 or (numbers.is_float(key) != is_float and _is_inexact(key)):
             return None
         elif is_float:
             members.setdefault(float(key), place)
-        elif low <= key <= high and key == int(key):
+        elif (
+            (not numbers.is_float(key) or math.isfinite(key)) and low <= int(key) <= high and key == int(key)
+        ):
             members.setdefault(int(key), place)
     if is_text:
         require_encodable("".join(members))
     return members
+
+
+def _is_inexact(key: Any) -> bool:
+    """Whether integers and floats may differ on it."""
+    return (not numbers.is_float(key) or math.isfinite(key)) and abs(int(key)) >= numbers.EXACT
 
 
 def _searched(value: Scalar) -> Expr:
@@ -325,6 +343,10 @@ def _sliced(context: Context, container: Value, *bounds: Value) -> Value:
     is_constant = not any(isinstance(bound, Symbolic) for bound in bounds)
     if class_of(container) is str and (type(container) is Scalar or not is_constant):
         return text.sliced(context, container, *bounds)
+    start, stop, step = bounds
+    is_from_front = all(bound is None or (type(bound) is int and bound >= 0) for bound in (start, stop))
+    if type(container) is Scalar and is_from_front and step is None:
+        return context.new(list, Items(list, _pieces(context, container, stop)[start:]))
     if type(container) is Scalar or not is_constant:
         raise Decline("a slice of a list, where either differs between rows")
     if type(container) is str:

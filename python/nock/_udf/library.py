@@ -101,8 +101,6 @@ def _is_instance(context: Context, value: Value, classes: Value, /) -> Value:
 
 
 def _to_list(context: Context, items: Value = (), /) -> Value:
-    if type(items) is Scalar and items.cls is list:
-        return items
     return context.new(list, Items(list, containers.entries(context, items)))
 
 

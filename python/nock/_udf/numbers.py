@@ -58,7 +58,7 @@ def typed(value: Value, engine: Type) -> Expr:
         return cast(value.expr, engine)
     if engine.kind == "b":
         return TRUE if value else FALSE
-    if engine == INT64 and not -(2**63) <= value < 2**63:
+    if engine == INT64 and not -(2**63) <= int(value) < 2**63:
         raise Decline(BIG)
     return literal(engine, float(value) if engine.kind == "f" else int(value))
 

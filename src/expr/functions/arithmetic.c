@@ -105,14 +105,26 @@ static nk_status run_binary(nk_ctx *ctx, nk_call *call)
 }
 
 /* A constant divisor needs no division. */
-static nk_status run_floor_divide(nk_ctx *ctx, nk_call *call)
+static nk_status run_division(nk_ctx *ctx, nk_call *call)
 {
-    const nk_vector *divisor = &call->operands[1];
-    if (divisor->type.id != NK_INT64 || divisor->shape != NK_CONSTANT ||
-        *(const int64_t *)divisor->values <= 0)
+    const nk_vector *operand = &call->operands[1];
+    if (operand->type.id != NK_INT64 || operand->shape != NK_CONSTANT ||
+        *(const int64_t *)operand->values <= 0)
         return run_binary(ctx, call);
+    const uint64_t divisor = *(const uint64_t *)operand->values;
+    const uint64_t *restrict values = call->operands[0].values;
+    uint64_t *restrict out = call->values;
+    const int64_t rows = call->rows;
+    const bool wants_rest = call->expr->function->code == NK_OP_MODULO;
+    if (wants_rest && !(divisor & (divisor - 1))) {
+        for (int64_t i = 0; i < rows; i++)
+            out[i] = values[i] & (divisor - 1);
+        return NK_OK;
+    }
     NK_KERNELS(nk_convert_kernels)
-        ->floor_divide(call->operands[0].values, *(const int64_t *)divisor->values, call->rows, call->values);
+        ->floor_divide((const int64_t *)values, (int64_t)divisor, rows, (int64_t *)out);
+    for (int64_t i = 0; wants_rest && i < rows; i++)
+        out[i] = values[i] - out[i] * divisor;
     return NK_OK;
 }
 
@@ -213,8 +225,8 @@ const nk_function nk_arithmetic_functions[] = {
     {"negate_checked", 1, bind_negate_checked, run_negate_checked, .extra_cost = 2},
     {"abs_checked", 1, bind_abs_checked, run_abs_checked, .extra_cost = 2},
     {"divide", 2, bind_float, run_binary, NK_OP_DIVIDE, .extra_cost = 2},
-    {"floor_divide", 2, bind_number, run_floor_divide, NK_OP_FLOOR_DIVIDE, .extra_cost = 20},
-    {"modulo", 2, bind_number, run_binary, NK_OP_MODULO, .extra_cost = 20},
+    {"floor_divide", 2, bind_number, run_division, NK_OP_FLOOR_DIVIDE, .extra_cost = 20},
+    {"modulo", 2, bind_number, run_division, NK_OP_MODULO, .extra_cost = 20},
     {"power", 2, bind_power, run_power, NK_OP_POWER, .extra_cost = 40},
     {"bit_and", 2, bind_bits, run_binary, NK_OP_BIT_AND},
     {"bit_or", 2, bind_bits, run_binary, NK_OP_BIT_OR},

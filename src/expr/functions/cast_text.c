@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "expr/functions/decimal.h"
+#include "kernel/digits.h"
 
 typedef struct {
     const char *at;
@@ -200,30 +201,27 @@ nk_status nk_run_parse_numbers(nk_ctx *ctx, nk_call *call)
     return parse_rows(ctx, call, parse_integer, "fails: the text is not an integer");
 }
 
+/* The views are made in a second pass, since reading digits that were just stored would stall. */
 nk_status nk_run_print_integers(nk_ctx *ctx, nk_call *call)
 {
     enum {
-        LONGEST = 20
+        ROOM = 32
     };
     const nk_vector *x = &call->operands[0];
+    const int64_t rows = call->rows;
+    const bool is_signed = nk_type_is_signed(x->type);
     uint64_t *words;
     char *room;
-    NK_SCRATCH(ctx, words, call->rows);
-    NK_SCRATCH(ctx, room, call->rows * LONGEST);
-    NK_KERNELS(nk_convert_kernels)->convert[x->type.id][NK_INT64](x->values, call->rows, words);
-    for (int64_t i = 0; i < call->rows; i++) {
-        const bool negative = nk_type_is_signed(x->type) && words[i] >> 63;
-        uint64_t rest = negative ? -words[i] : words[i];
-        char *start = room + LONGEST;
-        do {
-            *--start = (char)('0' + rest % 10);
-            rest /= 10;
-        } while (rest);
-        if (negative)
-            *--start = '-';
-        const uint32_t length = (uint32_t)(room + LONGEST - start);
-        ((nk_string *)call->values)[i] = nk_string_view(start, length);
-        room += length > NK_STRING_INLINE ? LONGEST : 0;
+    NK_SCRATCH(ctx, words, rows);
+    NK_SCRATCH(ctx, room, rows * ROOM);
+    NK_KERNELS(nk_convert_kernels)->convert[x->type.id][NK_INT64](x->values, rows, words);
+    char *next = room;
+    for (int64_t i = 0; i < rows; i++) {
+        char *end = is_signed ? nk_put_signed(next, (int64_t)words[i]) : nk_put_unsigned(next, words[i]);
+        words[i] = (uint64_t)(end - next);
+        next = end;
     }
+    for (int64_t i = 0; i < rows; room += words[i++])
+        ((nk_string *)call->values)[i] = nk_string_view(room, (uint32_t)words[i]);
     return NK_OK;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "expr/functions/text.h"
+#include "kernel/float_math.h"
 #include "kernel/float_text.h"
 
 enum {
@@ -32,28 +33,28 @@ static nk_status bind_round(nk_ctx *ctx, nk_expr *call, const nk_type *type)
     return nk_bind_uniform(ctx, call, x.id == NK_FLOAT64 && is_count(nk_option(call, 0), EXACT_POWERS), x);
 }
 
-/* Rounding the product can land on a half, but never cross one; there, what it lost decides. From 2^52 the
- * product is already the nearest whole number, and from 2^53 no digit that the value has is dropped. */
+/* NumPy's way, to round the product and divide, is right for most values: the product's own rounding can land
+ * on a half, but never cross one. There, what it lost decides. From 2^53 no digit of the value is dropped. */
 static nk_status run_round(nk_ctx *ctx, nk_call *call)
 {
-    const double *values = call->operands[0].values;
-    double *out = call->values;
-    double scale = 1;
+    const double *restrict values = call->operands[0].values;
+    double *restrict out = call->values;
+    const int64_t rows = call->rows;
+    double power = 1;
     for (int64_t digits = nk_option(call->expr, 0)->value.int64; digits > 0; digits--)
-        scale *= 10;
-    for (int64_t i = 0; i < call->rows; i++) {
-        const double size = fabs(values[i]);
-        const double scaled = size * scale;
-        double whole = scaled + 0x1p52 - 0x1p52;
-        if (NK_UNLIKELY(!(scaled < 0x1p52))) {
-            out[i] = scaled < 0x1p53 ? copysign(scaled / scale, values[i]) : values[i];
-            continue;
+        power *= 10;
+    const double scale = power;
+    NK_KERNELS(nk_math_kernels)
+        ->binary[NK_MATH_ROUND_FRACTION][NK_FLOAT64](values, &power, NK_VECTOR_CONSTANT, rows, out);
+    for (int64_t i = 0; i < rows; i++) {
+        const double scaled = fabs(values[i]) * scale;
+        if (NK_UNLIKELY(scaled >= 0x1p53)) {
+            out[i] = values[i];
+        } else if (NK_UNLIKELY(fabs(scaled + 0x1p52 - 0x1p52 - scaled) == 0.5)) {
+            const double lost = fma(fabs(values[i]), scale, -scaled);
+            if (lost != 0)
+                out[i] = copysign((scaled + copysign(0.5, lost)) / scale, values[i]);
         }
-        if (NK_UNLIKELY(fabs(scaled - whole) == 0.5)) {
-            const double lost = fma(size, scale, -scaled);
-            whole = lost == 0 ? whole : scaled + copysign(0.5, lost);
-        }
-        out[i] = copysign(whole / scale, values[i]);
     }
     return NK_OK;
 }

@@ -213,6 +213,15 @@ static nk_status run_strip(nk_ctx *ctx, nk_call *call)
     return NK_OK;
 }
 
+/* In registers, for two strings that fit one view together. */
+NK_INLINE nk_string joined_inline(const nk_string *a, const nk_string *b)
+{
+    const unsigned __int128 bytes = ((unsigned __int128)b->words[1] << 64 | (b->words[0] >> 32 << 32))
+                                    << 8 * a->length;
+    return (nk_string){
+        .words = {(a->words[0] + b->length) | (uint64_t)bytes, a->words[1] | (uint64_t)(bytes >> 64)}};
+}
+
 static nk_status run_concat(nk_ctx *ctx, nk_call *call)
 {
     const nk_vector *left = &call->operands[0];
@@ -227,6 +236,10 @@ static nk_status run_concat(nk_ctx *ctx, nk_call *call)
         out[i] = (nk_string){0};
         if (!nk_call_wants(call, i))
             continue;
+        if (length <= NK_STRING_INLINE) {
+            out[i] = joined_inline(a, b);
+            continue;
+        }
         if (length > NK_STRING_MAX_LENGTH)
             return nk_call_fail(ctx, call, i, NK_UNSUPPORTED, "is longer than the limit of 2 GiB");
         memcpy(room, nk_string_data(a), a->length);

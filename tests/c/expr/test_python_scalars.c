@@ -11,6 +11,19 @@ static void overflow_is_told_without_failing(void **state)
     assert_gives(ctx, "multiply_overflows(int64[4294967296, -2147483648], int64:4294967296)", "true, false");
 }
 
+static void constant_divisors_and_wide_integers(void **state)
+{
+    nk_ctx *ctx = *state;
+    assert_gives(ctx, "modulo(int64[9, -9, -9223372036854775808], int64:4)", "1, 3, 0");
+    assert_gives(ctx, "modulo(int64[9, -9, -9223372036854775808], int64:7)", "2, 5, 6");
+    assert_gives(ctx, "floor_divide(int64[9, -9, -8], int64:4)", "2, -3, -2");
+    assert_gives(ctx, "cast(cast(int64[0, -1, 9007199254740993, -9007199254740995] as float64) as int64)",
+                 "0, -1, 9007199254740992, -9007199254740996");
+    assert_gives(
+        ctx, "concat(string['', 'abcde', 'abcdefghijkl', 'a'], string['x', 'fghijkl', '', 'bcdefghijklm'])",
+        "'x', 'abcdefghijkl', 'abcdefghijkl', 'abcdefghijklm'");
+}
+
 static void rounding_goes_by_the_exact_value(void **state)
 {
     nk_ctx *ctx = *state;
@@ -50,11 +63,9 @@ static void places_may_differ_between_rows(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(overflow_is_told_without_failing),
-        TEST(rounding_goes_by_the_exact_value),
-        TEST(numbers_are_formatted),
-        TEST(text_that_is_no_number_parses_to_null),
-        TEST(places_may_differ_between_rows),
+        TEST(overflow_is_told_without_failing),      TEST(constant_divisors_and_wide_integers),
+        TEST(rounding_goes_by_the_exact_value),      TEST(numbers_are_formatted),
+        TEST(text_that_is_no_number_parses_to_null), TEST(places_may_differ_between_rows),
     };
     return RUN_ON_EACH_ISA(tests);
 }

@@ -54,7 +54,7 @@ def _looked_at(kind: Kind, apply: Callable[[pd.Series, Callable[[Any], None]], A
     seen: list[Any] = []
     for present in ([True], [True, not kind.holds_missing]):
         if trial(functools.partial(apply, kind.series(present), seen.append)) is REFUSED:
-            raise Decline(f"pandas does not apply a function to the dtype {kind.dtype} as it does to others")
+            raise Decline(f"a function of the dtype {kind.dtype}")
     return _Passed(*seen)
 
 
@@ -118,7 +118,7 @@ def _not_a_number(column: Column, present: Any) -> Scalar:
 def element(context: Context, scope: Scope, column: Column) -> Value:
     """For `Series.apply` and `map`."""
     if dtypes.family(column.dtype) is Family.CATEGORY:
-        raise Decline("pandas applies a function to each category")
+        raise Decline("a function of categories, which pandas calls once for each")
     return _value(context, scope, column, _passed_alone(Kind.of(column)))
 
 
@@ -126,7 +126,7 @@ def _kind_in_row(dtype: Dtype) -> Kind:
     """All that decides the dtype of a row."""
     if isinstance(dtype, pd.CategoricalDtype):
         if not has_string_categories(dtype):
-            raise Decline("a function of rows with categories that are not strings")
+            raise Decline("rows with categories that are not strings")
         return Kind(pd.CategoricalDtype(["a"]), dtypes.INT8)
     engine = dtypes.STRING if dtype == dtypes.OBJECT else dtypes.engine_type(dtype)
     return _OBJECTS if engine is None or engine.kind == "V" else Kind(dtype, engine)
@@ -138,7 +138,7 @@ def _row_dtype(kinds: tuple[Kind, ...]) -> Dtype:
     return trial(lambda: frame.iloc[0].dtype)
 
 
-def _kinds_in_row(frame: Frame) -> tuple[Kind, ...]:
+def _kinds_in_row(context: Context, frame: Frame) -> tuple[Kind, ...]:
     """Those of the columns, or fewer that make the same rows."""
     narrow = tuple(dict.fromkeys(_kind_in_row(column.narrow_dtype) for column in frame.columns))
     is_text = [kind.type == dtypes.STRING or isinstance(kind.dtype, pd.CategoricalDtype) for kind in narrow]
@@ -149,15 +149,18 @@ def _kinds_in_row(frame: Frame) -> tuple[Kind, ...]:
     if any(
         column.is_carried or dtypes.family(column.narrow_dtype) is Family.OTHER for column in frame.columns
     ):
-        raise Decline("a function of rows of these dtypes")
+        raise Decline("rows of these dtypes")
     kinds = tuple(dict.fromkeys(_kind_in_row(column.dtype) for column in frame.columns))
     dtype = _row_dtype(kinds)
-    if (
-        dtype is REFUSED
-        or isinstance(dtype, pd.CategoricalDtype)
-        or (len(kinds) > 1 and isinstance(dtype, pd.ArrowDtype))
-    ):
-        raise Decline("a function of rows that pandas converts to an Arrow or a categorical dtype")
+    if dtype is REFUSED or isinstance(dtype, pd.CategoricalDtype):
+        raise Decline("rows of categories, or of dtypes that pandas does not combine")
+    if len(kinds) > 1 and isinstance(dtype, pd.ArrowDtype):
+        if not all(kind.type.kind in "iuf" for kind in kinds):
+            raise Decline("rows whose values pandas converts to one Arrow dtype")
+        for column in frame.columns if dtype.kind == "f" else ():
+            if column.expr.type.kind != "f":  # Arrow refuses to round one, whether or not it is used
+                is_huge = exprs.outside(column.expr, -numbers.EXACT, numbers.EXACT)
+                context.doubts_if(call("is_true", is_huge), "a row of Arrow floats with a huge integer")
     return kinds
 
 
@@ -165,9 +168,9 @@ class Row(Model):
     name = "a row"
     cls = pd.Series
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, context: Context, scope: Scope) -> None:
         self._scope = scope
-        self._kinds = _kinds_in_row(scope.frame)
+        self._kinds = _kinds_in_row(context, scope.frame)
 
     def _at(self, context: Context, place: int) -> Value:
         scope = self._scope
@@ -210,6 +213,9 @@ class Row(Model):
     def attribute(self, context: Context, name: str) -> Value:
         if name == "get":
             return Native(self._get)
+        index = self._scope.frame.index
+        if name == "name" and index.span is not None:
+            return Scalar(int, index.levels[0].expr)
         if name in ("loc", "at", "iloc", "iat"):
             return Locator(self._by_place if name.startswith("i") else self.item)
         if hasattr(pd.Series, name) or name.startswith("_"):

@@ -253,11 +253,10 @@ def apply_to_rows(
     if not frame.columns or not frame.labels.is_unique or frame.labels.to_index().nlevels > 1:
         raise Decline("the columns' labels repeat or have levels, or there are none")
     scope = Scope(frame)
-    row = Row(scope)
     compiled = _compiled(
         scope,
         Call(None),
-        lambda compiler: compiler.call(func, row, *args, **kwargs),
+        lambda compiler: compiler.call(func, Row(compiler, scope), *args, **kwargs),
         lambda few: new_frame(few).apply(func, axis=1, args=args, **kwargs),
     )
     return _series(compiled, None)

@@ -1,0 +1,1 @@
+"""Users' functions under nock, against the same logic written by hand for Polars."""
