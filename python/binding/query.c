@@ -4,8 +4,13 @@
 #include <unistd.h>
 
 #include "base/cpu.h"
+#include "base/machine.h"
+#include "base/sharing.h"
 #include "exec/matrix.h"
 #include "expr/zone.h"
+#include "fs/temporary.h"
+
+static int64_t spill_bytes; /* for tests; under the GIL */
 
 /* Python runs signal handlers only on the main thread, and only while that holds the GIL. */
 static bool run_signal_handlers(void *host)
@@ -39,7 +44,7 @@ int nk_py_read_settings(PyObject *tuple, void *out)
         return 0;
     }
     query->options.optimize = optimize;
-    const nk_settings settings = {.threads = threads, .batch_rows = batch_rows, .morsel_rows = morsel_rows};
+    const nk_settings settings = {threads, batch_rows, morsel_rows, spill_bytes};
     nk_py_query_init(query, settings);
     return 1;
 }
@@ -160,6 +165,53 @@ static PyObject *memory(PyObject *module, PyObject *unused)
     return Py_BuildValue("(LL)", (long long)nk_pool_current(pool), (long long)nk_pool_peak(pool));
 }
 
+static PyObject *query_memory(PyObject *module, PyObject *unused)
+{
+    NK_PY_CONTEXT(ctx, nk_pool_process());
+    NK_AUTO_FREE nk_query_usage *entries = NULL;
+    int64_t count = 0;
+    for (int64_t capacity = -1; count > capacity;
+         count = nk_list_queries(nk_py_data_pool(), entries, capacity)) {
+        capacity = 2 * count;
+        nk_free(entries);
+        if (!(entries = nk_alloc(ctx, capacity, sizeof *entries)))
+            return nk_py_plan_error(ctx);
+    }
+    NK_PY_AUTO *list = PyList_New(count);
+    for (int64_t i = 0; list && i < count; i++) {
+        const nk_pool_usage *pool = &entries[i].pool;
+        PyObject *item =
+            Py_BuildValue("(isLLLi)", pool->depth, pool->name, (long long)pool->current,
+                          (long long)pool->peak, (long long)pool->spilled, entries[i].is_running);
+        if (!item)
+            return NULL;
+        PyList_SET_ITEM(list, i, item);
+    }
+    return NK_PY_MOVE(list);
+}
+
+static PyObject *bytes_spilled(PyObject *module, PyObject *unused)
+{
+    return PyLong_FromLongLong(nk_pool_spilled(nk_py_data_pool()));
+}
+
+static PyObject *default_memory_limit(PyObject *module, PyObject *unused)
+{
+    return PyLong_FromLongLong(nk_default_memory_limit());
+}
+
+static PyObject *set_spill_dir(PyObject *module, PyObject *folder)
+{
+    NK_PY_CONTEXT(ctx, nk_pool_process());
+    NK_PY_AUTO *path = NULL;
+    if (folder != Py_None && !PyUnicode_FSConverter(folder, &path))
+        return NULL;
+    if (nk_set_spill_folder(ctx, path ? PyBytes_AS_STRING(path) : NULL) == NK_OK)
+        Py_RETURN_NONE;
+    PyErr_SetString(PyExc_ValueError, ctx->error.message);
+    return NULL;
+}
+
 static PyObject *reset_peak_memory(PyObject *module, PyObject *unused)
 {
     nk_pool_reset_peak(nk_py_data_pool());
@@ -173,6 +225,12 @@ static PyObject *set_memory_limit(PyObject *module, PyObject *limit)
         return NULL;
     nk_pool_set_limit(nk_py_data_pool(), bytes);
     Py_RETURN_NONE;
+}
+
+static PyObject *set_spill_bytes(PyObject *module, PyObject *bytes)
+{
+    spill_bytes = PyLong_AsLongLong(bytes);
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
 static PyObject *use_baseline_kernels(PyObject *module, PyObject *baseline)
@@ -197,6 +255,11 @@ static PyMethodDef functions[] = {
     {"explain", explain, METH_VARARGS},
     {"default_settings", default_settings, METH_NOARGS},
     {"memory", memory, METH_NOARGS},
+    {"query_memory", query_memory, METH_NOARGS},
+    {"bytes_spilled", bytes_spilled, METH_NOARGS},
+    {"default_memory_limit", default_memory_limit, METH_NOARGS},
+    {"set_spill_bytes", set_spill_bytes, METH_O},
+    {"set_spill_dir", set_spill_dir, METH_O},
     {"reset_peak_memory", reset_peak_memory, METH_NOARGS},
     {"set_memory_limit", set_memory_limit, METH_O},
     {"set_zone_directories", set_zone_directories, METH_O},

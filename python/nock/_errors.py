@@ -97,6 +97,8 @@ def to_exception(error: EngineError) -> BaseException:
         return site.exception(f"{detail} (in the operation {site.where})")
     if errno:
         return OSError(errno, message)
+    if status == "no_memory" and message.startswith("the result has"):
+        message += " (see to_parquet, to_csv, to_batches and nock.options.memory_limit)"
     return _DEFAULT_EXCEPTIONS.get(status, RuntimeError)(message)
 
 

@@ -139,7 +139,10 @@ class Options(_Settings):
     __slots__ = ()
 
     threads = _Option(_THREADS, _whole_number(1, _native.MAX_THREADS))
-    memory_limit: _Option[int | None] = _Option(None, _size, _native.set_memory_limit)
+    memory_limit: _Option[int | None] = _Option(
+        _native.default_memory_limit(), _size, _native.set_memory_limit
+    )
+    spill_dir: _Option[str | None] = _Option(None, _folder, _native.set_spill_dir)
     min_rows = _Option(_MIN_ROWS, _whole_number(0), _apply_min_rows)
     eager = _Option(False, _truth)
     on_fallback = _Option("allow", _one_of("allow", "warn", "raise"))
@@ -155,6 +158,7 @@ class Switches(_Settings):
     optimize = _Option(True, _truth)
     batch_rows = _Option(_BATCH_ROWS, _whole_number(1, _native.MAX_BATCH_ROWS))
     morsel_rows = _Option(_MORSEL_ROWS, _whole_number(1))
+    spill_bytes = _Option(0, _whole_number(0), _native.set_spill_bytes)
     kept_csv_bytes = _Option(320 << 20, _whole_number(0))
     baseline_kernels = _Option(False, _truth, _native.use_baseline_kernels)
 

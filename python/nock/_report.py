@@ -6,7 +6,7 @@ import collections
 import contextvars
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import pandas as pd
@@ -43,6 +43,28 @@ class Stats:
     native_calls: int = 0
     queries: int = 0
     bytes_read: int = 0
+    bytes_spilled: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorMemory:
+    """The bytes that one operator of a query holds, has held at most, and has written to spill files."""
+
+    name: str
+    current: int
+    peak: int
+    spilled: int
+
+
+@dataclass(frozen=True, slots=True)
+class QueryMemory:
+    """The same for a whole query: now if it is running, and otherwise when it ended."""
+
+    running: bool
+    current: int
+    peak: int
+    spilled: int
+    operators: list[OperatorMemory]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +74,7 @@ class Memory:
     current: int
     peak: int
     limit: int | None
+    queries: list[QueryMemory] = field(default_factory=list, repr=False, compare=False)
 
 
 class Profiler(Protocol):
@@ -81,14 +104,19 @@ def fallbacks() -> list[Fallback]:
 
 
 def stats() -> Stats:
-    """How many calls the engine took, how many queries it ran, and how many bytes it read from files."""
-    return Stats(totals.native_calls, totals.queries, totals.bytes_read)
+    """How many calls the engine took, how many queries it ran, and how many bytes it read and spilled."""
+    return Stats(totals.native_calls, totals.queries, totals.bytes_read, _native.bytes_spilled())
 
 
 def memory() -> Memory:
-    """The engine's memory now, at its highest, and at most."""
-    current, peak = _native.memory()
-    return Memory(current, peak, options.memory_limit)
+    """The engine's memory now, at its highest, and at most; and that of recent and running queries."""
+    queries: list[QueryMemory] = []
+    for depth, name, current, peak, spilled, running in _native.query_memory():
+        if depth == 0:
+            queries.append(QueryMemory(bool(running), current, peak, spilled, []))
+        else:
+            queries[-1].operators.append(OperatorMemory(name, current, peak, spilled))
+    return Memory(*_native.memory(), options.memory_limit, queries)
 
 
 def as_engine(function: Callable[..., _Result], /, *args: Any) -> _Result:

@@ -29,6 +29,13 @@ static char *start_of(nk_arena_block *block)
     return (char *)block + NK_ALIGNMENT;
 }
 
+static void free_block(nk_arena_block *block)
+{
+    /* Paged memory is not the sanitizer's, which would remember the poison. */
+    ASAN_UNPOISON_MEMORY_REGION(start_of(block), block->capacity);
+    nk_free(block);
+}
+
 static void enter(nk_arena *arena, nk_arena_block *block, char *next)
 {
     arena->current = block;
@@ -42,7 +49,7 @@ static bool advance(nk_ctx *ctx, nk_arena *arena, int64_t bytes)
     while (*link && (*link)->capacity < bytes) {
         nk_arena_block *small = *link;
         *link = small->next;
-        nk_free(small);
+        free_block(small);
     }
     if (!*link) {
         int64_t whole = FIRST_BLOCK;
@@ -129,7 +136,7 @@ void nk_arena_destroy(nk_arena *arena)
 {
     for (nk_arena_block *block = arena->first; block;) {
         nk_arena_block *next = block->next;
-        nk_free(block);
+        free_block(block);
         block = next;
     }
     *arena = (nk_arena){0};

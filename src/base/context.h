@@ -16,6 +16,7 @@ typedef struct {
     int threads;
     int64_t batch_rows;  /* rows that move through a pipeline at once, at most NK_MAX_BATCH_ROWS */
     int64_t morsel_rows; /* rows of a source that a worker claims at once */
+    int64_t spill_bytes; /* for tests: if not 0, an operator spills rather than hold more than this */
 } nk_settings;
 
 /* What all the threads of one piece of work share. */
@@ -43,6 +44,21 @@ nk_settings nk_settings_default(void);
 
 void nk_ctx_init(nk_ctx *ctx, nk_pool *pool, nk_settings settings, nk_control *control);
 void nk_ctx_destroy(nk_ctx *ctx);
+
+typedef struct {
+    nk_ctx *ctx;
+    nk_pool *pool;
+} nk_pool_scope;
+
+NK_INLINE void nk_pool_scope_end(const nk_pool_scope *scope)
+{
+    scope->ctx->pool = scope->pool;
+}
+
+/* Allocations are charged to `inner` until the enclosing block ends. */
+#define NK_POOL_SCOPE(ctx, inner)                                                                        \
+    __attribute__((cleanup(nk_pool_scope_end))) const nk_pool_scope nk_pool_scope_ = {ctx, (ctx)->pool}; \
+    nk_pool_scope_.ctx->pool = (inner)
 
 /* NK_CANCELLED once the work should stop. Cheap enough for once a batch. */
 NK_CHECKED nk_status nk_ctx_check(nk_ctx *ctx);

@@ -2,6 +2,7 @@
 #include "base/pages.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -29,7 +30,7 @@ typedef struct cached_block {
 static struct {
     pthread_mutex_t lock;
     cached_block *classes[CLASSES];
-    int64_t bytes;
+    atomic_int_fast64_t bytes; /* changed under the lock */
 } cache = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void lock_cache(void)
@@ -106,19 +107,20 @@ static void *take_cached(int64_t rounded)
     return block;
 }
 
-void *nk_pages_take(int64_t rounded, bool *fresh)
+void *nk_pages_take(int64_t rounded, int64_t room, bool *fresh)
 {
     *fresh = false;
-    if (rounded < MAPPED_BYTES)
-        return aligned_alloc(NK_ALIGNMENT, (size_t)rounded);
-    void *memory = rounded <= LARGEST_CACHED ? take_cached(rounded) : NULL;
+    void *memory = rounded >= MAPPED_BYTES && rounded <= LARGEST_CACHED ? take_cached(rounded) : NULL;
     if (memory)
         return memory;
+    nk_pages_trim(room);
+    if (rounded < MAPPED_BYTES)
+        return aligned_alloc(NK_ALIGNMENT, (size_t)rounded);
     *fresh = true;
     memory = map(rounded);
     if (memory)
         return memory;
-    nk_pages_trim();
+    nk_pages_trim(0);
     return map(rounded);
 }
 
@@ -153,16 +155,14 @@ void nk_pages_give(void *memory, int64_t rounded)
         free(memory);
         return;
     }
-    /* The cache is outside the pools, so it stays small beside the process's limit. */
-    const int64_t room = NK_MIN(CACHE_BYTES, nk_pool_limit(nk_pool_process()) / 8);
-    if (rounded > NK_MIN(LARGEST_CACHED, room)) {
+    if (rounded > LARGEST_CACHED) {
         munmap(memory, (size_t)rounded);
         return;
     }
     cached_block *block = memory;
     cached_block **list = &cache.classes[class_of(rounded)];
     lock_cache();
-    cached_block *evicted = evict(room - rounded);
+    cached_block *evicted = evict(CACHE_BYTES - rounded);
     *block = (cached_block){.next = *list, .bytes = rounded};
     *list = block;
     cache.bytes += rounded;
@@ -170,10 +170,12 @@ void nk_pages_give(void *memory, int64_t rounded)
     unmap_all(evicted);
 }
 
-void nk_pages_trim(void)
+void nk_pages_trim(int64_t bytes)
 {
+    if (atomic_load_explicit(&cache.bytes, memory_order_relaxed) <= bytes)
+        return;
     lock_cache();
-    cached_block *evicted = evict(0);
+    cached_block *evicted = evict(bytes);
     unlock_cache();
     unmap_all(evicted);
 }

@@ -16,18 +16,54 @@ enum {
 
 /* The root of the tree. It is never freed. */
 nk_pool *nk_pool_process(void);
-/* `name` must be a string literal. A pool lives until its last reference and last allocation go. */
+/* `name` must be a string literal; NULL makes an unlisted part of the parent, which is measured apart. A pool
+ * lives until its last reference and last allocation go. */
 NK_CHECKED nk_status nk_pool_new(nk_ctx *ctx, nk_pool *parent, const char *name, nk_pool **out);
+nk_pool *nk_pool_ref(nk_pool *pool);
 void nk_pool_unref(nk_pool *pool);
 NK_DEFINE_AUTO(nk_pool, nk_pool_unref)
 
 int64_t nk_pool_current(const nk_pool *pool);
 int64_t nk_pool_peak(const nk_pool *pool);
-int64_t nk_pool_limit(const nk_pool *pool); /* INT64_MAX when there is none */
+/* The least among its own and its ancestors'; INT64_MAX when there is none. */
+int64_t nk_pool_limit(const nk_pool *pool);
 void nk_pool_set_limit(nk_pool *pool, int64_t bytes);
 void nk_pool_reset_peak(nk_pool *pool);
+/* The bytes written to spill files under the pool. */
+int64_t nk_pool_spilled(const nk_pool *pool);
+void nk_pool_add_spilled(nk_pool *pool, int64_t bytes);
 /* For fault tests: after `count` more allocations under `pool`, one fails. Negative turns it off. */
 void nk_pool_fail_after(nk_pool *pool, int64_t count);
+
+const nk_pool *nk_pool_parent(const nk_pool *pool);
+bool nk_pool_is_under(const nk_pool *pool, const nk_pool *ancestor); /* or is that pool itself */
+/* The pool, or the ancestor, whose limit is the least. */
+const nk_pool *nk_pool_tightest(const nk_pool *pool);
+
+typedef struct {
+    const char *name;
+    int depth;
+    int64_t current;
+    int64_t peak;
+    int64_t spilled;
+} nk_pool_usage;
+
+/* Writes the pool and its children, oldest first, as far as there is room for them. Returns how many. */
+int64_t nk_pool_list(const nk_pool *pool, nk_pool_usage *out, int64_t capacity);
+
+/* Another source of memory, which no limit counts. An implementation puts this first in a struct of its own.
+ */
+typedef struct nk_backing nk_backing;
+struct nk_backing {
+    int64_t least_bytes; /* smaller blocks come from the pool as usual */
+    /* Zeroed and aligned, or NULL with the error set. */
+    void *(*take)(nk_ctx *ctx, nk_backing *self, int64_t bytes);
+    void (*give)(nk_backing *self, void *memory, int64_t bytes);
+    void (*free)(nk_backing *self);
+};
+
+/* For a new pool, which takes the backing over and passes it on to the children that it gets. */
+void nk_pool_set_backing(nk_pool *pool, nk_backing *backing);
 
 /* `count * size` aligned bytes from ctx->pool, or NULL with the error set. */
 NK_CHECKED void *nk_alloc(nk_ctx *ctx, int64_t count, int64_t size);

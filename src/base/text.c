@@ -38,3 +38,15 @@ void nk_text_destroy(nk_text *text)
 {
     nk_free(NK_MOVE(text->data));
 }
+
+nk_size_text nk_size_of(int64_t bytes)
+{
+    static const char *const UNITS[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double size = (double)bytes;
+    int unit = 0;
+    for (; size >= 1024; size /= 1024)
+        unit++;
+    nk_size_text out;
+    (void)snprintf(out.text, sizeof out.text, "%.*f %s", unit > 0, size, UNITS[unit]);
+    return out;
+}

@@ -201,12 +201,8 @@ static void *help(void *unused)
     return unused;
 }
 
-/* The lock is held. A thread that cannot be started only makes the work slower. */
-static void start_threads(int wanted)
+static bool start_thread(void *(*body)(void *), void *argument, pthread_t *out)
 {
-    if (workers.threads >= wanted || workers.stopped)
-        return;
-    /* Signals belong to the host's threads. */
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
@@ -215,12 +211,25 @@ static void start_threads(int wanted)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    while (workers.threads < wanted &&
-           pthread_create(&workers.handles[workers.threads], &attributes, help, NULL) == 0)
-        workers.threads++;
-    workers.avoided_cpu = 0;
+    const bool started = pthread_create(out, &attributes, body, argument) == 0;
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return started;
+}
+
+nk_status nk_thread_start(nk_ctx *ctx, void *(*body)(void *), void *argument, pthread_t *out)
+{
+    return start_thread(body, argument, out) ? NK_OK : NK_FAIL(ctx, NK_NO_MEMORY, "cannot start a thread");
+}
+
+/* The lock is held. A thread that cannot be started only makes the work slower. */
+static void start_threads(int wanted)
+{
+    while (workers.threads < wanted && !workers.stopped &&
+           start_thread(help, NULL, &workers.handles[workers.threads])) {
+        workers.threads++;
+        workers.avoided_cpu = 0;
+    }
 }
 
 /* In a virtual machine Linux takes a halted CPU for a busy one, and wakes a helper on the caller's CPU

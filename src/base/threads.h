@@ -1,6 +1,8 @@
 /* The process's one thread pool. Several threads may start work at once, and a forked child starts anew. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/context.h"
 
 typedef nk_status (*nk_task)(nk_ctx *ctx, void *shared, int64_t index);
@@ -18,3 +20,6 @@ NK_CHECKED nk_status nk_parallel_runs(nk_ctx *ctx, int64_t count, nk_task task, 
 /* For the end of the process: ends the pool's threads if they are idle. Later work runs on its caller alone.
  */
 void nk_threads_stop(void);
+
+/* A thread outside the pool, to be joined. Signals belong to the host's threads, so it takes none. */
+NK_CHECKED nk_status nk_thread_start(nk_ctx *ctx, void *(*body)(void *), void *argument, pthread_t *out);

@@ -2,7 +2,7 @@
  *
  * A table pays only if it folds several rows into a group. Where it would not, rows are merely listed, each
  * as a group of its own, and the merge finds the repeats among them. */
-#include "exec/aggregator.h"
+#include "exec/grouper.h"
 #include "exec/partials.h"
 
 /* When a thread starts a new partial, in morsels' worth of groups. */
@@ -302,10 +302,10 @@ nk_status nk_aggregate_input(nk_ctx *ctx, const nk_step *step, const nk_aggregat
         if (hint.column < spec->key_count && !hint.exposed)
             nk_key_hints_add(&hints, hint, spec->keys[hint.column]);
     }
-    NK_AUTO(nk_aggregator) *aggregator = NULL;
-    NK_TRY(nk_aggregator_new(ctx, spec, &aggregator));
-    NK_TRY(nk_produce(ctx, step->run, step->plan->inputs[0], &hints, &aggregator->consumer));
-    return nk_aggregator_emit(ctx, step, aggregator);
+    NK_AUTO(nk_grouper) *grouper = NULL;
+    NK_TRY(nk_grouper_new(ctx, spec, &grouper));
+    NK_TRY(nk_produce(ctx, step->run, step->plan->inputs[0], &hints, nk_grouper_consumer(grouper)));
+    return nk_grouper_emit(ctx, step, grouper);
 }
 
 nk_status nk_produce_aggregate(nk_ctx *ctx, const nk_step *step)

@@ -2,10 +2,10 @@
 #include "exec/batches.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/sharing.h"
 #include "base/threads.h"
 #include "column/carried.h"
 #include "exec/stream.h"
@@ -15,7 +15,6 @@ enum {
     MOST_BATCHES_AHEAD = 8,
     MOST_BYTES_AHEAD = 16 << 20,
     SHARE_OF_LIMIT = 8,
-    STACK_BYTES = 8 << 20,
     POLL_NANOSECONDS = 20 * 1000 * 1000,
     NANOSECONDS = 1000 * 1000 * 1000,
 };
@@ -94,7 +93,9 @@ static void wait_for_room(nk_batches *self, int64_t most_bytes)
 static nk_status queue_chunk(nk_ctx *ctx, nk_writer *writer, const nk_chunk *chunk)
 {
     nk_batches *self = (nk_batches *)writer;
+    nk_query_pause(ctx, true);
     wait_for_room(self, NK_MIN(MOST_BYTES_AHEAD, nk_pool_limit(ctx->pool) / SHARE_OF_LIMIT));
+    nk_query_pause(ctx, false);
     NK_TRY(nk_ctx_check(ctx));
 
     const int count = self->plan->column_count;
@@ -137,23 +138,6 @@ static void *run_query(void *argument)
     return NULL;
 }
 
-static bool start_thread(nk_batches *self)
-{
-    sigset_t all; /* signals belong to the host's threads */
-    sigset_t previous;
-    sigfillset(&all);
-    sigdelset(&all, SIGBUS); /* fs/mapping.c needs it, and blocked it would end the process */
-    sigdelset(&all, SIGBUS); /* which a mapped file may raise, and which is fatal if blocked */
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    const bool started = pthread_create(&self->thread, &attributes, run_query, self) == 0;
-    pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return started;
-}
-
 nk_status nk_batches_start(nk_ctx *ctx, nk_plan *plan, bool optimize, int64_t batch_rows, nk_batches **out)
 {
     if (batch_rows < 1)
@@ -170,8 +154,7 @@ nk_status nk_batches_start(nk_ctx *ctx, nk_plan *plan, bool optimize, int64_t ba
     pthread_cond_init(&self->changed, &attributes);
     pthread_condattr_destroy(&attributes);
     nk_ctx_init(&self->ctx, ctx->pool, ctx->settings, &self->control);
-    if (!start_thread(self))
-        return NK_FAIL(ctx, NK_NO_MEMORY, "cannot start a thread for the query");
+    NK_TRY(nk_thread_start(ctx, run_query, self, &self->thread));
     self->process = getpid();
     *out = NK_MOVE(self);
     return NK_OK;

@@ -22,7 +22,7 @@ typedef struct {
 
 void nk_borrowed_destroy(nk_borrowed *borrowed)
 {
-    nk_rowset_free(borrowed->copied);
+    nk_hold_free(borrowed->copied);
     nk_arena_destroy(&borrowed->memory);
 }
 
@@ -82,39 +82,67 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     return nk_push(ctx, consumer->next, &(nk_batch){batch->rows, count, copied}, origin);
 }
 
-nk_status nk_borrow_some(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const bool *wanted, nk_consumer *tap,
-                         nk_borrowed *out)
+typedef struct {
+    const bool *wanted; /* NULL for all */
+    nk_consumer *tap;
+    bool copies_all;
+    bool may_spill;
+    int64_t extra;
+} terms;
+
+static nk_status hold_rows(nk_ctx *ctx, nk_run *run, const nk_plan *plan, terms asked, nk_borrowed *out)
 {
     NK_SCRATCH_SCOPE(ctx);
     loan *loans;
     nk_field *copied;
     NK_SCRATCH_ZEROED(ctx, loans, plan->column_count);
-    NK_SCRATCH(ctx, copied, plan->column_count);
+    NK_ARENA_NEW(ctx, &out->memory, copied, plan->column_count);
     int count = 0;
     for (int c = 0; c < plan->column_count; c++) {
-        if (wanted && !wanted[c])
+        if (asked.wanted && !asked.wanted[c])
             continue;
-        NK_TRY(lend(ctx, run, plan, c, &out->memory, &loans[c]));
+        if (!asked.copies_all)
+            NK_TRY(lend(ctx, run, plan, c, &out->memory, &loans[c]));
         loans[c].is_copied = !loans[c].values;
         if (loans[c].is_copied)
             copied[count++] = plan->fields[c];
     }
-    NK_AUTO(nk_store) *store = NULL;
-    NK_TRY(nk_store_new(ctx, count, copied, &store));
-    borrowing self = {nk_streaming(ctx, push, nk_store_consumer(store), true), loans, tap};
+    NK_TRY(nk_hold_new(ctx, count, copied, asked.extra, &out->copied));
+    out->copied->never_spills = !asked.may_spill;
+    borrowing self = {nk_streaming(ctx, push, &out->copied->consumer, true), loans, asked.tap};
     self.consumer.expect = expect;
-    NK_TRY(nk_produce(ctx, run, plan, NULL, &self.consumer));
-    NK_TRY(nk_store_finish(ctx, store, &out->copied));
+    NK_TRY(nk_hold_fill(ctx, run, plan, NULL, &self.consumer, out->copied));
+    if (!out->copied->rows)
+        return NK_OK;
 
-    out->rows = (nk_rowset){out->copied->rows, plan->column_count};
+    out->rows = (nk_rowset){out->copied->rows->rows, plan->column_count};
     NK_ARENA_NEW(ctx, &out->memory, out->rows.columns, plan->column_count);
     for (int c = 0, next = 0; c < plan->column_count; c++) {
         const uint8_t *valid = atomic_load(&loans[c].has_null) ? loans[c].valid : NULL;
         out->rows.columns[c] =
-            loans[c].is_copied ? out->copied->columns[next++]
+            loans[c].is_copied ? out->copied->rows->columns[next++]
                                : nk_vector_flat(plan->fields[c].type, out->rows.rows, loans[c].values, valid);
     }
     return NK_OK;
+}
+
+nk_status nk_borrow_some(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const bool *wanted, nk_consumer *tap,
+                         nk_borrowed *out)
+{
+    return hold_rows(ctx, run, plan, (terms){wanted, tap}, out);
+}
+
+nk_status nk_borrow_or_spill(nk_ctx *ctx, nk_run *run, const nk_plan *plan, int64_t extra, nk_borrowed *out)
+{
+    terms asked = {.copies_all = extra && plan->exact_rows > nk_claimable(ctx) / extra, true, extra};
+    NK_TRY(hold_rows(ctx, run, plan, asked, out));
+    if (out->copied->rows || out->copied->column_count == plan->column_count)
+        return NK_OK;
+    /* The tape lacks the borrowed columns. They come from a table in memory, which can be read again. */
+    nk_borrowed_destroy(out);
+    *out = (nk_borrowed){0};
+    asked.copies_all = true;
+    return hold_rows(ctx, run, plan, asked, out);
 }
 
 nk_status nk_borrow(nk_ctx *ctx, nk_run *run, const nk_plan *plan, nk_borrowed *out)

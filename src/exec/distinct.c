@@ -5,6 +5,7 @@
 #include "exec/kept_rows.h"
 #include "exec/resident.h"
 #include "exec/sort_order.h"
+#include "exec/spill.h"
 #include "kernel/take.h"
 
 static bool is_key(const nk_plan *plan, int column)
@@ -90,7 +91,7 @@ nk_status nk_produce_distinct(nk_ctx *ctx, const nk_step *step)
         if (is_key(plan, hint.column) && !hint.exposed)
             nk_key_hints_add(&hints, hint, hint.column);
     }
-    NK_AUTO(nk_rowset) *rows = NULL;
-    NK_TRY(nk_materialize(ctx, step->run, plan->inputs[0], &hints, &rows));
-    return emit_distinct(ctx, step, rows);
+    NK_AUTO(nk_hold) *held = NULL;
+    NK_TRY(nk_hold_plan(ctx, step->run, plan->inputs[0], &hints, NK_DISTINCT_BYTES_PER_ROW, &held));
+    return held->rows ? emit_distinct(ctx, step, held->rows) : nk_distinct_spilled(ctx, step, &held->tape);
 }

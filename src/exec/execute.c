@@ -1,7 +1,8 @@
 /* A query from start to end: keep, optimise, run, and hand over the tables. */
 #include "exec/execute.h"
 
-#include "exec/result.h"
+#include "exec/collect.h"
+#include "exec/keep.h"
 #include "exec/run.h"
 #include "optimize/optimize.h"
 #include "plan/kept.h"
@@ -104,11 +105,9 @@ static nk_status keep_for(nk_ctx *ctx, nk_plan *root, const nk_query_options *op
     const double values = plan->estimated_rows * NK_MAX(1, plan->column_count);
     if (!is_costly(plan) || values < 0 || values > MOST_KEPT_VALUES)
         return NK_OK;
-    NK_AUTO(nk_run) *run = NULL;
-    NK_AUTO(nk_table) *table = NULL;
-    NK_TRY(nk_run_new(ctx, 1, &plan, false, &run));
-    NK_TRY(nk_result_collect(ctx, run, plan, wanted->fields, &table));
-    return nk_plan_keep(ctx, node, table, positions, ordered);
+    NK_AUTO(nk_dataset) *rows = NULL;
+    NK_TRY(nk_compute_kept(ctx, plan, wanted->fields, &rows));
+    return rows ? nk_plan_keep_dataset(ctx, node, rows, positions, ordered) : NK_OK;
 }
 
 static nk_status run_all(nk_ctx *ctx, nk_plan *const *plans, const plan_list *prepared, nk_table **out)
@@ -116,7 +115,7 @@ static nk_status run_all(nk_ctx *ctx, nk_plan *const *plans, const plan_list *pr
     NK_AUTO(nk_run) *run = NULL;
     NK_TRY(nk_run_new(ctx, prepared->count, prepared->items, false, &run));
     for (int i = 0; i < prepared->count; i++)
-        NK_TRY(nk_result_collect(ctx, run, prepared->items[i], plans[i]->fields, &out[i]));
+        NK_TRY(nk_collect(ctx, run, prepared->items[i], plans[i]->fields, &out[i]));
     return NK_OK;
 }
 
@@ -145,15 +144,18 @@ nk_status nk_explain(nk_ctx *ctx, nk_plan *plan, const nk_query_options *options
     const int64_t planned = nk_clock_nanoseconds();
     if (analyze) {
         NK_TRY(nk_run_new(ctx, 1, prepared.items, true, &run));
-        NK_TRY(nk_result_collect(ctx, run, prepared.items[0], plan->fields, &table));
+        NK_TRY(nk_collect(ctx, run, prepared.items[0], plan->fields, &table));
     }
     const int64_t ran = nk_clock_nanoseconds();
     NK_AUTO_TEXT text = {.ctx = ctx};
     NK_TRY(nk_plan_explain(ctx, prepared.items[0], analyze ? nk_run_annotate : NULL, run, &text));
     if (analyze) {
-        nk_text_append(&text, "planned in %.2fms, ran in %.2fms, peak memory %.1fMiB\n",
+        nk_text_append(&text, "planned in %.2fms, ran in %.2fms, peak memory %.1fMiB",
                        (double)(planned - start) / 1e6, (double)(ran - planned) / 1e6,
-                       (double)nk_pool_peak(ctx->pool) / (1 << 20));
+                       (double)nk_pool_peak(run->pool) / (1 << 20));
+        if (nk_pool_spilled(run->pool))
+            nk_text_append(&text, ", spilled %.1fMiB", (double)nk_pool_spilled(run->pool) / (1 << 20));
+        nk_text_append(&text, "\n");
     }
     return nk_text_finish(&text, out);
 }

@@ -5,7 +5,7 @@
 #include "exec/fetch.h"
 #include "exec/join_hints.h"
 #include "exec/join_table.h"
-#include "exec/rowset.h"
+#include "exec/spill.h"
 #include "kernel/take.h"
 
 typedef struct {
@@ -325,8 +325,12 @@ nk_status nk_produce_join(nk_ctx *ctx, const nk_step *step)
 
     nk_key_hints hints = {0};
     nk_join_pass_hints(step, spec->build_left, &hints);
-    NK_AUTO(nk_rowset) *build = NULL;
-    NK_TRY(nk_materialize(ctx, step->run, step->plan->inputs[!spec->build_left], &hints, &build));
+    NK_AUTO(nk_hold) *held = NULL;
+    NK_TRY(nk_hold_plan(ctx, step->run, step->plan->inputs[!spec->build_left], &hints, NK_JOIN_BYTES_PER_ROW,
+                        &held));
+    if (!held->rows)
+        return nk_join_spilled(ctx, step, &held);
+    const nk_rowset *build = held->rows;
     NK_TRY(nk_rowset_check_size(ctx, build, "the build side of a join"));
     NK_SCRATCH(ctx, self.dictionaries, build->column_count);
     for (int i = 0; i < build->column_count; i++)
@@ -339,6 +343,7 @@ nk_status nk_produce_join(nk_ctx *ctx, const nk_step *step)
     NK_TRY(nk_join_table_new(ctx, spec->key_count, keys, build->rows, spec->nulls_equal, &table));
     if (ends_with_build_rows(spec))
         NK_NEW_ZEROED(ctx, matched, build->rows);
+    nk_hold_settle(held);
     self.build = build;
     self.table = table;
     self.matched = matched;

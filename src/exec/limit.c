@@ -15,7 +15,7 @@ typedef struct {
 static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch, nk_origin origin)
 {
     limit *self = (limit *)consumer;
-    NK_TRY(nk_push(ctx, nk_store_consumer(self->relay->store), batch, origin));
+    NK_TRY(nk_push(ctx, &self->relay->hold->consumer, batch, origin));
     int_fast64_t last = atomic_load(&self->last_morsel);
     while (last < origin.morsel && !atomic_compare_exchange_weak(&self->last_morsel, &last, origin.morsel)) {
     }
@@ -32,14 +32,12 @@ static int64_t end_of(const nk_plan *plan)
     return __builtin_add_overflow(plan->limit.offset, plan->limit.count, &end) ? INT64_MAX : end;
 }
 
-static nk_status pass_slice(nk_ctx *ctx, nk_relay *relay, nk_rowset *rows)
+static nk_status pass_slice(nk_ctx *ctx, nk_relay *relay, const nk_hold *rows)
 {
     const nk_plan *plan = relay->step->plan;
-    const int64_t first = NK_MIN(NK_MAX(0, plan->limit.offset - relay->passed), rows->rows);
-    rows->rows = NK_MIN(NK_MAX(0, end_of(plan) - relay->passed), rows->rows) - first;
-    for (int i = 0; i < rows->column_count; i++)
-        rows->columns[i] = nk_vector_slice(&rows->columns[i], first, rows->rows);
-    return nk_drive_rows(ctx, relay->step->run, nk_rowset_source(rows), relay->into);
+    const int64_t first = NK_MIN(NK_MAX(0, plan->limit.offset - relay->passed), nk_hold_count(rows));
+    const int64_t end = NK_MIN(NK_MAX(0, end_of(plan) - relay->passed), nk_hold_count(rows));
+    return nk_hold_drive(ctx, relay->step->run, rows, first, end - first, relay->into);
 }
 
 /* The scan whose rows `plan` gives one for one, if they are not held for others too. */

@@ -29,28 +29,47 @@ nk_consumer nk_streaming(const nk_ctx *ctx, nk_push_function push, nk_consumer *
                          .next = next};
 }
 
+static nk_status pass_on(nk_ctx *ctx, nk_consumer *self, const nk_batch *batch, nk_origin origin)
+{
+    return nk_push(ctx, self->next, batch, origin);
+}
+
+nk_consumer nk_in_parts(const nk_ctx *ctx, nk_consumer *next)
+{
+    return nk_streaming(ctx, pass_on, next, false);
+}
+
+nk_feed nk_feed_of(nk_feed_function produce, int column_count, const nk_field *fields, int64_t rows)
+{
+    return (nk_feed){{.kind = NK_PLAN_FEED,
+                      .column_count = column_count,
+                      .fields = fields,
+                      .exact_rows = rows,
+                      .estimated_rows = (double)rows},
+                     produce};
+}
+
+bool nk_wants_more(const nk_run *run, const nk_consumer *into)
+{
+    return nk_wants(into, run->morsels);
+}
+
 nk_status nk_push(nk_ctx *ctx, nk_consumer *into, const nk_batch *batch, nk_origin origin)
 {
     assert(batch->rows <= ctx->settings.batch_rows);
     if (batch->rows == 0)
         return NK_OK;
     NK_SCRATCH_SCOPE(ctx);
-    nk_pool *pool = ctx->pool;
-    ctx->pool = into->pool;
-    const nk_status status = into->push(ctx, into, batch, origin);
-    ctx->pool = pool;
-    return status;
+    NK_POOL_SCOPE(ctx, into->pool);
+    return into->push(ctx, into, batch, origin);
 }
 
 nk_status nk_expect(nk_ctx *ctx, nk_consumer *into, int64_t rows)
 {
     if (!into->expect)
         return NK_OK;
-    nk_pool *pool = ctx->pool;
-    ctx->pool = into->pool;
-    const nk_status status = into->expect(ctx, into, rows);
-    ctx->pool = pool;
-    return status;
+    NK_POOL_SCOPE(ctx, into->pool);
+    return into->expect(ctx, into, rows);
 }
 
 static nk_status run_morsels(nk_ctx *ctx, const nk_consumer *into, int64_t count, nk_task task, void *shared)
@@ -168,4 +187,28 @@ nk_status nk_flat_columns(nk_ctx *ctx, const nk_vector *columns, int count, cons
     for (int i = 0; i < count; i++)
         NK_TRY(nk_vector_flatten(ctx, &columns[positions ? positions[i] : i], &(*out)[i]));
     return NK_OK;
+}
+
+nk_status nk_first_columns(nk_ctx *ctx, int count, int **out)
+{
+    NK_SCRATCH(ctx, *out, count);
+    for (int i = 0; i < count; i++)
+        (*out)[i] = i;
+    return NK_OK;
+}
+
+nk_status nk_fields_with_numbers(nk_ctx *ctx, int count, const nk_field *fields, int numbers, nk_field **out)
+{
+    NK_SCRATCH(ctx, *out, count + numbers);
+    for (int i = 0; i < count + numbers; i++)
+        (*out)[i] = i < count ? fields[i] : (nk_field){"", nk_type_of(NK_INT64), true};
+    return NK_OK;
+}
+
+int64_t nk_row_bytes(int count, const nk_field *fields)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < count; i++)
+        bytes += nk_type_width(fields[i].type) + fields[i].nullable;
+    return bytes;
 }

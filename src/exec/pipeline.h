@@ -51,6 +51,18 @@ typedef struct {
 NK_CHECKED nk_status nk_produce(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const nk_key_hints *hints,
                                 nk_consumer *into);
 
+/* A stand-in for a node's input, which operators make for each other. It is no part of a run. */
+#define NK_PLAN_FEED NK_PLAN_KIND_COUNT
+typedef struct nk_feed nk_feed;
+typedef nk_status (*nk_feed_function)(nk_ctx *ctx, nk_run *run, const nk_feed *self, nk_consumer *into);
+struct nk_feed {
+    nk_plan plan;
+    nk_feed_function produce;
+};
+
+/* `rows` is -1 if unknown. */
+nk_feed nk_feed_of(nk_feed_function produce, int column_count, const nk_field *fields, int64_t rows);
+
 NK_CHECKED nk_status nk_produce_scan(nk_ctx *ctx, const nk_step *step);
 NK_CHECKED nk_status nk_produce_filter(nk_ctx *ctx, const nk_step *step);
 NK_CHECKED nk_status nk_produce_project(nk_ctx *ctx, const nk_step *step);
@@ -71,6 +83,8 @@ typedef nk_status (*nk_push_function)(nk_ctx *ctx, nk_consumer *self, const nk_b
 nk_consumer nk_sink(const nk_ctx *ctx, nk_push_function push);
 /* A consumer that passes rows on to `next`; `one_to_one` if it gives exactly one row for each. */
 nk_consumer nk_streaming(const nk_ctx *ctx, nk_push_function push, nk_consumer *next, bool one_to_one);
+/* One that stands between only to keep each source's count of rows from passing for the whole. */
+nk_consumer nk_in_parts(const nk_ctx *ctx, nk_consumer *next);
 
 NK_CHECKED nk_status nk_push(nk_ctx *ctx, nk_consumer *into, const nk_batch *batch, nk_origin origin);
 NK_CHECKED nk_status nk_expect(nk_ctx *ctx, nk_consumer *into, int64_t rows);
@@ -79,6 +93,9 @@ NK_INLINE bool nk_wants(const nk_consumer *into, int64_t morsel)
 {
     return !into->cutoff || morsel < atomic_load(into->cutoff);
 }
+
+/* Whether a source that starts now would be wanted at all. */
+bool nk_wants_more(const nk_run *run, const nk_consumer *into);
 
 /* Runs `task` for each of a source's morsels. `*first_morsel` is first set to the number of the first. */
 NK_CHECKED nk_status nk_drive(nk_ctx *ctx, nk_run *run, const nk_consumer *into, int64_t morsels,
@@ -111,3 +128,10 @@ NK_CHECKED nk_status nk_batch_append_ordinals(nk_ctx *ctx, nk_ordinals *ordinals
 /* The vectors at these positions of `columns`, flattened, in ctx->scratch. */
 NK_CHECKED nk_status nk_flat_columns(nk_ctx *ctx, const nk_vector *columns, int count, const int *positions,
                                      nk_vector **out);
+/* 0, 1, 2 and so on, in ctx->scratch. */
+NK_CHECKED nk_status nk_first_columns(nk_ctx *ctx, int count, int **out);
+/* `fields`, and then `numbers` of int64, in ctx->scratch. */
+NK_CHECKED nk_status nk_fields_with_numbers(nk_ctx *ctx, int count, const nk_field *fields, int numbers,
+                                            nk_field **out);
+/* What a row takes in flat vectors, without the text of long strings. */
+int64_t nk_row_bytes(int count, const nk_field *fields);

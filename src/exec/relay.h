@@ -2,16 +2,17 @@
  * the end or, if the rows are wanted in waves, a wave at a time. */
 #pragma once
 
-#include "exec/rowset.h"
+#include "exec/hold.h"
 
 typedef struct nk_relay nk_relay;
-/* Delivers what it makes of `rows`, which it may change, to relay->into. */
-typedef nk_status (*nk_relay_pass)(nk_ctx *ctx, nk_relay *relay, nk_rowset *rows);
+/* Delivers what it makes of `rows` to relay->into. */
+typedef nk_status (*nk_relay_pass)(nk_ctx *ctx, nk_relay *relay, const nk_hold *rows);
 
 struct nk_relay {
-    nk_store *store; /* where the operator pushes; replaced between waves */
-    int64_t passed;  /* the rows of earlier waves */
+    nk_hold *hold;  /* where the operator pushes; replaced between waves */
+    int64_t passed; /* the rows of earlier waves */
     const nk_step *step;
+    nk_pool *pool;
     nk_consumer *into;
     nk_relay_pass pass;
     nk_consumer part; /* keeps one wave's count of rows from passing for the whole */

@@ -5,7 +5,7 @@
 #include "expr/function.h"
 
 enum {
-    AFFORDABLE_SHARE = 3
+    AFFORDABLE_SHARE = 2
 };
 
 static bool holds_its_rows(const nk_run *run, const nk_plan *plan)
@@ -61,6 +61,5 @@ bool nk_rows_are_resident(const nk_run *run, const nk_plan *plan)
 
 bool nk_is_affordable(const nk_ctx *ctx, int64_t bytes)
 {
-    const nk_pool *pool = nk_pool_process();
-    return bytes <= (nk_pool_limit(pool) - nk_pool_current(pool)) / AFFORDABLE_SHARE;
+    return bytes <= nk_claimable(ctx) / AFFORDABLE_SHARE;
 }

@@ -48,13 +48,13 @@ static nk_status push_dense(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *
 {
     const numbering *self = (numbering *)consumer;
     return self->counted ? push_numbered(ctx, consumer, batch, origin)
-                         : nk_push(ctx, nk_store_consumer(self->relay->store), batch, origin);
+                         : nk_push(ctx, &self->relay->hold->consumer, batch, origin);
 }
 
-static nk_status number_stored(nk_ctx *ctx, nk_relay *relay, nk_rowset *rows)
+static nk_status number_stored(nk_ctx *ctx, nk_relay *relay, const nk_hold *rows)
 {
     numbering stored = {nk_streaming(ctx, push_numbered, relay->into, true), .numbered = relay->passed};
-    return nk_drive_rows(ctx, relay->step->run, nk_rowset_source(rows), &stored.consumer);
+    return nk_hold_drive(ctx, relay->step->run, rows, 0, nk_hold_count(rows), &stored.consumer);
 }
 
 static nk_status produce_dense(nk_ctx *ctx, const nk_step *step)

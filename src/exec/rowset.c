@@ -30,6 +30,7 @@ struct nk_store {
     nk_rowset *rowset;
     nk_buffer **block; /* NULL if each column has a buffer of its own */
     bool placed;       /* the rowset's buffers exist */
+    bool has_strings;
     int worker_count;
     store_worker *workers;
 };
@@ -171,9 +172,15 @@ static nk_status push(nk_ctx *ctx, nk_consumer *self, const nk_batch *batch, nk_
     nk_store *store = (nk_store *)self;
     store_worker *worker = &store->workers[ctx->worker];
     assert(batch->column_count == store->rowset->column_count);
-    if (store->placed)
-        return place(ctx, store->rowset, batch, origin.row, &worker->strings);
-    return add_chunk(ctx, worker, store->rowset->column_count, batch, origin.morsel);
+    if (!store->placed)
+        return add_chunk(ctx, worker, store->rowset->column_count, batch, origin.morsel);
+    /* Only strings can outgrow what was expected, and then the rows must be found again. */
+    if (store->has_strings) {
+        NK_RESERVE(ctx, worker->chunks, worker->capacity, worker->count + 1);
+        worker->chunks[worker->count++] =
+            (chunk){origin.morsel, .first_row = origin.row, .batch.rows = batch->rows};
+    }
+    return place(ctx, store->rowset, batch, origin.row, &worker->strings);
 }
 
 nk_status nk_store_new(nk_ctx *ctx, int column_count, const nk_field *fields, nk_store **out)
@@ -188,8 +195,10 @@ nk_status nk_store_new(nk_ctx *ctx, int column_count, const nk_field *fields, nk
     NK_NEW_ZEROED(ctx, store->rowset->columns, column_count);
     NK_NEW_ZEROED(ctx, store->rowset->buffers, column_count);
     store->rowset->column_count = column_count;
-    for (int i = 0; i < column_count; i++)
+    for (int i = 0; i < column_count; i++) {
         store->rowset->columns[i].type = fields[i].type;
+        store->has_strings |= nk_type_is_bytes(fields[i].type);
+    }
     *out = NK_MOVE(store);
     return NK_OK;
 }
@@ -282,11 +291,29 @@ nk_status nk_store_finish(nk_ctx *ctx, nk_store *store, nk_rowset **out)
     return NK_OK;
 }
 
-nk_status nk_materialize(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const nk_key_hints *hints,
-                         nk_rowset **out)
+static nk_status placed_batch(nk_ctx *ctx, const nk_rowset *rowset, const chunk *placed, nk_batch *out)
 {
-    NK_AUTO(nk_store) *store = NULL;
-    NK_TRY(nk_store_new(ctx, plan->column_count, plan->fields, &store));
-    NK_TRY(nk_produce(ctx, run, plan, hints, &store->consumer));
-    return nk_store_finish(ctx, store, out);
+    NK_TRY(read_rows(ctx, rowset, placed->first_row, placed->batch.rows, out));
+    for (int i = 0; i < rowset->column_count; i++) {
+        const nk_buffer *valid = atomic_load(&rowset->buffers[i].valid);
+        ((nk_vector *)out->columns)[i].valid = valid ? valid->data + placed->first_row : NULL;
+    }
+    return NK_OK;
+}
+
+nk_status nk_store_drain(nk_ctx *ctx, nk_store *store, int worker, nk_stored_visitor visit, void *state)
+{
+    store_worker *own = &store->workers[worker];
+    for (int64_t i = 0; i < own->count; i++) {
+        NK_SCRATCH_SCOPE(ctx);
+        NK_TRY(nk_ctx_check(ctx));
+        nk_batch batch = own->chunks[i].batch;
+        if (store->placed)
+            NK_TRY(placed_batch(ctx, store->rowset, &own->chunks[i], &batch));
+        NK_TRY(visit(ctx, state, worker, &batch, own->chunks[i].morsel));
+    }
+    own->count = 0;
+    nk_arena_destroy(&own->values);
+    nk_arena_destroy(&own->strings);
+    return NK_OK;
 }

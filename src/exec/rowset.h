@@ -39,6 +39,11 @@ void nk_store_use_one_block(nk_store *store, nk_buffer **block);
 /* Leaves the store empty. */
 NK_CHECKED nk_status nk_store_finish(nk_ctx *ctx, nk_store *store, nk_rowset **out);
 
-/* All the rows of `plan`. `hints` may be NULL. */
-NK_CHECKED nk_status nk_materialize(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const nk_key_hints *hints,
-                                    nk_rowset **out);
+typedef nk_status (*nk_stored_visitor)(nk_ctx *ctx, void *state, int worker, const nk_batch *batch,
+                                       int64_t morsel);
+
+/* Shows the batches that one worker has stored to `visit`, in order, and frees what it can of them. The store
+ * can then no longer be finished. If it was told how many rows to expect, it must have a column of strings.
+ */
+NK_CHECKED nk_status nk_store_drain(nk_ctx *ctx, nk_store *store, int worker, nk_stored_visitor visit,
+                                    void *state);

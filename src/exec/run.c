@@ -68,7 +68,9 @@ nk_status nk_run_new(nk_ctx *ctx, int count, nk_plan *const *plans, bool analyze
 {
     NK_AUTO(nk_run) *run = NULL;
     NK_NEW(ctx, run, 1);
-    *run = (nk_run){.pool = ctx->pool, .analyze = analyze};
+    *run = (nk_run){.analyze = analyze};
+    NK_TRY(nk_ticket_new(ctx, &run->ticket));
+    run->pool = nk_ticket_pool(run->ticket);
     for (int i = 0; i < count; i++)
         NK_TRY(count_uses(ctx, run, plans[i]));
     *out = NK_MOVE(run);
@@ -79,10 +81,11 @@ void nk_run_free(nk_run *run)
 {
     if (!run)
         return;
-    for (int64_t i = 0; i < run->capacity; i++) {
-        nk_rowset_free(run->nodes[i].rows);
+    for (int64_t i = 0; i < run->capacity; i++)
+        nk_hold_free(run->nodes[i].rows);
+    nk_ticket_free(run->ticket);
+    for (int64_t i = 0; i < run->capacity; i++)
         nk_pool_unref(run->nodes[i].pool);
-    }
     nk_free(run->nodes);
     nk_free(run);
 }
@@ -134,30 +137,29 @@ static nk_status run_operator(nk_ctx *ctx, nk_run *run, nk_node_run *node, const
 static nk_status produce_shared(nk_ctx *ctx, nk_run *run, nk_node_run *node, nk_consumer *into)
 {
     if (!node->rows) {
-        NK_AUTO(nk_store) *store = NULL;
-        NK_TRY(nk_store_new(ctx, node->plan->column_count, node->plan->fields, &store));
-        NK_TRY(run_operator(ctx, run, node, NULL, nk_store_consumer(store)));
-        NK_TRY(nk_store_finish(ctx, store, &node->rows));
+        NK_AUTO(nk_hold) *rows = NULL;
+        NK_TRY(nk_hold_new(ctx, node->plan->column_count, node->plan->fields, 0, &rows));
+        NK_TRY(run_operator(ctx, run, node, NULL, &rows->consumer));
+        NK_TRY(nk_hold_finish(ctx, rows));
+        node->rows = NK_MOVE(rows);
     }
-    NK_TRY(nk_drive_rows(ctx, run, nk_rowset_source(node->rows), into));
+    NK_TRY(nk_hold_drive(ctx, run, node->rows, 0, nk_hold_count(node->rows), into));
     if (--node->uses_left == 0)
-        nk_rowset_free(NK_MOVE(node->rows));
+        nk_hold_free(NK_MOVE(node->rows));
     return NK_OK;
 }
 
 nk_status nk_produce(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const nk_key_hints *hints,
                      nk_consumer *into)
 {
+    if (plan->kind == NK_PLAN_FEED)
+        return ((const nk_feed *)plan)->produce(ctx, run, (const nk_feed *)plan, into);
     nk_node_run *node = nk_run_node(run, plan);
     if (!node->pool)
         NK_TRY(nk_pool_new(ctx, run->pool, OPERATORS[plan->kind].name, &node->pool));
     NK_SCRATCH_SCOPE(ctx);
-    nk_pool *pool = ctx->pool;
-    ctx->pool = node->pool;
-    const nk_status status =
-        node->shared ? produce_shared(ctx, run, node, into) : run_operator(ctx, run, node, hints, into);
-    ctx->pool = pool;
-    return status;
+    NK_POOL_SCOPE(ctx, node->pool);
+    return node->shared ? produce_shared(ctx, run, node, into) : run_operator(ctx, run, node, hints, into);
 }
 
 void nk_run_annotate(void *run, const nk_plan *plan, nk_text *text)
@@ -170,6 +172,8 @@ void nk_run_annotate(void *run, const nk_plan *plan, nk_text *text)
     nk_text_append(text, "  [rows=%" PRId64 " time=%.2fms memory=%.1fMiB",
                    (int64_t)atomic_load(&node->delivered), (double)node->nanoseconds / 1e6,
                    (double)nk_pool_peak(node->pool) / (1 << 20));
+    if (nk_pool_spilled(node->pool))
+        nk_text_append(text, " spilled=%.1fMiB", (double)nk_pool_spilled(node->pool) / (1 << 20));
     if (node->key_filters)
         nk_text_append(text, " join_filters=%d", node->key_filters);
     nk_text_append(text, "]");

@@ -1,15 +1,14 @@
 /* One execution of some plans: what is known and measured of each node. */
 #pragma once
 
-#include "exec/pipeline.h"
-#include "exec/rowset.h"
+#include "exec/hold.h"
 
 typedef struct {
     const nk_plan *plan;
     int uses_left; /* by its parents, and by the caller */
     bool shared;
-    nk_rowset *rows; /* of a shared node, between its first use and its last */
-    nk_pool *pool;   /* NULL until it runs */
+    nk_hold *rows; /* of a shared node, between its first use and its last */
+    nk_pool *pool; /* NULL until it runs */
     /* Set by a limit over a plain scan: its next run reads only these rows. 0 and 0 for all. */
     int64_t first_row;
     int64_t end_row;
@@ -20,7 +19,8 @@ typedef struct {
 } nk_node_run;
 
 struct nk_run {
-    nk_pool *pool;
+    nk_ticket *ticket;
+    nk_pool *pool;      /* the query's */
     int64_t morsels;    /* numbered so far */
     nk_node_run *nodes; /* open addressing, by the node's address */
     int64_t capacity;

@@ -2,6 +2,7 @@
 #include "exec/borrow.h"
 #include "exec/records.h"
 #include "exec/sort_order.h"
+#include "exec/spill.h"
 #include "kernel/take.h"
 
 enum {
@@ -85,17 +86,13 @@ static nk_status push_top(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *ba
     return nk_push(ctx, consumer->next, &kept, origin);
 }
 
-static nk_status store_top(nk_ctx *ctx, const nk_step *step, nk_rowset **out)
+static nk_status store_top(nk_ctx *ctx, const nk_step *step, nk_hold *hold)
 {
     const nk_plan *plan = step->plan;
-    NK_AUTO(nk_store) *store = NULL;
-    NK_TRY(nk_store_new(ctx, plan->column_count, plan->fields, &store));
-    top self = {nk_streaming(ctx, push_top, nk_store_consumer(store), false), plan->sort.keys[0],
-                plan->sort.limit};
+    top self = {nk_streaming(ctx, push_top, &hold->consumer, false), plan->sort.keys[0], plan->sort.limit};
     NK_SCRATCH(ctx, self.heaps, ctx->settings.threads * self.limit);
     memset(self.heaps, 0xff, (size_t)(ctx->settings.threads * self.limit) * sizeof *self.heaps);
-    NK_TRY(nk_produce(ctx, step->run, plan->inputs[0], NULL, &self.consumer));
-    return nk_store_finish(ctx, store, out);
+    return nk_hold_fill(ctx, step->run, plan->inputs[0], NULL, &self.consumer, hold);
 }
 
 static nk_status sort_records(nk_ctx *ctx, const nk_step *step)
@@ -127,10 +124,13 @@ nk_status nk_produce_sort(nk_ctx *ctx, const nk_step *step)
     if (limit < 0 && step->hints->count == 0 &&
         nk_records_suit(ctx, step->run, plan->inputs[0], sorting_bytes))
         return sort_records(ctx, step);
-    NK_AUTO(nk_rowset) *rows = NULL;
+    NK_AUTO(nk_hold) *rows = NULL;
+    NK_TRY(nk_hold_new(ctx, plan->column_count, plan->fields, NK_SORT_BYTES_PER_ROW, &rows));
     if (limit > 0 && limit <= LARGEST_TOP && plan->sort.key_count > 0)
-        NK_TRY(store_top(ctx, step, &rows));
+        NK_TRY(store_top(ctx, step, rows));
     else
-        NK_TRY(nk_materialize(ctx, step->run, plan->inputs[0], limit < 0 ? step->hints : NULL, &rows));
-    return nk_emit_sorted(ctx, step, rows, plan->sort.key_count, plan->sort.keys, limit, plan->column_count);
+        NK_TRY(nk_hold_fill(ctx, step->run, plan->inputs[0], limit < 0 ? step->hints : NULL, &rows->consumer,
+                            rows));
+    return nk_emit_held_sorted(ctx, step, rows, plan->sort.key_count, plan->sort.keys, limit,
+                               plan->column_count);
 }

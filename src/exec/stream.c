@@ -1,5 +1,6 @@
 /* The sink that feeds a writer. Threads copy the batches of one wave of morsels; between waves the copies are
- * put in order, cut into chunks, written and freed. Memory is bounded by a wave and a chunk. */
+ * put in order, cut into chunks, written and freed. Memory is bounded by a wave and a chunk. A wave
+ * that a join makes too large for memory goes to a tape, and comes back as smaller waves. */
 #include "exec/stream.h"
 
 #include <stdlib.h>
@@ -37,11 +38,17 @@ typedef struct {
     nk_waves waves;
     nk_writer *writer;
     int column_count;
+    const nk_field *fields;
     int thread_count;
     piece_list *threads;
     piece_list ready; /* in order */
     int64_t ready_rows;
     int64_t morsel_bytes; /* the most that a wave's morsels have taken on average */
+    nk_run *run;
+    atomic_int_fast64_t wave_bytes;
+    nk_claim claim;
+    nk_tapes *_Atomic overflow;
+    bool is_replaying;
 } stream;
 
 static void piece_destroy(piece *item)
@@ -63,6 +70,8 @@ static void stream_destroy(stream *self)
         piece_list_destroy(&self->threads[i]);
     nk_free(self->threads);
     piece_list_destroy(&self->ready);
+    nk_tapes_free(self->overflow);
+    nk_claim_end(&self->claim);
 }
 
 static int64_t aligned(int64_t bytes)
@@ -150,14 +159,38 @@ static nk_status copy_strings(nk_ctx *ctx, int column_count, piece *item, int64_
     return NK_OK;
 }
 
+static nk_status move_to_tape(nk_ctx *ctx, void *shared, int64_t thread)
+{
+    const stream *self = shared;
+    piece_list *list = &self->threads[thread];
+    for (piece *item = list->items; list->count && item < list->items + list->count; item++) {
+        const nk_batch batch = {item->rows, self->column_count, item->columns};
+        NK_TRY(nk_tapes_add(ctx, self->overflow, (int)thread, &batch, NULL, item->morsel));
+        piece_destroy(item);
+    }
+    list->count = list->bytes = 0;
+    return NK_OK;
+}
+
 static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch, nk_origin origin)
 {
-    piece_list *list = &((stream *)consumer)->threads[ctx->worker];
+    stream *self = (stream *)consumer;
+    piece_list *list = &self->threads[ctx->worker];
     NK_RESERVE(ctx, list->items, list->capacity, list->count + 1);
     piece *item = &list->items[list->count];
     *item = (piece){.morsel = origin.morsel, .sequence = list->count++, .rows = batch->rows};
-    NK_TRY(copy_values(ctx, batch, item, &list->bytes));
-    return copy_strings(ctx, batch->column_count, item, &list->bytes);
+    int64_t bytes = 0;
+    NK_TRY(copy_values(ctx, batch, item, &bytes));
+    NK_TRY(copy_strings(ctx, batch->column_count, item, &bytes));
+    list->bytes += bytes;
+    bytes += atomic_fetch_add(&self->wave_bytes, bytes);
+    if (!atomic_load(&self->overflow)) {
+        if (self->is_replaying || nk_claim_raise(ctx, &self->claim, ctx->pool, 0, bytes))
+            return NK_OK;
+        NK_TRY(nk_tapes_start(ctx, self->column_count, self->fields, nk_one_tape(self->thread_count),
+                              &self->overflow));
+    }
+    return move_to_tape(ctx, self, ctx->worker);
 }
 
 static int compare_pieces(const void *left, const void *right)
@@ -243,14 +276,26 @@ static nk_status write_ready(nk_ctx *ctx, stream *self, bool is_end)
     return NK_OK;
 }
 
+static nk_status replay(nk_ctx *ctx, stream *self)
+{
+    NK_TRY(nk_parallel_for(ctx, self->thread_count, move_to_tape, self));
+    NK_AUTO(nk_tapes) *tapes = atomic_exchange(&self->overflow, NULL);
+    NK_TRY(nk_tapes_finish(ctx, tapes));
+    const nk_tape tape = nk_tapes_get(tapes, 0);
+    self->is_replaying = true;
+    self->waves.morsels = self->thread_count;
+    NK_TRY(nk_tape_drive(ctx, self->run, &tape, &self->consumer));
+    self->is_replaying = false;
+    self->waves.morsels = self->thread_count;
+    return NK_OK;
+}
+
 static nk_status settle(nk_ctx *ctx, nk_waves *waves)
 {
     stream *self = waves->owner;
-    nk_pool *pool = ctx->pool;
-    ctx->pool = self->consumer.pool;
-    const nk_status status = write_ready(ctx, self, false);
-    ctx->pool = pool;
-    return status;
+    NK_POOL_SCOPE(ctx, self->consumer.pool);
+    atomic_store(&self->wave_bytes, 0);
+    return self->overflow ? replay(ctx, self) : write_ready(ctx, self, false);
 }
 
 nk_status nk_execute_into(nk_ctx *ctx, nk_plan *plan, const nk_query_options *options, nk_writer *writer)
@@ -261,15 +306,18 @@ nk_status nk_execute_into(nk_ctx *ctx, nk_plan *plan, const nk_query_options *op
     if (options->optimize)
         NK_TRY(nk_optimize(ctx, 1, &plan, false, &prepared));
     NK_TRY(nk_run_new(ctx, 1, &prepared, false, &run));
+    NK_AUTO(nk_pool) *pool = NULL;
+    NK_TRY(nk_pool_new(ctx, run->pool, "output", &pool));
+    NK_POOL_SCOPE(ctx, pool);
 
     __attribute__((cleanup(stream_destroy)))
-    stream self = {nk_sink(ctx, push), .writer = writer, .column_count = plan->column_count};
+    stream self = {nk_sink(ctx, push), .writer = writer, .column_count = plan->column_count,
+                   .fields = plan->fields, .run = run};
     self.waves = (nk_waves){ctx->settings.threads, settle, &self};
     self.consumer.waves = &self.waves;
     NK_NEW_ZEROED(ctx, self.threads, ctx->settings.threads);
     self.thread_count = ctx->settings.threads;
     NK_TRY(nk_produce(ctx, run, prepared, NULL, &self.consumer));
-    nk_run_free(NK_MOVE(run));
     NK_TRY(write_ready(ctx, &self, true));
     return writer->finish(ctx, writer);
 }

@@ -2,6 +2,7 @@
 #include "exec/arrange.h"
 #include "exec/borrow.h"
 #include "exec/kept_rows.h"
+#include "exec/spill.h"
 #include "exec/window_calls.h"
 
 enum {
@@ -180,7 +181,10 @@ nk_status nk_produce_window(nk_ctx *ctx, const nk_step *step)
 {
     const nk_window *window = &step->plan->window;
     NK_AUTO_BORROWED input = {0};
-    NK_TRY(nk_borrow(ctx, step->run, step->plan->inputs[0], &input));
+    NK_TRY(
+        nk_borrow_or_spill(ctx, step->run, step->plan->inputs[0], nk_window_bytes_per_row(window), &input));
+    if (!input.copied->rows)
+        return nk_window_spilled(ctx, step, &input.copied->tape);
     if (input.rows.rows == 0)
         return NK_OK;
     NK_TRY(nk_rowset_check_size(ctx, &input.rows, "the input of a window"));
@@ -192,5 +196,6 @@ nk_status nk_produce_window(nk_ctx *ctx, const nk_step *step)
     NK_TRY(prepare_calls(ctx, &self, step->into));
     NK_TRY(nk_parallel_for(ctx, window->call_count, sweep_call, &self));
     NK_TRY(nk_window_run_spans(ctx, window, self.rows, self.calls));
+    nk_hold_settle(input.copied);
     return deliver(ctx, step, &self);
 }

@@ -55,6 +55,9 @@ struct nk_accumulator {
     nk_status (*reduce)(nk_ctx *ctx, void *state, const nk_vector *values);
     nk_status (*merge)(nk_ctx *ctx, void *states, const nk_merge *merge);
     nk_state_form form;
+    /* Of each value in a list, unless they are as many as the argument takes. For an argument of bytes the
+     * first two are a string. */
+    int value_words;
 };
 
 typedef struct {

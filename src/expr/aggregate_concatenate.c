@@ -61,7 +61,8 @@ static nk_status finish_pieces(nk_ctx *ctx, const nk_finish *finish, void *out)
     return NK_OK;
 }
 
-static const nk_accumulator PIECES = {sizeof(void *), update_pieces, NULL, nk_value_lists_merge};
+static const nk_accumulator PIECES = {sizeof(void *),       update_pieces, NULL,
+                                      nk_value_lists_merge, NK_STATE_LIST, WORDS};
 
 bool nk_bind_concatenate(nk_type type, nk_aggregate_method *out)
 {

@@ -95,7 +95,8 @@ static nk_status finish_moment(nk_ctx *ctx, const nk_finish *finish, void *out)
     return NK_OK;
 }
 
-static const nk_accumulator SUMMARIES = {sizeof(void *), update_summaries, NULL, nk_value_lists_merge};
+static const nk_accumulator SUMMARIES = {sizeof(void *),       update_summaries, NULL,
+                                         nk_value_lists_merge, NK_STATE_LIST,    WORDS};
 
 bool nk_bind_count_numbers(nk_type type, nk_aggregate_method *out)
 {

@@ -25,7 +25,8 @@ typedef struct {
 } local_file;
 
 enum {
-    MOST_DESCRIPTORS_KEPT = 128
+    MOST_DESCRIPTORS_KEPT = 128,
+    MAPPED_SHARE_OF_LIMIT = 16,
 };
 
 static atomic_int_fast64_t descriptors_kept;
@@ -82,6 +83,8 @@ static nk_status read_descriptor(nk_ctx *ctx, const local_file *file, int descri
         return NK_FAIL(ctx, NK_IO, "'%s' was changed after it was opened; read it again", file->base.path);
     if (file->mapping && nk_mapping_is_lost(file->mapping))
         return nk_file_refused(ctx, EIO, "read", file->base.path);
+    if (file->mapping)
+        nk_mappings_trim(nk_pool_limit(ctx->pool) / MAPPED_SHARE_OF_LIMIT);
     return NK_OK;
 }
 

@@ -3,12 +3,17 @@
 #include "fs/mapping.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+#include "base/context.h"
+#include "base/machine.h"
+
 enum {
-    MOST_MAPPINGS = 256
+    MOST_MAPPINGS = 256,
+    TRIM_NANOSECONDS = 2 * 1000 * 1000,
 };
 
 struct nk_mapping {
@@ -23,6 +28,23 @@ static nk_mapping mappings[MOST_MAPPINGS];
 static struct sigaction previous;
 static atomic_bool is_installing;
 static atomic_bool has_passed_on;
+
+static struct {
+    pthread_mutex_t lock; /* keeps a mapping from ending while its pages are dropped */
+    atomic_int_fast64_t mapped;
+    int64_t due;
+    int64_t baseline; /* the resident pages of files, when ours were last dropped */
+} trimming = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void unlock_in_child(void)
+{
+    pthread_mutex_init(&trimming.lock, NULL);
+}
+
+__attribute__((constructor)) static void watch_for_fork(void)
+{
+    pthread_atfork(NULL, NULL, unlock_in_child);
+}
 
 static bool blank_out(const void *address)
 {
@@ -82,6 +104,7 @@ nk_mapping *nk_mapping_new(int descriptor, int64_t size)
     atomic_store(&mapping->is_lost, false);
     atomic_store(&mapping->size, (size_t)size);
     atomic_store(&mapping->bytes, bytes);
+    atomic_fetch_add(&trimming.mapped, size);
     return mapping;
 }
 
@@ -89,7 +112,11 @@ void nk_mapping_free(nk_mapping *mapping)
 {
     if (!mapping)
         return;
-    (void)munmap(atomic_exchange(&mapping->bytes, NULL), atomic_load(&mapping->size));
+    pthread_mutex_lock(&trimming.lock);
+    uint8_t *bytes = atomic_exchange(&mapping->bytes, NULL);
+    pthread_mutex_unlock(&trimming.lock);
+    (void)munmap(bytes, atomic_load(&mapping->size));
+    atomic_fetch_sub(&trimming.mapped, (int64_t)atomic_load(&mapping->size));
     atomic_store(&mapping->is_taken, false);
 }
 
@@ -101,4 +128,20 @@ const uint8_t *nk_mapping_bytes(const nk_mapping *mapping)
 bool nk_mapping_is_lost(const nk_mapping *mapping)
 {
     return atomic_load(&mapping->is_lost);
+}
+
+void nk_mappings_trim(int64_t bytes)
+{
+    if (atomic_load(&trimming.mapped) <= bytes || pthread_mutex_trylock(&trimming.lock) != 0)
+        return;
+    const int64_t now = nk_clock_nanoseconds();
+    if (now >= trimming.due && nk_resident_file_bytes() - trimming.baseline > bytes) {
+        for (nk_mapping *each = mappings; each < mappings + MOST_MAPPINGS; each++) {
+            if (atomic_load(&each->bytes))
+                (void)madvise(atomic_load(&each->bytes), atomic_load(&each->size), MADV_DONTNEED);
+        }
+        trimming.baseline = nk_resident_file_bytes();
+    }
+    trimming.due = now >= trimming.due ? now + TRIM_NANOSECONDS : trimming.due;
+    pthread_mutex_unlock(&trimming.lock);
 }

@@ -1,13 +1,10 @@
 /* Spools: blocks in memory, and then a temporary file. */
 #include "fs/spool.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "fs/temporary.h"
 
 enum {
     BLOCK_BYTES = 256 << 10,
@@ -16,8 +13,8 @@ enum {
 
 typedef struct {
     nk_file base;
-    int64_t held;   /* the offset at which memory ends and the file begins; a multiple of BLOCK_BYTES */
-    int descriptor; /* -1 until the file is needed */
+    int64_t held;       /* the offset at which memory ends and the file begins; a multiple of BLOCK_BYTES */
+    nk_temporary *rest; /* NULL until it is needed */
     uint8_t *blocks[MAX_BLOCKS];
     char name[];
 } spool_file;
@@ -25,21 +22,6 @@ typedef struct {
 int64_t nk_spool_memory(const nk_ctx *ctx)
 {
     return NK_MIN(nk_pool_limit(ctx->pool) / 8 / BLOCK_BYTES, MAX_BLOCKS) * BLOCK_BYTES;
-}
-
-static const char *temporary_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
-static nk_status refused(nk_ctx *ctx, const spool_file *spool, int code)
-{
-    char text[128];
-    nk_error_set(ctx, NK_IO, "cannot keep the decoded text of '%s' in '%s' (TMPDIR names the folder): %s",
-                 spool->name, temporary_folder(), strerror_r(code, text, sizeof text));
-    ctx->error.system_errno = code;
-    return NK_IO;
 }
 
 static nk_status spool_read(nk_ctx *ctx, const nk_file *file, int64_t offset, int64_t length, void *out)
@@ -51,10 +33,7 @@ static nk_status spool_read(nk_ctx *ctx, const nk_file *file, int64_t offset, in
         if (offset < spool->held) {
             memcpy(next, spool->blocks[offset / BLOCK_BYTES] + offset % BLOCK_BYTES, (size_t)step);
         } else {
-            step = pread(spool->descriptor, next, (size_t)length, offset - spool->held);
-            if (step == 0 || (step < 0 && errno != EINTR))
-                return refused(ctx, spool, step == 0 ? EIO : errno);
-            step = NK_MAX(step, 0);
+            return nk_temporary_read(ctx, spool->rest, offset - spool->held, length, next);
         }
         next += step;
         offset += step;
@@ -68,8 +47,7 @@ static void spool_close(nk_file *file)
     spool_file *spool = (spool_file *)file;
     for (int i = 0; i < MAX_BLOCKS; i++)
         nk_free(spool->blocks[i]);
-    if (spool->descriptor >= 0)
-        (void)close(spool->descriptor);
+    nk_temporary_free(spool->rest);
     nk_free(spool);
 }
 
@@ -81,20 +59,15 @@ nk_status nk_spool_new(nk_ctx *ctx, const char *name, nk_file **out)
     spool->base =
         (nk_file){.path = memcpy(spool->name, name, name_size), .read = spool_read, .close = spool_close};
     spool->held = nk_spool_memory(ctx);
-    spool->descriptor = -1;
     *out = &spool->base;
     return NK_OK;
 }
 
 static nk_status create_file(nk_ctx *ctx, spool_file *spool)
 {
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/nock-XXXXXX", temporary_folder()) >= (int)sizeof path)
-        return refused(ctx, spool, ENAMETOOLONG);
-    spool->descriptor = mkostemp(path, O_CLOEXEC);
-    if (spool->descriptor < 0 || unlink(path) != 0)
-        return refused(ctx, spool, errno);
-    return NK_OK;
+    char use[sizeof ctx->error.message / 2];
+    (void)snprintf(use, sizeof use, "keep the decoded text of '%s'", spool->name);
+    return nk_temporary_new(ctx, use, &spool->rest);
 }
 
 nk_status nk_spool_append(nk_ctx *ctx, nk_file *file, const void *bytes, int64_t length)
@@ -109,12 +82,10 @@ nk_status nk_spool_append(nk_ctx *ctx, nk_file *file, const void *bytes, int64_t
                 NK_NEW(ctx, *block, BLOCK_BYTES);
             memcpy(*block + file->size % BLOCK_BYTES, next, (size_t)step);
         } else {
-            if (spool->descriptor < 0)
+            if (!spool->rest)
                 NK_TRY(create_file(ctx, spool));
-            step = write(spool->descriptor, next, (size_t)length);
-            if (step < 0 && errno != EINTR)
-                return refused(ctx, spool, errno);
-            step = NK_MAX(step, 0);
+            step = length;
+            NK_TRY(nk_temporary_append(ctx, spool->rest, next, step, &(int64_t){0}));
         }
         next += step;
         file->size += step;

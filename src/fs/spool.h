@@ -1,5 +1,5 @@
 /* A spool: a file that is appended to by one thread, and then read. Its start is held in memory, and the rest
- * in a file of $TMPDIR that has no name, so that nothing is left behind however the process ends. */
+ * in a temporary file. */
 #pragma once
 
 #include "fs/filesystem.h"

@@ -21,19 +21,21 @@ static void unlock(nk_plan *plan, nk_kept *kept)
     __atomic_store_n(&plan->kept, kept, __ATOMIC_RELEASE);
 }
 
-static nk_status check_positions(nk_ctx *ctx, const nk_plan *plan, const nk_table *rows, const int *positions)
+static nk_status check_positions(nk_ctx *ctx, const nk_plan *plan, const nk_dataset *rows,
+                                 const int *positions)
 {
     for (int c = 0; c < plan->column_count; c++) {
         const int position = positions[c];
-        if (position < -1 || position >= rows->column_count ||
-            (position >= 0 && !nk_type_equal(rows->columns[position].field.type, plan->fields[c].type)))
+        if (position < -1 || position >= nk_dataset_column_count(rows) ||
+            (position >= 0 && !nk_type_equal(nk_dataset_fields(rows)[position].type, plan->fields[c].type)))
             return NK_FAIL(ctx, NK_INVALID, "column %d of the rows to keep is not the plan's \"%s\"",
                            position, plan->fields[c].name);
     }
     return NK_OK;
 }
 
-nk_status nk_plan_keep(nk_ctx *ctx, nk_plan *plan, nk_table *rows, const int *positions, bool ordered)
+nk_status nk_plan_keep_dataset(nk_ctx *ctx, nk_plan *plan, nk_dataset *rows, const int *positions,
+                               bool ordered)
 {
     NK_TRY(check_positions(ctx, plan, rows, positions));
     NK_AUTO(nk_kept) *kept = NULL;
@@ -44,12 +46,19 @@ nk_status nk_plan_keep(nk_ctx *ctx, nk_plan *plan, nk_table *rows, const int *po
     kept->positions = (int *)(kept + 1);
     for (int c = 0; c < plan->column_count; c++)
         kept->positions[c] = positions[c];
-    NK_TRY(nk_dataset_of_table(ctx, rows, &kept->rows));
+    kept->rows = nk_dataset_ref(rows);
 
     nk_kept *previous = lock(plan);
     unlock(plan, NK_MOVE(kept));
     nk_kept_unref(previous);
     return NK_OK;
+}
+
+nk_status nk_plan_keep(nk_ctx *ctx, nk_plan *plan, nk_table *rows, const int *positions, bool ordered)
+{
+    NK_AUTO(nk_dataset) *dataset = NULL;
+    NK_TRY(nk_dataset_of_table(ctx, rows, &dataset));
+    return nk_plan_keep_dataset(ctx, plan, dataset, positions, ordered);
 }
 
 nk_kept *nk_plan_kept(const nk_plan *plan)

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import os
 import warnings
 import zlib
 from dataclasses import dataclass
@@ -13,9 +14,10 @@ from nock import _native
 from nock._options import options, switches
 
 _OWNERS = {
-    **dict.fromkeys(("threads", "memory_limit", "min_rows", "eager", "on_fallback"), options),
+    **dict.fromkeys(("threads", "memory_limit", "spill_dir", "min_rows", "eager", "on_fallback"), options),
     **dict.fromkeys(
-        ("optimize", "batch_rows", "morsel_rows", "baseline_kernels", "kept_csv_bytes"), switches
+        ("optimize", "batch_rows", "morsel_rows", "spill_bytes", "baseline_kernels", "kept_csv_bytes"),
+        switches,
     ),
     **dict.fromkeys(("cache_dir", "cache_limit"), options),
 }
@@ -29,6 +31,16 @@ def modes(batch_rows):
         "small batches, 1 thread": {**small, "threads": 1},
         "small batches, 8 threads": {**small, "threads": 8},
         "baseline kernels": {"baseline_kernels": True},
+    }
+
+
+def spilling(batch_rows):
+    """No operator holds more than about a batch, so that even a few rows are split among spill files."""
+    return {
+        "batch_rows": batch_rows,
+        "morsel_rows": batch_rows,
+        "spill_bytes": 100 * batch_rows,
+        "threads": 2,
     }
 
 
@@ -91,7 +103,8 @@ def bytes_held():
 def in_every_mode(run, seed, batch_rows=3, share=(0, 1)):
     """Calls `run(**settings)`, which checks one answer, in each mode and then short of memory.
 
-    The limit is a share of what the first mode needed, which `seed` picks. Under it `run` may raise
+    Short of memory, one seed in three must first give the answer while everything spills.
+    The limit is then a share of what the first mode needed, which `seed` picks. Under it `run` may raise
     MemoryError instead. Returns whether it did. Nothing may stay allocated either way.
 
     Several calls can share the modes out: with `share=(i, n)`, the first and every nth from the ith run.
@@ -107,6 +120,9 @@ def in_every_mode(run, seed, batch_rows=3, share=(0, 1)):
         needed = needed or max(nock.memory().peak - before, 1)
     if len(others) % turns != turn:
         return False
+    if zlib.crc32(seed.encode()) % 3 == 0 or os.environ.get("NOCK_TEST_EXHAUSTIVE"):
+        with _named(f"everything spills {spilling(batch_rows)}"):
+            run(**spilling(batch_rows))
     limit = before + 1 + int(needed * (zlib.crc32(seed.encode()) % 128) / 100)
     refused = False
     with _named(f"memory_limit={limit}"):

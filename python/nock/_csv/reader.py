@@ -23,10 +23,9 @@ from nock._decline import Decline
 from nock._deferred import computed_frame, evaluate_now, new_frame
 from nock._evaluate import Evaluated, Query, evaluate, is_a_range
 from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
-from nock._native import Array, CsvText, call
+from nock._native import Array, CsvText, call, memory
 from nock._options import options, switches
 from nock._pandas_private import IS_PANDAS_3_0
-from nock._report import memory
 from nock._text_source import TextSource
 from nock._translate.row_index import index_of_columns
 
@@ -215,7 +214,7 @@ def kept_bytes() -> int:
     return (
         switches.kept_csv_bytes
         if limit is None
-        else min(switches.kept_csv_bytes, (limit - memory().current) // _SHARE_OF_THE_LIMIT)
+        else min(switches.kept_csv_bytes, (limit - memory()[0]) // _SHARE_OF_THE_LIMIT)
     )
 
 

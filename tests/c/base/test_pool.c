@@ -35,7 +35,7 @@ static void zeroed_blocks_are_zero_even_when_reused(void **state)
             memset(block, 0xff, (size_t)SIZES[i]);
             nk_free(block);
             if (round == 1)
-                nk_pages_trim();
+                nk_pages_trim(0);
         }
     }
 }
@@ -58,6 +58,7 @@ static void an_ancestors_limit_refuses_and_charges_nobody(void **state)
     assert_ok(ctx, nk_pool_new(ctx, ctx->pool, "operator", &child));
     assert_int_equal(nk_pool_limit(child), INT64_MAX);
     nk_pool_set_limit(ctx->pool, 4096);
+    assert_int_equal(nk_pool_limit(child), 4096);
     nk_ctx inner;
     nk_ctx_init(&inner, child, ctx->settings, NULL);
     NK_AUTO_FREE void *first = nk_alloc(&inner, 3000, 1);
@@ -67,7 +68,7 @@ static void an_ancestors_limit_refuses_and_charges_nobody(void **state)
     assert_null(nk_alloc(&inner, 3000, 1));
     assert_int_equal(inner.error.status, NK_NO_MEMORY);
     assert_message_has(&inner, "operator");
-    assert_message_has(&inner, "limit of 4096");
+    assert_message_has(&inner, "limit of 4.0 KiB");
     assert_int_equal(nk_pool_current(child), held);
     assert_int_equal(nk_pool_current(ctx->pool), held);
     assert_int_equal(nk_pool_peak(ctx->pool), held);
