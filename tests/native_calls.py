@@ -5,6 +5,7 @@ import collections
 import csv
 import re
 import sys
+import types
 from pathlib import Path
 
 import pandas as pd
@@ -114,7 +115,9 @@ class Witness:
                 self.answered.add(call.name)
             return result
 
-        _dispatch.Call.handle = noting
+        # Or nock would take this function for the user's code, and look for variables in it.
+        own = {"__name__": "nock.witness", "_dispatch": _dispatch}
+        _dispatch.Call.handle = types.FunctionType(noting.__code__, own, closure=noting.__closure__)
         harness.in_every_mode = lambda run, *_: run()
 
     def pytest_runtest_logreport(self, report):

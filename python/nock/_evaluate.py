@@ -165,7 +165,15 @@ def _level_queries(rows: Rows, index: RowIndex) -> list[Query]:
     if root is basis.rows.root:
         return []
     first = DistinctStep("first")
-    return [Query(basis.rows.derive(first, [level.stored]), [level], None) for level in basis.levels]
+    return [Query(basis.rows.derive(first, _told_apart(level)), [level], None) for level in basis.levels]
+
+
+def _told_apart(level: Column) -> list[Expr]:
+    """Keys that differ wherever the labels do: Arrow takes -0.0 and 0.0 for two."""
+    value = level.stored
+    if value.type.kind != "f" or not isinstance(level.narrow_dtype, pd.ArrowDtype):
+        return [value]
+    return [value, call("less", call("divide", literal(value.type, 1.0), value), literal(value.type, 0.0))]
 
 
 def count_rows(rows: Rows, keep: Sequence[Plan] = ()) -> int:
@@ -281,7 +289,7 @@ def _level(index: RowIndex, number: int, labels: ArrayLike, listed: ArrayLike) -
     """The codes of `labels`, and a level that has the values of `listed` too, and first."""
     basis = index.basis
     if basis and isinstance(known := basis.levels[number], ListedLevel):
-        level = known.listed(index.sorted_levels)
+        level: Any = known.listed(index.sorted_levels)
         if (
             len(labels) >= options.min_rows
             and labels.dtype.kind in "OU"

@@ -31,3 +31,7 @@ test_value_counts = cases(
     falls_back("df.k.astype('Int64').value_counts(bins=2)"),
     backends=BACKENDS,
 )
+
+test_a_level_of_arrow_floats_lists_both_zeros = cases(
+    "df[['kn', 'wild']].value_counts()", backends=("arrow",)
+)

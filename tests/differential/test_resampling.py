@@ -1,9 +1,11 @@
 """Bins of time: `resample`, `Grouper` and `asfreq`."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
-from differential import cases, each, falls_back, raises
+from differential import case, cases, each, falls_back, raises
 from differential.test_times import together
 
 # Out of order, with gaps, across the end of summer time in Berlin.
@@ -76,6 +78,9 @@ test_bins_of_arrow_times = cases(
     backends=("arrow",),
 )
 
-test_times_from_the_digits_of_integers = cases(
-    "pd.to_datetime(df.k + 20200127, format='%Y%m%d', errors='coerce')", backends=("numpy", "masked")
-)
+
+@case(backends=("numpy", "masked"))
+def test_times_from_the_digits_of_integers(df):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        times = pd.to_datetime(df.k + 20200127, format="%Y%m%d", errors="coerce")
+    return times, sorted({warning.category.__name__ for warning in caught})

@@ -119,7 +119,6 @@ test_map = cases(
     "empty.s.map({'a': 1})",
     each("small.k.map({})", ["{1: 5, 2: 6}", "{k: -k for k in range(9)}", "{1: 0.5}", "{0: 'zero'}"]),
     each("small.s.map({})", ["{'apple': 1}", "{'a': 'x'}", "{'nope': 'x'}"]),
-    falls_back("small.k.map(str)"),
 )
 
 TEXT = "pd.Series({}, dtype='str')"

@@ -14,6 +14,7 @@ from nock._registry import translates
 from nock._translate.concat import concat
 from nock._translate.in_place import UNSET, warn_like
 from nock._translate.indexing import facts
+from nock._translate.indexing.neighbours import require_gain
 from nock._translate.indexing.reindex import reindex_frame
 from nock._translate.keys import require_flags
 from nock._translate.merge import merge
@@ -73,6 +74,8 @@ def _joined_with_all(obj: pd.DataFrame, others: Sequence[Any], how: str, sort: b
         for other in others:
             obj = merge(obj, other, how, left_index=True, right_index=True, sort=sort, validate=validate)
         return obj
+    if all(facts.is_plainly_ascending(frame_of(one)) for one in objs):
+        require_gain(*objs)
     kept = {"left": obj, "right": others[-1]}.get(how)
     result = concat(
         objs,

@@ -8,8 +8,10 @@ from nock import _native
 from nock._compute import exprs
 from nock._compute.wall_clock import int64
 from nock._decline import Decline
+from nock._deferred import is_deferred
 from nock._model import Frame, LookUp, Rows, dtypes
 from nock._native import Expr, call, literal
+from nock._options import options
 from nock._translate.indexing import alignment, facts, matching
 
 _BEFORE, _AFTER = "nearest_below", "nearest_above"
@@ -33,6 +35,12 @@ def fill_of(method: Any, limit: Any) -> Fill | None:
     if limit is not None and (type(limit) is not int or not 0 < limit < 2**62):
         raise Decline("the limit is not a positive integer")
     return Fill(_SEARCHES[method], limit)
+
+
+def require_gain(*objs: Any) -> None:
+    """For labels that ascend, which pandas matches in one pass."""
+    if options.min_rows and not any(map(is_deferred, objs)):
+        raise Decline("pandas is quicker at it where the rows are in memory already")
 
 
 def filled(wanted: Frame, frame: Frame, fill: Fill) -> alignment.Aligned:

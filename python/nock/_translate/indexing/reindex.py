@@ -76,6 +76,8 @@ def reindex_like(obj: Any, other: Any) -> Any:
 def _with_rows(obj: Any, given: Any, fill_value: Any, fill: neighbours.Fill | None) -> Frame:
     target = matching.as_index(given)
     positions.leave_few_to_pandas(obj, len(target))
+    if fill is not None:
+        neighbours.require_gain(obj)
     frame = facts.with_range_ruled_out(frame_of(obj))
     if len(target) == 0:
         raise Decline("no label is listed")

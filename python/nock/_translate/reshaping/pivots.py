@@ -145,10 +145,10 @@ def _may_lack_values(long: Frame) -> bool:
 
 
 def _with_every_combination(table: pd.DataFrame, fill_value: Any) -> pd.DataFrame:
-    for axis in ("index", "columns"):
-        if isinstance(labels := getattr(table, axis), pd.MultiIndex):
+    for axis in (0, 1):
+        if isinstance(labels := table.axes[axis], pd.MultiIndex):
             every = pd.MultiIndex.from_product(labels.levels, names=labels.names)
-            table = table.reindex(**{axis: every}, fill_value=fill_value)
+            table = table.reindex(every, axis=axis, fill_value=fill_value)
     return table
 
 
@@ -211,9 +211,9 @@ def crosstab(
         table = _table(new_frame(counts), len(across), 0)
         table = _with_labels(table, table.columns.droplevel(0))
     else:
-        how = (len, 0) if values is None else (aggfunc, None)
-        roles = _CELL, inner[: len(down)], inner[len(down) :]
-        table = pivot_table(data, *roles, *how, margins, dropna, margins_name, observed=dropna)
+        how, filler = (len, 0) if values is None else (aggfunc, None)
+        rows, headings = inner[: len(down)], inner[len(down) :]
+        table = pivot_table(data, _CELL, rows, headings, how, filler, margins, dropna, margins_name, dropna)
         if normalize is not False:
             table = private.normalized(table, normalize, margins, margins_name)
     renamed = dict(zip(inner, names, strict=True))

@@ -25,6 +25,7 @@ from nock._model import Column, Frame, Rows, dtypes
 from nock._model.dtypes import Dtype, Family
 from nock._native import Expr, Plan, Type, call, literal
 from nock._registry import translates
+from nock._translate.in_place import warn_like
 from nock._translate.keys import any_of, has_rows, not_null, require_flags
 
 _FIRST_TEXTS = 16
@@ -69,6 +70,7 @@ def to_datetime(
     elif kind in "iu" and format is not None and "%" in format and family_of(column) is not Family.ARROW:
         digits = Column(exprs.cast(column.expr, dtypes.STRING), dtypes.STR)
         result = _parsed_times(rows, digits, errors, format, dayfirst, utc, pending)
+        warn_like(_parsing_of_integers)
     elif kind == "U" and unit is None:
         result = _parsed_times(rows, column, errors, format, dayfirst, utc, pending)
     elif kind in "MD" and unit is None:
@@ -78,6 +80,10 @@ def to_datetime(
     for warning in pending:
         warnings.warn(warning, stacklevel=_errors.user_stack_level())
     return new_series(frame.with_columns([result]))
+
+
+def _parsing_of_integers() -> None:
+    pd.to_datetime(pd.Series([2000]), format="%Y")
 
 
 @translates("pandas.to_timedelta")

@@ -18,6 +18,7 @@ from nock._native import Expr, call, literal
 from nock._options import options
 from nock._registry import translates
 from nock._translate.group_by import Grouping
+from nock._translate.indexing.neighbours import require_gain
 from nock._translate.times.edges import Scale, is_in_order, laid_out, span_of, with_labels
 from nock._translate.times.groupers import picked
 from nock._translate.trials import trial
@@ -29,7 +30,7 @@ _METHODS = {None: None, "ffill": "ffill", "pad": "ffill", "bfill": "bfill", "bac
 def asfreq(obj: Any, freq: Any, method: str | None = None) -> Any:
     if not (method is None or type(method) is str) or method not in _METHODS:
         raise Decline(f"nock cannot fill by {method!r}")
-    _require_gain(obj)
+    require_gain(obj)
     frame = frame_of(obj)
     times, name = picked(frame, False, None, None)
     ends, has_missing = span_of(frame, times, name)
@@ -48,7 +49,7 @@ def _upsampled(method: str | None, grouping: Grouping, limit: int | None = None)
         raise Decline("the times are Arrow's")
     if limit is not None and (type(limit) is not int or not 0 < limit < 2**62):
         raise Decline("the limit is not a positive integer")
-    _require_gain(grouping.source)
+    require_gain(grouping.source)
     frame = _in_order(frame_of(grouping.source), True)
     return new_like(
         grouping.source, _at(frame, private.upsampled_labels(bins.edges.resampler), method, limit)
@@ -62,11 +63,6 @@ translates("Resampler.bfill")(functools.partial(_upsampled, "bfill"))
 @translates("Resampler.asfreq")
 def resampled_asfreq(grouping: Grouping) -> Any:
     return _upsampled(None, grouping)
-
-
-def _require_gain(obj: Any) -> None:
-    if options.min_rows and not is_deferred(obj):
-        raise Decline("pandas is quicker at it where the rows are in memory already")
 
 
 def leave_finer_bins_to_pandas(obj: Any, rule: Any) -> None:
@@ -86,7 +82,7 @@ def leave_finer_bins_to_pandas(obj: Any, rule: Any) -> None:
         and nanos_apart > len(times) * step.nanos
         and obj.index[0] is not pd.NaT
     ):
-        _require_gain(obj)
+        require_gain(obj)
 
 
 def _in_order(frame: Frame, may_sort: bool) -> Frame:
