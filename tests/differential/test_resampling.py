@@ -7,6 +7,7 @@ import pandas as pd
 
 from differential import case, cases, each, falls_back, raises
 from differential.test_times import together
+from nock._pandas_private import IS_PANDAS_3_0
 
 # Out of order, with gaps, across the end of summer time in Berlin.
 _MINUTES = [0, 50, 20, 1440, 1500, 2950, 2880, 3010, 7200, 4321, 60000, 59990]
@@ -76,6 +77,7 @@ test_bins_of_arrow_times = cases(
     "df.set_index('tz')[['i64', 'f64']].resample('5YE').agg(['sum', 'max'])",
     "df.groupby(pd.Grouper(key='ts', freq='3000D')).size()",
     backends=("arrow",),
+    falls_back=IS_PANDAS_3_0,
 )
 
 

@@ -44,6 +44,8 @@ def as_numpy_times(times: Column) -> tuple[Column, pd.ArrowDtype | None]:
     """The times as pandas bins them, and the dtype that the labels get back if they were Arrow's."""
     if not isinstance(times.dtype, pd.ArrowDtype) or times.expr.type.kind != "M":
         return times, None
+    if private.IS_PANDAS_3_0:
+        raise Decline("this pandas loses the name of Arrow's times in some of its results")
     return Column(times.expr, dtypes.dtype_for(dtypes.Family.NUMPY, times.expr.type)), times.dtype
 
 
