@@ -21,7 +21,7 @@ ROUNDS = 5
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.jit", description=__doc__)
     parser.add_argument("--points", type=positive, default=10_000_000)
-    parser.add_argument("--rows", type=positive, default=500_000)
+    parser.add_argument("--rows", type=positive, default=1_000_000)
     add_timing_options(parser, repeats=2)
     args = parser.parse_args()
     facts = describe(ENGINES, args.threads, args, ROUNDS)

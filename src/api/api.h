@@ -6,6 +6,7 @@
 
 #include "api/names.h"
 #include "exec/execute.h"
+#include "plan/whole_scan.h"
 
 typedef struct {
     nk_settings settings;
@@ -88,9 +89,6 @@ NK_CHECKED nk_status nk_api_define_function(nk_api_call *call, const nk_user_fun
 
 NK_CHECKED nk_status nk_api_relation_new(nk_api_call *call, nk_plan *plan, nk_relation **out);
 NK_CHECKED nk_status nk_api_explain(nk_api_call *call, nk_plan *plan, bool analyze, char **out);
-/* Every row and column. */
-NK_CHECKED nk_status nk_api_scan(nk_ctx *ctx, nk_dataset *dataset, nk_plan **out);
-NK_CHECKED nk_status nk_api_scan_table(nk_ctx *ctx, nk_table *table, nk_plan **out);
 
 /* Between types and their names, those that the session has registered included. */
 NK_CHECKED nk_status nk_api_parse_type(nk_api_call *call, const char *name, nk_type *out);

@@ -23,23 +23,6 @@ void nk_relation_free(nk_relation *relation)
     nk_free(relation);
 }
 
-nk_status nk_api_scan(nk_ctx *ctx, nk_dataset *dataset, nk_plan **out)
-{
-    const int count = nk_dataset_column_count(dataset);
-    int *columns;
-    NK_SCRATCH(ctx, columns, count);
-    for (int c = 0; c < count; c++)
-        columns[c] = c;
-    return nk_plan_scan(ctx, &(nk_scan){dataset, count, columns, count}, out);
-}
-
-nk_status nk_api_scan_table(nk_ctx *ctx, nk_table *table, nk_plan **out)
-{
-    NK_AUTO(nk_dataset) *dataset = NULL;
-    NK_TRY(nk_dataset_of_table(ctx, table, &dataset));
-    return nk_api_scan(ctx, dataset, out);
-}
-
 int nk_relation_column_count(const nk_relation *relation)
 {
     return relation->plan->column_count;

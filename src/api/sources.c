@@ -192,7 +192,7 @@ static nk_status from_source(nk_api_call *call, const nk_source_callbacks *given
     NK_AUTO(nk_plan) *plan = NULL;
     NK_TRY(describe(ctx, self));
     NK_TRY(nk_dataset_of_fragment(ctx, NK_MOVE(fragment), &dataset));
-    NK_TRY(nk_api_scan(ctx, dataset, &plan));
+    NK_TRY(nk_plan_of_dataset(ctx, dataset, &plan));
     return nk_api_relation_new(call, plan, out);
 }
 

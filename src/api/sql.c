@@ -140,7 +140,7 @@ static nk_status scan_column(nk_ctx *ctx, const char *name, nk_array *array, nk_
     NK_AUTO(nk_table) *table = NULL;
     NK_TRY(nk_table_new(ctx, array->length, 1, &table));
     NK_TRY(nk_table_set_column(ctx, table, 0, name, array->type, 1, &array));
-    return nk_api_scan_table(ctx, table, out);
+    return nk_plan_of_table(ctx, table, out);
 }
 
 static nk_status copy(nk_api_call *call, const nk_sql_statement *statement, nk_plan **out)

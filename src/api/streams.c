@@ -14,7 +14,7 @@ static nk_status from_stream(nk_api_call *call, struct ArrowArrayStream *stream,
     NK_AUTO(nk_table) *table = NULL;
     NK_AUTO(nk_plan) *plan = NULL;
     NK_TRY(nk_arrow_import_stream(&call->ctx, stream, &table));
-    NK_TRY(nk_api_scan_table(&call->ctx, table, &plan));
+    NK_TRY(nk_plan_of_table(&call->ctx, table, &plan));
     return nk_api_relation_new(call, plan, out);
 }
 

@@ -3,6 +3,7 @@
 
 #include "exec/execute.h"
 #include "kernel/read_array.h"
+#include "plan/whole_scan.h"
 
 struct nk_probe_item {
     nk_expr *expr;
@@ -73,20 +74,9 @@ nk_expr *nk_probe_all(nk_probe *probe, int count, nk_expr *const *conditions)
     BUILD(expr, nk_expr_join(probe->ctx, "and", count, conditions, &made));
 }
 
-static nk_status scan_all(nk_ctx *ctx, nk_dataset *dataset, nk_plan **out)
-{
-    NK_SCRATCH_SCOPE(ctx);
-    const int count = nk_dataset_column_count(dataset);
-    int *columns;
-    NK_SCRATCH(ctx, columns, count);
-    for (int i = 0; i < count; i++)
-        columns[i] = i;
-    return nk_plan_scan(ctx, &(nk_scan){dataset, count, columns, count}, out);
-}
-
 nk_plan *nk_probe_scan(nk_probe *probe, nk_dataset *dataset)
 {
-    BUILD(plan, scan_all(probe->ctx, dataset, &made));
+    BUILD(plan, nk_plan_of_dataset(probe->ctx, dataset, &made));
 }
 
 nk_plan *nk_probe_filter(nk_probe *probe, nk_plan *input, nk_expr *predicate)

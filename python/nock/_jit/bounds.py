@@ -95,7 +95,7 @@ def reaches_of(loop: ast.AST, data: Names, is_parallel: bool) -> list[Reach] | N
     if {"range", "len"} & (data | bound_by(loop)) or methods & {"take", "item", "itemset", "take_along_axis"}:
         return None
     try:
-        return list(_reaches(loop, (data & read_by(loop)) - bound_by(loop), {}, is_parallel))
+        return list(set(_reaches(loop, (data & read_by(loop)) - bound_by(loop), {}, is_parallel)))
     except _Unknown:
         return None
 

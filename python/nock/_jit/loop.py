@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import copy
-import itertools
 from collections.abc import Callable, Hashable, Mapping
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -21,7 +20,7 @@ from nock._options import options
 
 RETURNED = "return"  # among a loop's results, what a `return` in it gave
 
-_PARTS_PER_THREAD = 4
+_CHEAP_TO_COPY = 1 << 14  # bytes
 _MOST_KERNELS = 64
 
 
@@ -144,7 +143,9 @@ class Loop:
     ) -> None:
         if values.data_kind(value) is not None:
             data[name] = value
-        elif values.is_code(value) and not values.is_about_frames(value):
+        elif values.is_library_code(value) or (
+            type(value) is FunctionType and not values.is_about_frames(value)
+        ):
             code[name] = value
         elif self.attributes.get(name) and not values.is_about_frames(value):
             parts = {one: values.plain_attribute(value, one) for one in self.attributes[name]}
@@ -243,15 +244,17 @@ class Loop:
         """The parts, and so a float sum's bits, depend only on the numbers of steps and threads."""
         steps, threads = self._steps(data), options.threads
         assert steps is not None
-        copies_arrays = any(isinstance(data[one.name], np.ndarray) for one in reductions)
-        count = min(len(steps), threads if copies_arrays else threads * _PARTS_PER_THREAD)
-        parts = []
-        for first, end in itertools.pairwise(len(steps) * place // count for place in range(count + 1)):
+        copied = sum(getattr(data[one.name], "nbytes", 0) for one in reductions)
+        edges = parallel.cut(len(steps), threads, evenly=copied > _CHEAP_TO_COPY)
+        seeds = [kernel.seeds(compiled.generators) for _ in edges[1:]]
+
+        def run_part(place: int) -> Any:
             own = data | {one.name: one.start(data[one.name]) for one in reductions}
-            parts.append(
-                (*kernel.seeds(compiled.generators), first, end, steps.start, steps.step, *own.values())
+            return compiled.run(
+                *seeds[place], *edges[place : place + 2], steps.start, steps.step, *own.values()
             )
-        answers = parallel.run_parts(compiled.run, parts, threads)
+
+        answers = parallel.run_parts(run_part, len(seeds), threads)
         results = {
             one.name: one.total(data[one.name], [answer[2][place] for answer in answers])
             for place, one in enumerate(reductions)

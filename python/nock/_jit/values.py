@@ -26,13 +26,13 @@ _LIBRARIES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator
 def data_kind(value: Any) -> Any:
     """All that decides numba's type for a value that can be passed to a kernel; None for any other."""
     kind = type(value)
+    if kind is int:
+        return kind if -(2**63) <= value < 2**63 else None
     if kind is np.ndarray or isinstance(value, np.generic):
         dtype, flags = value.dtype, value.flags
         if dtype.kind not in "biufcMm" or dtype.char in "egG" or not dtype.isnative:
             return None
         return kind, dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable, flags.aligned
-    if kind is int:
-        return kind if -(2**63) <= value < 2**63 else None
     if kind is tuple:
         items = tuple(map(data_kind, value))
         return None if None in items else items
@@ -68,14 +68,12 @@ def is_about_frames(value: Any, depth: int = 3) -> bool:
     return depth > 0 and any(is_about_frames(item, depth - 1) for item in within)
 
 
-def is_code(value: Any) -> bool:
-    return isinstance(value, FunctionType) or is_library_code(value)
-
-
 def plain_attribute(owner: Any, name: str) -> Any:
     """ABSENT unless reading it runs no code and binds no method."""
     if isinstance(owner, tuple) and name in getattr(owner, "_fields", ()):
         return getattr(owner, name)
+    if isinstance(owner, ModuleType):
+        return vars(owner).get(name, ABSENT)
     found = inspect.getattr_static(owner, name, ABSENT)
     if inspect.ismemberdescriptor(found):
         return getattr(owner, name, ABSENT)
