@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "exec/resident.h"
 #include "exec/run.h"
 #include "kernel/take.h"
 #include "optimize/optimize.h"
@@ -39,6 +40,7 @@ typedef struct {
     nk_writer *writer;
     int column_count;
     const nk_field *fields;
+    bool *strings_last; /* per column: they need no copy */
     int thread_count;
     piece_list *threads;
     piece_list ready; /* in order */
@@ -69,6 +71,7 @@ static void stream_destroy(stream *self)
     for (int i = 0; i < self->thread_count; i++)
         piece_list_destroy(&self->threads[i]);
     nk_free(self->threads);
+    nk_free(self->strings_last);
     piece_list_destroy(&self->ready);
     nk_tapes_free(self->overflow);
     nk_claim_end(&self->claim);
@@ -138,19 +141,21 @@ static char *move_long_strings(const nk_vector *vector, char *next)
     return mempcpy(next, run, size);
 }
 
-static nk_status copy_strings(nk_ctx *ctx, int column_count, piece *item, int64_t *bytes)
+static nk_status copy_strings(nk_ctx *ctx, const stream *self, piece *item, int64_t *bytes)
 {
+    const int column_count = self->column_count;
     int64_t *sizes;
     NK_SCRATCH(ctx, sizes, column_count);
     int64_t size = 0;
     for (int i = 0; i < column_count; i++) {
         sizes[i] = nk_type_is_bytes(item->columns[i].type) ? long_bytes(&item->columns[i]) : 0;
+        *bytes += sizes[i]; /* the writer needs as much, whether or not they are copied here */
+        sizes[i] = self->strings_last[i] && !self->is_replaying ? 0 : sizes[i];
         size += sizes[i];
     }
     if (size == 0)
         return NK_OK;
     NK_NEW(ctx, item->strings, size);
-    *bytes += size;
     char *next = item->strings;
     for (int i = 0; i < column_count; i++) {
         if (sizes[i])
@@ -181,7 +186,7 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     *item = (piece){.morsel = origin.morsel, .sequence = list->count++, .rows = batch->rows};
     int64_t bytes = 0;
     NK_TRY(copy_values(ctx, batch, item, &bytes));
-    NK_TRY(copy_strings(ctx, batch->column_count, item, &bytes));
+    NK_TRY(copy_strings(ctx, self, item, &bytes));
     list->bytes += bytes;
     bytes += atomic_fetch_add(&self->wave_bytes, bytes);
     if (!atomic_load(&self->overflow)) {
@@ -317,6 +322,9 @@ nk_status nk_execute_into(nk_ctx *ctx, nk_plan *plan, const nk_query_options *op
     self.consumer.waves = &self.waves;
     NK_NEW_ZEROED(ctx, self.threads, ctx->settings.threads);
     self.thread_count = ctx->settings.threads;
+    NK_NEW(ctx, self.strings_last, plan->column_count);
+    for (int i = 0; i < plan->column_count; i++)
+        self.strings_last[i] = nk_provenance_of(run, prepared, i).strings_last;
     NK_TRY(nk_produce(ctx, run, prepared, NULL, &self.consumer));
     NK_TRY(write_ready(ctx, &self, true));
     return writer->finish(ctx, writer);

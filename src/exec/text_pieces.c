@@ -29,6 +29,17 @@ NK_INLINE void copy_string(const nk_string *string, int64_t length, uint8_t *out
     }
 }
 
+/* Whether they are all long, and lie end to end. */
+static bool are_adjacent(const nk_string *strings, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        if (strings[i].length <= NK_STRING_INLINE ||
+            (i > 0 && strings[i].pointer != strings[i - 1].pointer + strings[i - 1].length))
+            return false;
+    }
+    return count > 0;
+}
+
 /* A null is empty. */
 static nk_status keep_strings(nk_ctx *ctx, nk_arena *arena, const nk_vector *flat, nk_text_piece *out)
 {
@@ -43,6 +54,11 @@ static nk_status keep_strings(nk_ctx *ctx, nk_arena *arena, const nk_vector *fla
     for (int64_t i = 0; i < count; i++)
         size += lengths[i] = !valid || valid[i] ? strings[i].length : 0;
     NK_ARENA_NEW(ctx, arena, bytes, size + MOVE);
+    *out = (nk_text_piece){.rows = count, .size = size, .bytes = bytes, .lengths = lengths};
+    if (!valid && are_adjacent(strings, count)) {
+        nk_stream_bytes(strings[0].pointer, size, bytes);
+        return NK_OK;
+    }
     uint8_t *staged = bytes;
     if (size <= MOST_STAGED && count == ctx->settings.batch_rows)
         NK_SCRATCH(ctx, staged, size + MOVE);
@@ -57,7 +73,6 @@ static nk_status keep_strings(nk_ctx *ctx, nk_arena *arena, const nk_vector *fla
     }
     if (staged != bytes)
         nk_stream_bytes(staged, size, bytes);
-    *out = (nk_text_piece){.rows = count, .size = size, .bytes = bytes, .lengths = lengths};
     return NK_OK;
 }
 

@@ -4,6 +4,7 @@
  * Each block of the list is a run of consecutive rows, after a word that holds the first one's ordinal. */
 #include <stdlib.h>
 
+#include "base/threads.h"
 #include "expr/value_list.h"
 #include "kernel/words.h"
 
@@ -55,7 +56,35 @@ static int compare_runs(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static nk_status sum_runs(nk_ctx *ctx, const nk_value_block *list, double *chunk, double *out)
+typedef struct {
+    const nk_value_block **runs;
+    int64_t *starts; /* of each run among all the values, and then their number */
+    int64_t count;
+    double *sums; /* of each chunk */
+} summing;
+
+static nk_status sum_chunk(nk_ctx *ctx, void *shared, int64_t index)
+{
+    const summing *work = shared;
+    const int64_t first = index * CHUNK;
+    const int64_t length = NK_MIN(CHUNK, work->starts[work->count] - first);
+    int64_t r = 0;
+    for (int64_t high = work->count; high - r > 1;) {
+        const int64_t middle = (r + high) / 2;
+        *(work->starts[middle] <= first ? &r : &high) = middle;
+    }
+    double chunk[CHUNK];
+    for (int64_t held = 0; held < length; r++) {
+        const int64_t skipped = first + held - work->starts[r];
+        const int64_t taken = NK_MIN(work->starts[r + 1] - first, length) - held;
+        memcpy(chunk + held, work->runs[r]->words + 1 + skipped, (size_t)taken * sizeof *chunk);
+        held += taken;
+    }
+    work->sums[index] = pairwise(chunk, length);
+    return NK_OK;
+}
+
+static nk_status sum_runs(nk_ctx *ctx, const nk_value_block *list, double *out)
 {
     NK_SCRATCH_SCOPE(ctx);
     int64_t count = 0;
@@ -66,27 +95,23 @@ static nk_status sum_runs(nk_ctx *ctx, const nk_value_block *list, double *chunk
     for (count = 0; list; list = list->next)
         runs[count++] = list;
     qsort((void *)runs, (size_t)count, sizeof(void *), compare_runs);
-    double total = 0;
-    int64_t held = 0;
-    for (int64_t r = 0; r < count; r++) {
-        for (int64_t place = 1; place < runs[r]->used;) {
-            const int64_t taken = NK_MIN(runs[r]->used - place, CHUNK - held);
-            memcpy(chunk + held, runs[r]->words + place, (size_t)taken * sizeof *chunk);
-            place += taken;
-            held = (held + taken) % CHUNK;
-            total += held ? 0 : pairwise(chunk, CHUNK);
-        }
-    }
-    *out = total + pairwise(chunk, held);
+    summing work = {runs, .count = count};
+    NK_SCRATCH_ZEROED(ctx, work.starts, count + 1);
+    for (int64_t r = 0; r < count; r++)
+        work.starts[r + 1] = work.starts[r] + runs[r]->used - 1;
+    const int64_t chunks = (work.starts[count] + CHUNK - 1) / CHUNK;
+    NK_SCRATCH(ctx, work.sums, chunks);
+    NK_TRY(nk_parallel_runs(ctx, chunks, sum_chunk, &work));
+    *out = 0;
+    for (int64_t index = 0; index < chunks; index++)
+        *out += work.sums[index];
     return NK_OK;
 }
 
 static nk_status finish_sums(nk_ctx *ctx, const nk_finish *finish, void *out)
 {
-    double *chunk;
-    NK_SCRATCH(ctx, chunk, CHUNK);
     for (int64_t group = 0; group < finish->count; group++)
-        NK_TRY(sum_runs(ctx, nk_value_list_of(finish, group), chunk, (double *)out + group));
+        NK_TRY(sum_runs(ctx, nk_value_list_of(finish, group), (double *)out + group));
     return NK_OK;
 }
 

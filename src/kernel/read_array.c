@@ -71,18 +71,6 @@ NK_INLINE int64_t offset_at(const uint8_t *offsets, size_t width, int64_t row)
     return offset;
 }
 
-/* nk_string_view without branches, which lengths that vary would defeat. It reads 12 bytes. */
-NK_INLINE nk_string roomy_view(const char *data, uint32_t length)
-{
-    static const uint8_t MASKS[2 * NK_STRING_INLINE] = {255, 255, 255, 255, 255, 255,
-                                                        255, 255, 255, 255, 255, 255};
-    const uint8_t *mask = MASKS + NK_STRING_INLINE - NK_MIN(length, (uint32_t)NK_STRING_INLINE);
-    const uint64_t head = nk_load32(data) & nk_load32(mask);
-    const uint64_t tail = nk_load64(data + 4) & nk_load64(mask + 4);
-    const uint64_t is_long = -(uint64_t)(length > NK_STRING_INLINE);
-    return (nk_string){.words = {length | head << 32, tail ^ ((tail ^ (uintptr_t)data) & is_long)}};
-}
-
 /* Makes the views of strings that are all short, each with one load from 4 bytes before it. False if one is
  * long. Every such load must lie within the array's bytes. */
 NK_INLINE bool short_views(const char *bytes, const uint8_t *offsets, size_t width, int64_t count,
@@ -138,8 +126,8 @@ NK_INLINE nk_status read_strings(nk_ctx *ctx, const nk_array *array, size_t widt
         if ((uint64_t)(end - begin) > NK_STRING_MAX_LENGTH)
             return NK_FAIL(ctx, NK_UNSUPPORTED, "a string is longer than the limit of 2 GiB");
         const uint32_t length = (uint32_t)(end - begin);
-        strings[i] =
-            begin <= last_roomy ? roomy_view(bytes + begin, length) : nk_string_view(bytes + begin, length);
+        strings[i] = begin <= last_roomy ? nk_roomy_view(bytes + begin, length)
+                                         : nk_string_view(bytes + begin, length);
         begin = end;
     }
     return NK_OK;
@@ -292,7 +280,7 @@ NK_INLINE nk_status pick_strings(nk_ctx *ctx, const nk_array *array, size_t widt
         const int64_t size = (int64_t)strings[i].words[1] - begin;
         if ((uint64_t)size > NK_STRING_MAX_LENGTH)
             return NK_FAIL(ctx, NK_UNSUPPORTED, "a string is longer than the limit of 2 GiB");
-        strings[i] = begin <= last_roomy ? roomy_view(bytes + begin, (uint32_t)size)
+        strings[i] = begin <= last_roomy ? nk_roomy_view(bytes + begin, (uint32_t)size)
                                          : nk_string_view(bytes + begin, (uint32_t)size);
     }
     vector->values = strings;

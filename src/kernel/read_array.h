@@ -1,8 +1,21 @@
 /* From arrays at rest to vectors. */
 #pragma once
 
+#include "base/bytes.h"
 #include "column/array.h"
 #include "column/vector.h"
+
+/* nk_string_view without branches, which lengths that vary would defeat. It reads 12 bytes. */
+NK_INLINE nk_string nk_roomy_view(const char *data, uint32_t length)
+{
+    static const uint8_t MASKS[2 * NK_STRING_INLINE] = {255, 255, 255, 255, 255, 255,
+                                                        255, 255, 255, 255, 255, 255};
+    const uint8_t *mask = MASKS + NK_STRING_INLINE - NK_MIN(length, (uint32_t)NK_STRING_INLINE);
+    const uint64_t head = nk_load32(data) & nk_load32(mask);
+    const uint64_t tail = nk_load64(data + 4) & nk_load64(mask + 4);
+    const uint64_t is_long = -(uint64_t)(length > NK_STRING_INLINE);
+    return (nk_string){.words = {length | head << 32, tail ^ ((tail ^ (uintptr_t)data) & is_long)}};
+}
 
 /* Rows [first, first + length) of `array`, in place where the layout allows and else in ctx->scratch. For a
  * dictionary array, `dictionary` holds its entries (see nk_array_read_entries); otherwise it is NULL. */

@@ -95,15 +95,13 @@ class Measure:
             self.values = present(column)
             self.nullable = may_be_missing(rows, column, self.values)
         self.count: Aggregate = ("count", self.values) if self.nullable else ROW_COUNT
-        # The moments of a whole NumPy column take one pass, which leaves NaN out by itself.
         self.numbers: Expr | None = None
-        if (
-            not grouped
-            and how.name in _MOMENTS
-            and isinstance(column.dtype, np.dtype)
-            and column.dtype.kind in "biuf"
-        ):
-            self.numbers = column.expr
+
+    def take_moments_in_one_pass(self) -> None:
+        """For an aggregation without keys. That pass leaves NaN out by itself."""
+        dtype = self.column.dtype if self.how.name in _MOMENTS else None
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+            self.numbers = self.column.expr
             self.count = ("count_numbers", self.numbers)
 
     def deviations(self, power: int) -> Aggregate:

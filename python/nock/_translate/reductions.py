@@ -51,6 +51,7 @@ class Reduction:
         self.column = column
         self.kind = Kind.of(column)
         measure = Measure(how, frame.rows, column, grouped=False)
+        measure.take_moments_in_one_pass()
         found = _reduced_dtype(self.kind, how.name)
         if found is REFUSED:
             raise Invalid(f"pandas has no {how.name} of the dtype {column.dtype}")

@@ -75,7 +75,9 @@ NK_INLINE bool read_adjacent(const nk_span *span, int64_t width, bool is_text, c
             return false;
         if (may_split && (splits_character(bytes, begin, high) || splits_character(bytes, end, high)))
             return false;
-        out[i] = nk_string_view((const char *)bytes + begin, (uint32_t)(end - begin));
+        const char *data = (const char *)bytes + begin;
+        out[i] = begin + NK_STRING_INLINE <= high ? nk_roomy_view(data, (uint32_t)(end - begin))
+                                                  : nk_string_view(data, (uint32_t)(end - begin));
     }
     return true;
 }
