@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/sharing.h"
+#include "exec/picks.h"
 #include "exec/result.h"
 #include "exec/run.h"
 #include "kernel/take.h"
@@ -19,6 +20,7 @@ typedef struct {
     nk_feed feed;
     nk_consumer consumer;
     const nk_plan *plan;
+    nk_picks *picks; /* may be NULL */
     int64_t started;
     int64_t expected; /* or -1 */
     bool has_all_rows;
@@ -83,9 +85,11 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
 static nk_status produce(nk_ctx *ctx, nk_run *run, const nk_feed *feed, nk_consumer *into)
 {
     collecting *self = (collecting *)feed;
-    self->consumer = nk_streaming(ctx, push, into, false);
+    self->consumer =
+        nk_streaming(ctx, push, self->picks ? nk_picks_consumer(ctx, self->picks, into) : into, false);
     self->consumer.expect = expect;
-    NK_TRY(nk_produce(ctx, run, self->plan, NULL, &self->consumer));
+    NK_TRY(
+        nk_produce(ctx, run, self->picks ? nk_picks_input(self->picks) : self->plan, NULL, &self->consumer));
     self->has_all_rows = true;
     return atomic_load(&self->deadline) ? NK_FAIL(ctx, NK_NO_MEMORY, "the result does not fit in memory")
                                         : NK_OK;
@@ -108,7 +112,8 @@ static nk_status too_large(nk_ctx *ctx, const collecting *self)
     bool is_measured = true;
     for (int c = 0; c < self->plan->column_count; c++)
         is_measured &= self->sampled_rows || !nk_type_is_bytes(self->plan->fields[c].type);
-    const double text = (double)self->sampled_text / (double)NK_MAX(1, self->sampled_rows) * (double)rows;
+    const double sampled = (double)self->sampled_text / (double)NK_MAX(1, self->sampled_rows);
+    const double text = (sampled + (self->picks ? nk_picks_text_per_row(self->picks) : 0)) * (double)rows;
     const double bytes = NK_MIN(fixed_bytes(self->plan, rows) + text, 0x1p62);
     const nk_pool *tightest = nk_pool_tightest(ctx->pool);
     const int64_t others = nk_pool_current(tightest);
@@ -120,6 +125,17 @@ static nk_status too_large(nk_ctx *ctx, const collecting *self)
                    is_counted ? "" : "more than ", rows, is_counted && is_measured ? "about" : "at least",
                    nk_size_of((int64_t)bytes).text, fits_once ? " (more while it is put together)" : "",
                    nk_size_of(nk_pool_limit(tightest)).text, nk_size_of(others).text);
+}
+
+static nk_status collect(nk_ctx *ctx, nk_run *run, collecting *self, const nk_field *fields, nk_table **out)
+{
+    nk_plan *feed = &self->feed.plan;
+    if (!self->picks)
+        return nk_result_collect(ctx, run, feed, fields, out);
+    NK_AUTO(nk_table) *others = NULL;
+    feed->fields = nk_picks_others(self->picks, &feed->column_count);
+    NK_TRY(nk_result_collect(ctx, run, feed, feed->fields, &others));
+    return nk_picks_finish(ctx, self->picks, others, fields, out);
 }
 
 nk_status nk_collect(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const nk_field *fields, nk_table **out)
@@ -139,7 +155,10 @@ nk_status nk_collect(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const nk_fie
     }
     NK_AUTO_CLAIM claim = {0};
     nk_claim_take(ctx, &claim, (int64_t)bytes);
-    const nk_status status = nk_result_collect(ctx, run, &self.feed.plan, fields, out);
+    NK_AUTO(nk_picks) *picks = NULL;
+    NK_TRY(nk_picks_new(ctx, run, plan, &picks));
+    self.picks = picks;
+    const nk_status status = collect(ctx, run, &self, fields, out);
     const bool is_to_blame = self.deadline || self.has_all_rows || nk_pool_peak(pool) > limit / 2;
     return status == NK_NO_MEMORY && is_to_blame && limit < INT64_MAX ? too_large(ctx, &self) : status;
 }

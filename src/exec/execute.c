@@ -2,6 +2,7 @@
 #include "exec/execute.h"
 
 #include "exec/collect.h"
+#include "exec/fetch.h"
 #include "exec/keep.h"
 #include "exec/run.h"
 #include "optimize/optimize.h"
@@ -9,7 +10,10 @@
 
 enum {
     /* The most values, by the optimiser's estimate, of a result that is kept without being asked for. */
-    MOST_KEPT_VALUES = 1 << 21
+    MOST_KEPT_VALUES = 1 << 21,
+    /* Or one for so many rows of the largest input, while that is one for so many bytes of the limit. */
+    ROWS_PER_KEPT_VALUE = 8,
+    BYTES_PER_KEPT_VALUE = 256,
 };
 
 typedef struct {
@@ -53,9 +57,28 @@ static nk_plan *highest_candidate(nk_plan *root, const nk_query_options *options
 
 static bool is_costly(const nk_plan *plan)
 {
-    while (plan->kind == NK_PLAN_PROJECT || plan->kind == NK_PLAN_FILTER || plan->kind == NK_PLAN_ROW_NUMBER)
+    while (plan->kind == NK_PLAN_PROJECT || plan->kind == NK_PLAN_FILTER ||
+           plan->kind == NK_PLAN_ROW_NUMBER || (plan->kind == NK_PLAN_JOIN && nk_join_is_on_position(plan)))
         plan = plan->inputs[0];
     return plan->kind != NK_PLAN_SCAN || (plan->scan.predicate && !nk_dataset_table(plan->scan.dataset));
+}
+
+/* Shared inputs would multiply the paths, so only so many nodes are looked at. */
+static int64_t largest_input(const nk_plan *plan, int *nodes_left)
+{
+    int64_t rows = plan->kind == NK_PLAN_SCAN ? nk_dataset_rows(plan->scan.dataset) : 0;
+    for (int i = 0; i < plan->input_count && --*nodes_left > 0; i++) {
+        const int64_t below = largest_input(plan->inputs[i], nodes_left);
+        rows = NK_MAX(rows, below);
+    }
+    return rows;
+}
+
+static double most_kept_values(const nk_ctx *ctx, const nk_plan *plan)
+{
+    const int64_t rows = largest_input(plan, &(int){NK_MAX_PLAN_DEPTH});
+    const int64_t share = NK_MIN(rows / ROWS_PER_KEPT_VALUE, nk_pool_limit(ctx->pool) / BYTES_PER_KEPT_VALUE);
+    return (double)NK_MAX(share, (int64_t)MOST_KEPT_VALUES);
 }
 
 /* The needed columns of `node`; sets their places among them, or -1, in `positions`. */
@@ -103,7 +126,7 @@ static nk_status keep_for(nk_ctx *ctx, nk_plan *root, const nk_query_options *op
     NK_TRY(project_needed(ctx, node, needed, positions, &wanted));
     NK_TRY(nk_optimize(ctx, 1, &wanted, !ordered, &plan));
     const double values = plan->estimated_rows * NK_MAX(1, plan->column_count);
-    if (!is_costly(plan) || values < 0 || values > MOST_KEPT_VALUES)
+    if (!is_costly(plan) || values < 0 || values > most_kept_values(ctx, plan))
         return NK_OK;
     NK_AUTO(nk_dataset) *rows = NULL;
     NK_TRY(nk_compute_kept(ctx, plan, wanted->fields, &rows));

@@ -23,7 +23,7 @@ typedef struct {
     const nk_records *records; /* may be NULL */
 } fetching;
 
-bool nk_join_is_fetch(const nk_ctx *ctx, const nk_plan *plan)
+bool nk_join_is_on_position(const nk_plan *plan)
 {
     const nk_join *join = &plan->join;
     const nk_plan *right = plan->inputs[1];
@@ -31,9 +31,8 @@ bool nk_join_is_fetch(const nk_ctx *ctx, const nk_plan *plan)
         right->kind != NK_PLAN_SCAN || right->scan.predicate ||
         right->scan.columns[join->right_keys[0]] != NK_ROW_POSITION)
         return false;
-    /* A small table is better as a dictionary, which spares the operators above some work. */
     const nk_table *table = nk_dataset_table(right->scan.dataset);
-    if (!table || table->rows <= ctx->settings.morsel_rows || table->rows > NK_MAX_HELD_ROWS)
+    if (!table || table->rows == 0 || table->rows > NK_MAX_HELD_ROWS)
         return false;
     for (int c = 0; c < right->column_count; c++) {
         const int column = right->scan.columns[c];
@@ -43,9 +42,14 @@ bool nk_join_is_fetch(const nk_ctx *ctx, const nk_plan *plan)
     return true;
 }
 
-/* The row that each key names, or 0. `*found` is NULL if every key names one. */
-static nk_status find_rows(nk_ctx *ctx, const nk_vector *key, int64_t table_rows, uint32_t *restrict rows,
-                           const uint8_t **found)
+bool nk_join_is_fetch(const nk_ctx *ctx, const nk_plan *plan)
+{
+    /* A small table is better as a dictionary, which spares the operators above some work. */
+    return nk_join_is_on_position(plan) && plan->inputs[1]->exact_rows > ctx->settings.morsel_rows;
+}
+
+nk_status nk_fetch_find_rows(nk_ctx *ctx, const nk_vector *key, int64_t table_rows, uint32_t *restrict rows,
+                             const uint8_t **found)
 {
     const uint64_t *positions = key->values;
     const int64_t count = key->length;
@@ -76,7 +80,7 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     const uint8_t *found;
     NK_TRY(nk_vector_flatten(ctx, &left.columns[join->left_keys[0]], &key));
     NK_SCRATCH(ctx, rows, left.rows);
-    NK_TRY(find_rows(ctx, &key, self->table->rows, rows, &found));
+    NK_TRY(nk_fetch_find_rows(ctx, &key, self->table->rows, rows, &found));
     if (found && join->kind == NK_JOIN_INNER && nk_mask_count(found, left.rows) < left.rows) {
         const int64_t count = nk_mask_positions(found, left.rows, rows);
         if (count == 0)
@@ -122,6 +126,11 @@ static bool is_shuffle(const nk_run *run, const nk_plan *plan)
     for (int64_t i = 1; i < count; i++)
         falls += positions[i] < positions[i - 1];
     return falls > count / 4 && falls < count - count / 4;
+}
+
+bool nk_join_only_picks(const nk_run *run, const nk_plan *plan)
+{
+    return plan->join.kind == NK_JOIN_LEFT && nk_join_is_on_position(plan) && !is_shuffle(run, plan);
 }
 
 nk_status nk_produce_fetch(nk_ctx *ctx, const nk_step *step)

@@ -15,7 +15,10 @@
 enum {
     /* More places to write to than this, and each write misses the TLB. */
     MOST_PARTITIONS = 1024,
-    USUAL_BLOCKS = 512,
+    /* With few blocks, the repeats of one lie close together; with many, its own rows stay in the cache. */
+    FEWEST_BLOCKS = 64,
+    BLOCKS_PER_THREAD = 8,
+    MOST_SHELVES = 1 << 12,
     MISLED = 2, /* in is_first, until it is settled */
 };
 
@@ -57,7 +60,8 @@ static void search_destroy(search *work)
 
 static nk_status cut_blocks(nk_ctx *ctx, search *work, int64_t rows)
 {
-    work->shift = 63 - __builtin_clzll((uint64_t)(rows / NK_MAX(USUAL_BLOCKS, work->piece_count)) | 1);
+    const int64_t blocks = NK_MAX(FEWEST_BLOCKS, BLOCKS_PER_THREAD * (int64_t)ctx->settings.threads);
+    work->shift = 63 - __builtin_clzll((uint64_t)(rows / NK_MAX(blocks, work->piece_count)) | 1);
     const int64_t size = (int64_t)1 << work->shift;
     NK_SCRATCH(ctx, work->blocks, rows / size + work->piece_count);
     int64_t start = 0;
@@ -203,7 +207,7 @@ static int compare_repeats(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Puts the pairs in the order of their repeats' blocks, so that the keys are read nearly in order. */
+/* Puts the pairs nearly in the order of their repeats: by shelf, which is a block or a part of one. */
 static nk_status order_pairs(nk_ctx *ctx, const search *work, const uint64_t *pairs, int64_t count,
                              uint64_t *restrict out)
 {
@@ -212,13 +216,16 @@ static nk_status order_pairs(nk_ctx *ctx, const search *work, const uint64_t *pa
         qsort(out, (size_t)count, sizeof *out, compare_repeats);
         return NK_OK;
     }
-    const int shift = work->shift;
+    int shift = work->shift;
+    int64_t shelves = work->block_count;
+    for (; shift > 0 && 2 * shelves <= NK_MIN(count, MOST_SHELVES); shift--)
+        shelves *= 2;
     uint32_t *restrict next;
-    NK_SCRATCH_ZEROED(ctx, next, work->block_count + 1);
+    NK_SCRATCH_ZEROED(ctx, next, shelves + 1);
     for (int64_t i = 0; i < count; i++)
         next[((uint32_t)pairs[i] >> shift) + 1]++;
-    for (int64_t b = 0; b < work->block_count; b++)
-        next[b + 1] += next[b];
+    for (int64_t shelf = 0; shelf < shelves; shelf++)
+        next[shelf + 1] += next[shelf];
     for (int64_t i = 0; i < count; i++)
         out[next[(uint32_t)pairs[i] >> shift]++] = pairs[i];
     return NK_OK;

@@ -124,25 +124,6 @@ static nk_status text_array(nk_ctx *ctx, nk_type type, int64_t count, const text
     return nk_text_pieces_join(ctx, type, count, pieces, out);
 }
 
-/* Validity bytes become a mask in place. */
-static nk_status fixed_array(nk_ctx *ctx, nk_rowset *rowset, int column, nk_array **out)
-{
-    nk_rowset_buffers *buffers = &rowset->buffers[column];
-    const int64_t rows = rowset->rows;
-    NK_TRY(nk_array_new(ctx, rowset->columns[column].type, rows, out));
-    nk_array *array = *out;
-    array->values = NK_MOVE(buffers->values);
-    array->nulls = atomic_exchange(&buffers->valid, NULL);
-    if (array->nulls) {
-        uint8_t *mask = array->nulls->data;
-        for (int64_t row = 0; row < rows; row++)
-            mask[row] ^= 1;
-        array->null_layout = NK_NULLS_MASK;
-        array->null_count = nk_mask_count(mask, rows);
-    }
-    return NK_OK;
-}
-
 nk_status nk_result_collect(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const nk_field *fields,
                             nk_table **out)
 {
@@ -162,7 +143,7 @@ nk_status nk_result_collect(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const
         if (nk_type_is_bytes(type))
             NK_TRY(text_array(ctx, type, count, batches, texts++, &array));
         else
-            NK_TRY(fixed_array(ctx, rowset, i - texts, &array));
+            NK_TRY(nk_rowset_take_array(ctx, rowset, i - texts, &array));
         NK_TRY(nk_table_set_column(ctx, table, i, fields[i].name ? fields[i].name : "", type, 1, &array));
     }
     *out = NK_MOVE(table);

@@ -60,6 +60,25 @@ static nk_status read_rows(nk_ctx *ctx, const void *state, int64_t first, int64_
     return NK_OK;
 }
 
+/* Validity bytes become a mask in place. */
+nk_status nk_rowset_take_array(nk_ctx *ctx, nk_rowset *rowset, int column, nk_array **out)
+{
+    nk_rowset_buffers *buffers = &rowset->buffers[column];
+    const int64_t rows = rowset->rows;
+    NK_TRY(nk_array_new(ctx, rowset->columns[column].type, rows, out));
+    nk_array *array = *out;
+    array->values = NK_MOVE(buffers->values);
+    array->nulls = atomic_exchange(&buffers->valid, NULL);
+    if (array->nulls) {
+        uint8_t *mask = array->nulls->data;
+        for (int64_t row = 0; row < rows; row++)
+            mask[row] ^= 1;
+        array->null_layout = NK_NULLS_MASK;
+        array->null_count = nk_mask_count(mask, rows);
+    }
+    return NK_OK;
+}
+
 nk_row_source nk_rowset_source(const nk_rowset *rowset)
 {
     return (nk_row_source){.rows = rowset->rows, .read = read_rows, .state = rowset};
@@ -120,27 +139,37 @@ static nk_status validity_of(nk_ctx *ctx, nk_rowset *rowset, int column, uint8_t
 }
 
 /* Long strings are copied to `strings`, unless it is NULL. */
-static nk_status place(nk_ctx *ctx, nk_rowset *rowset, const nk_batch *batch, int64_t row, nk_arena *strings)
+static nk_status place_column(nk_ctx *ctx, nk_rowset *rowset, int column, const nk_vector *vector,
+                              int64_t row, nk_arena *strings)
 {
-    assert(row + batch->rows <= rowset->rows);
+    assert(row + vector->length <= rowset->rows);
     const bool outgrows_cache =
         rowset->rows * rowset->column_count > CACHED_MORSELS * ctx->settings.morsel_rows;
-    for (int i = 0; i < rowset->column_count; i++) {
-        const nk_vector *vector = &batch->columns[i];
-        void *values = rowset->buffers[i].values->data + row * nk_type_width(vector->type);
-        uint8_t *valid = NULL;
-        if (has_null(vector)) {
-            NK_TRY(validity_of(ctx, rowset, i, &valid));
-            valid += row;
-        }
-        if (outgrows_cache && !nk_type_is_bytes(vector->type))
-            NK_TRY(nk_vector_stream(ctx, vector, values, valid));
-        else
-            nk_vector_write(vector, values, valid);
-        if (strings && nk_type_is_bytes(vector->type))
-            NK_TRY(nk_strings_keep(ctx, strings, values, valid, batch->rows));
+    void *values = rowset->buffers[column].values->data + row * nk_type_width(vector->type);
+    uint8_t *valid = NULL;
+    if (has_null(vector)) {
+        NK_TRY(validity_of(ctx, rowset, column, &valid));
+        valid += row;
     }
+    if (outgrows_cache && !nk_type_is_bytes(vector->type))
+        return nk_vector_stream(ctx, vector, values, valid);
+    nk_vector_write(vector, values, valid);
+    return strings && nk_type_is_bytes(vector->type)
+               ? nk_strings_keep(ctx, strings, values, valid, vector->length)
+               : NK_OK;
+}
+
+static nk_status place(nk_ctx *ctx, nk_rowset *rowset, const nk_batch *batch, int64_t row, nk_arena *strings)
+{
+    for (int i = 0; i < rowset->column_count; i++)
+        NK_TRY(place_column(ctx, rowset, i, &batch->columns[i], row, strings));
     return NK_OK;
+}
+
+nk_status nk_store_place(nk_ctx *ctx, nk_store *store, int column, const nk_vector *vector, int64_t row)
+{
+    assert(store->placed && !store->has_strings);
+    return place_column(ctx, store->rowset, column, vector, row, NULL);
 }
 
 static nk_status add_chunk(nk_ctx *ctx, store_worker *worker, int column_count, const nk_batch *batch,

@@ -23,6 +23,8 @@ typedef struct {
 
 void nk_rowset_free(nk_rowset *rowset);
 NK_DEFINE_AUTO(nk_rowset, nk_rowset_free)
+/* Moves a column of a fixed width out, as an array. */
+NK_CHECKED nk_status nk_rowset_take_array(nk_ctx *ctx, nk_rowset *rowset, int column, nk_array **out);
 nk_row_source nk_rowset_source(const nk_rowset *rowset);
 /* Fails if there are more than NK_MAX_HELD_ROWS; `use` says what they are. */
 NK_CHECKED nk_status nk_rowset_check_size(nk_ctx *ctx, const nk_rowset *rowset, const char *use);
@@ -36,6 +38,10 @@ NK_DEFINE_AUTO(nk_store, nk_store_free)
 nk_consumer *nk_store_consumer(nk_store *store);
 /* For columns of one width: they become slices of one buffer, which is put in `*block` when it is made. */
 void nk_store_use_one_block(nk_store *store, nk_buffer **block);
+/* Instead of a batch, writes one column's values from `row` on, in a store without strings that expects them.
+ */
+NK_CHECKED nk_status nk_store_place(nk_ctx *ctx, nk_store *store, int column, const nk_vector *vector,
+                                    int64_t row);
 /* Leaves the store empty. */
 NK_CHECKED nk_status nk_store_finish(nk_ctx *ctx, nk_store *store, nk_rowset **out);
 

@@ -1,14 +1,10 @@
-/* The sort. With a limit, each thread only stores the rows that could be among its own first so many. */
+/* The sort: how its rows are held, and delivered in their order. */
 #include "exec/borrow.h"
+#include "exec/contenders.h"
 #include "exec/records.h"
 #include "exec/sort_order.h"
 #include "exec/spill.h"
 #include "kernel/take.h"
-
-enum {
-    /* Past this, a heap costs more than it saves. */
-    LARGEST_TOP = 1 << 16
-};
 
 typedef struct {
     const nk_rowset *rows;
@@ -39,60 +35,23 @@ nk_status nk_emit_sorted(nk_ctx *ctx, const nk_step *step, const nk_rowset *rows
     return nk_emit_chosen(ctx, step, rows, order, count, column_count);
 }
 
-typedef struct {
-    nk_consumer consumer;
-    nk_sort_key key;
-    int64_t limit;
-    /* Per thread, the least `limit` prefixes of the first key so far, with the greatest on top. */
-    uint64_t *heaps;
-} top;
-
-static void replace_top(uint64_t *heap, int64_t size, uint64_t word)
-{
-    int64_t hole = 0;
-    for (int64_t child = 1; child < size; child = 2 * hole + 1) {
-        child += child + 1 < size && heap[child + 1] > heap[child];
-        if (heap[child] <= word)
-            break;
-        heap[hole] = heap[child];
-        hole = child;
-    }
-    heap[hole] = word;
-}
-
-static nk_status push_top(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch, nk_origin origin)
-{
-    const top *self = (top *)consumer;
-    uint64_t *heap = self->heaps + ctx->worker * self->limit;
-    nk_vector column;
-    uint64_t *words;
-    uint32_t *rows;
-    NK_TRY(nk_vector_flatten(ctx, &batch->columns[self->key.column], &column));
-    NK_SCRATCH(ctx, words, batch->rows);
-    NK_SCRATCH(ctx, rows, batch->rows);
-    nk_sort_prefixes(&column, self->key, words);
-    for (int64_t i = 0; i < batch->rows; i++) {
-        if (words[i] < heap[0])
-            replace_top(heap, self->limit, words[i]);
-    }
-    const uint64_t threshold = heap[0];
-    int64_t count = 0;
-    for (int64_t i = 0; i < batch->rows; i++) {
-        rows[count] = (uint32_t)i;
-        count += words[i] <= threshold;
-    }
-    nk_batch kept;
-    NK_TRY(nk_batch_take(ctx, batch, rows, count, &kept));
-    return nk_push(ctx, consumer->next, &kept, origin);
-}
-
-static nk_status store_top(nk_ctx *ctx, const nk_step *step, nk_hold *hold)
+static nk_status hold_contenders(nk_ctx *ctx, const nk_step *step, nk_hold **rows)
 {
     const nk_plan *plan = step->plan;
-    top self = {nk_streaming(ctx, push_top, &hold->consumer, false), plan->sort.keys[0], plan->sort.limit};
-    NK_SCRATCH(ctx, self.heaps, ctx->settings.threads * self.limit);
-    memset(self.heaps, 0xff, (size_t)(ctx->settings.threads * self.limit) * sizeof *self.heaps);
-    return nk_hold_fill(ctx, step->run, plan->inputs[0], NULL, &self.consumer, hold);
+    NK_AUTO(nk_contenders) *contenders = NULL;
+    NK_TRY(nk_contenders_new(ctx, plan, &contenders));
+    nk_consumer *choosing = nk_contenders_choose(ctx, contenders, &(*rows)->consumer);
+    NK_TRY(nk_hold_fill(ctx, step->run, plan->inputs[0], NULL, choosing, *rows));
+    const int64_t count = nk_hold_count(*rows);
+    if (!nk_contenders_are_many(contenders, count))
+        return NK_OK;
+    NK_AUTO(nk_hold) *many = NK_MOVE(*rows);
+    nk_hold_settle(many);
+    NK_TRY(nk_hold_new(ctx, plan->column_count, plan->fields, NK_SORT_BYTES_PER_ROW, rows));
+    (*rows)->never_spills = many->never_spills;
+    NK_TRY(nk_hold_drive(ctx, step->run, many, 0, count,
+                         nk_contenders_review(ctx, contenders, &(*rows)->consumer)));
+    return nk_hold_finish(ctx, *rows);
 }
 
 static nk_status sort_records(nk_ctx *ctx, const nk_step *step)
@@ -121,13 +80,13 @@ nk_status nk_produce_sort(nk_ctx *ctx, const nk_step *step)
     if (limit == 0)
         return NK_OK;
     const int64_t sorting_bytes = (1 + plan->sort.key_count) * (int64_t)sizeof(nk_string);
-    if (limit < 0 && step->hints->count == 0 &&
+    if (limit < 0 && !nk_sort_has_contenders(plan) && step->hints->count == 0 &&
         nk_records_suit(ctx, step->run, plan->inputs[0], sorting_bytes))
         return sort_records(ctx, step);
     NK_AUTO(nk_hold) *rows = NULL;
     NK_TRY(nk_hold_new(ctx, plan->column_count, plan->fields, NK_SORT_BYTES_PER_ROW, &rows));
-    if (limit > 0 && limit <= LARGEST_TOP && plan->sort.key_count > 0)
-        NK_TRY(store_top(ctx, step, rows));
+    if (nk_sort_has_contenders(plan))
+        NK_TRY(hold_contenders(ctx, step, &rows));
     else
         NK_TRY(nk_hold_fill(ctx, step->run, plan->inputs[0], limit < 0 ? step->hints : NULL, &rows->consumer,
                             rows));

@@ -216,6 +216,23 @@ static nk_status place_some(nk_ctx *ctx, void *shared, int64_t task)
     return NK_OK;
 }
 
+nk_status nk_text_array_new(nk_ctx *ctx, nk_type type, int64_t rows, int64_t bytes, bool has_mask,
+                            nk_array **out)
+{
+    NK_AUTO(nk_array) *array = NULL;
+    NK_TRY(nk_array_new(ctx, type, rows, &array));
+    array->layout = NK_LAYOUT_OFFSETS64;
+    NK_TRY(nk_buffer_new(ctx, (rows + 1) * (int64_t)sizeof(int64_t), &array->values));
+    NK_TRY(nk_buffer_new(ctx, bytes, &array->bytes));
+    *(int64_t *)array->values->data = 0;
+    if (has_mask) {
+        NK_TRY(nk_buffer_new(ctx, rows, &array->nulls));
+        array->null_layout = NK_NULLS_MASK;
+    }
+    *out = NK_MOVE(array);
+    return NK_OK;
+}
+
 nk_status nk_text_pieces_join(nk_ctx *ctx, nk_type type, int64_t count, const nk_text_piece *const *pieces,
                               nk_array **out)
 {
@@ -229,16 +246,8 @@ nk_status nk_text_pieces_join(nk_ctx *ctx, nk_type type, int64_t count, const nk
         nulls += pieces[i]->valid ? pieces[i]->rows - nk_mask_count(pieces[i]->valid, pieces[i]->rows) : 0;
     }
     NK_AUTO(nk_array) *array = NULL;
-    NK_TRY(nk_array_new(ctx, type, end.row, &array));
-    array->layout = NK_LAYOUT_OFFSETS64;
-    NK_TRY(nk_buffer_new(ctx, (end.row + 1) * (int64_t)sizeof(int64_t), &array->values));
-    NK_TRY(nk_buffer_new(ctx, end.byte, &array->bytes));
-    *(int64_t *)array->values->data = 0;
-    if (nulls > 0) {
-        NK_TRY(nk_buffer_new(ctx, end.row, &array->nulls));
-        array->null_layout = NK_NULLS_MASK;
-        array->null_count = nulls;
-    }
+    NK_TRY(nk_text_array_new(ctx, type, end.row, end.byte, nulls > 0, &array));
+    array->null_count = nulls;
     joining work = {pieces, starts, count, NK_MIN(count, end.row / ctx->settings.morsel_rows + 1), array};
     NK_TRY(nk_parallel_runs(ctx, work.tasks, place_some, &work));
     *out = NK_MOVE(array);

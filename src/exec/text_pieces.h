@@ -34,6 +34,9 @@ typedef struct {
 /* The piece is in `arena`, which must be the same for each use of `last`. */
 NK_CHECKED nk_status nk_text_piece_keep(nk_ctx *ctx, nk_arena *arena, nk_text_dictionary *last,
                                         const nk_vector *vector, nk_text_piece *out);
+/* An array with 64-bit offsets, of which only the first is written. */
+NK_CHECKED nk_status nk_text_array_new(nk_ctx *ctx, nk_type type, int64_t rows, int64_t bytes, bool has_mask,
+                                       nk_array **out);
 /* The pieces' rows end to end, with 64-bit offsets and, if there are nulls, a mask. */
 NK_CHECKED nk_status nk_text_pieces_join(nk_ctx *ctx, nk_type type, int64_t count,
                                          const nk_text_piece *const *pieces, nk_array **out);

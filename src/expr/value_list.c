@@ -68,6 +68,7 @@ NK_INLINE nk_status append(nk_ctx *ctx, nk_value_block **heads, const nk_update 
         uint64_t *slot = NULL;
         NK_TRY(nk_value_list_push(ctx, update->memory, words, &heads[groups[i]], &slot));
         memcpy(slot, (const char *)values + (size_t)i * size, size);
+        __builtin_prefetch(slot + 8, 1, 2);
     }
     return NK_OK;
 }

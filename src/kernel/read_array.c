@@ -64,13 +64,6 @@ static nk_status normalize_bools(nk_ctx *ctx, nk_vector *vector)
     return NK_OK;
 }
 
-NK_INLINE int64_t offset_at(const uint8_t *offsets, size_t width, int64_t row)
-{
-    int64_t offset = 0;
-    memcpy(&offset, offsets + row * width, width);
-    return offset;
-}
-
 /* Makes the views of strings that are all short, each with one load from 4 bytes before it. False if one is
  * long. Every such load must lie within the array's bytes. */
 NK_INLINE bool short_views(const char *bytes, const uint8_t *offsets, size_t width, int64_t count,
@@ -92,10 +85,10 @@ NK_INLINE bool short_views(const char *bytes, const uint8_t *offsets, size_t wid
                                       MASK(7), MASK(8), MASK(9), MASK(10), MASK(11), MASK(12)};
 #undef MASK
 #undef KEPT
-    int64_t begin = offset_at(offsets, width, 0);
+    int64_t begin = nk_offset_at(offsets, width, 0);
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++) {
-        const int64_t end = offset_at(offsets, width, i + 1);
+        const int64_t end = nk_offset_at(offsets, width, i + 1);
         if (NK_UNLIKELY((uint64_t)(end - begin) > NK_STRING_INLINE))
             return false;
         view loaded;
@@ -114,15 +107,15 @@ NK_INLINE nk_status read_strings(nk_ctx *ctx, const nk_array *array, size_t widt
     NK_SCRATCH(ctx, strings, vector->length);
     const char *bytes = array->bytes ? (const char *)array->bytes->data : "";
     const uint8_t *offsets = array->values->data + first * width;
-    const int64_t last_roomy = offset_at(offsets, width, vector->length) - NK_STRING_INLINE;
-    int64_t begin = offset_at(offsets, width, 0);
+    const int64_t last_roomy = nk_offset_at(offsets, width, vector->length) - NK_STRING_INLINE;
+    int64_t begin = nk_offset_at(offsets, width, 0);
     vector->values = strings;
-    const int64_t all_bytes = offset_at(array->values->data, width, array->offset + array->length);
+    const int64_t all_bytes = nk_offset_at(array->values->data, width, array->offset + array->length);
     if (begin >= 4 && last_roomy + 2 * (int64_t)NK_STRING_INLINE <= all_bytes &&
         short_views(bytes, offsets, width, vector->length, strings))
         return NK_OK;
     for (int64_t i = 0, count = vector->length; i < count; i++) {
-        const int64_t end = offset_at(offsets, width, i + 1);
+        const int64_t end = nk_offset_at(offsets, width, i + 1);
         if ((uint64_t)(end - begin) > NK_STRING_MAX_LENGTH)
             return NK_FAIL(ctx, NK_UNSUPPORTED, "a string is longer than the limit of 2 GiB");
         const uint32_t length = (uint32_t)(end - begin);
@@ -269,11 +262,11 @@ NK_INLINE nk_status pick_strings(nk_ctx *ctx, const nk_array *array, size_t widt
     const char *bytes = array->bytes ? (const char *)array->bytes->data : "";
     const uint8_t *offsets = array->values->data + first * width;
     const int64_t last_roomy =
-        offset_at(array->values->data, width, array->offset + array->length) - NK_STRING_INLINE;
+        nk_offset_at(array->values->data, width, array->offset + array->length) - NK_STRING_INLINE;
     /* The offsets come first, in a loop short enough that many of their cache misses overlap. */
     for (int64_t i = 0, count = vector->length; i < count; i++) {
-        strings[i].words[0] = (uint64_t)offset_at(offsets, width, picks[i]);
-        strings[i].words[1] = (uint64_t)offset_at(offsets, width, (int64_t)picks[i] + 1);
+        strings[i].words[0] = (uint64_t)nk_offset_at(offsets, width, picks[i]);
+        strings[i].words[1] = (uint64_t)nk_offset_at(offsets, width, (int64_t)picks[i] + 1);
     }
     for (int64_t i = 0, count = vector->length; i < count; i++) {
         const int64_t begin = (int64_t)strings[i].words[0];
@@ -287,8 +280,8 @@ NK_INLINE nk_status pick_strings(nk_ctx *ctx, const nk_array *array, size_t widt
     return NK_OK;
 }
 
-static nk_status pick_nulls(nk_ctx *ctx, const nk_array *array, int64_t first, const uint32_t *picks,
-                            nk_vector *vector)
+nk_status nk_array_pick_nulls(nk_ctx *ctx, const nk_array *array, int64_t first, const uint32_t *picks,
+                              nk_vector *vector)
 {
     if (array->null_layout == NK_NULLS_NONE || array->null_count == 0)
         return NK_OK;
@@ -324,7 +317,7 @@ nk_status nk_array_pick(nk_ctx *ctx, const nk_array *array, int64_t first, const
     } else {
         NK_TRY(pick_strings(ctx, array, sizeof(int64_t), first, picks, out));
     }
-    return pick_nulls(ctx, array, first, picks, out);
+    return nk_array_pick_nulls(ctx, array, first, picks, out);
 }
 
 nk_status nk_array_read_entries(nk_ctx *ctx, nk_arena *arena, const nk_array *array, nk_dictionary *out)

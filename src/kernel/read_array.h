@@ -31,3 +31,14 @@ NK_CHECKED nk_status nk_array_pick(nk_ctx *ctx, const nk_array *array, int64_t f
 /* The entries of a dictionary array, in `arena`, which may be ctx->scratch; long strings stay in place. */
 NK_CHECKED nk_status nk_array_read_entries(nk_ctx *ctx, nk_arena *arena, const nk_array *array,
                                            nk_dictionary *out);
+/* Sets just the validity of `vector`, whose length is that of `picks`. `first` counts from the buffers'
+ * start. Not for nulls that are sentinels. */
+NK_CHECKED nk_status nk_array_pick_nulls(nk_ctx *ctx, const nk_array *array, int64_t first,
+                                         const uint32_t *picks, nk_vector *vector);
+
+NK_INLINE int64_t nk_offset_at(const uint8_t *offsets, size_t width, int64_t row)
+{
+    int64_t offset = 0;
+    memcpy(&offset, offsets + row * width, width);
+    return offset;
+}

@@ -240,7 +240,16 @@ static nk_status emit_sort(nk_optimizer *o, const nk_ir *node, emitted *out)
         NK_TRY(nk_plan_limit(o->ctx, out->plan, 0, node->limit, &out->plan));
     else
         NK_TRY(nk_plan_sort(o->ctx, out->plan, node->sort_keys.count, keys, node->limit, &out->plan));
-    return own(o, node, out->plan);
+    NK_TRY(own(o, node, out->plan));
+    if (node->keys.count == 0)
+        return NK_OK;
+    int *group_keys;
+    NK_TRY(positions_of(o, &node->keys, &group_keys));
+    NK_ASSIGN_MEMORY(out->plan->sort.group_keys, nk_arena_copy(o->ctx, &out->plan->memory, group_keys,
+                                                               node->keys.count * (int64_t)sizeof(int)));
+    out->plan->sort.group_key_count = node->keys.count;
+    out->plan->sort.group_limit = node->group_limit;
+    return NK_OK;
 }
 
 static nk_status emit_limit(nk_optimizer *o, const nk_ir *node, emitted *out)

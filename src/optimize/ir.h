@@ -71,7 +71,8 @@ struct nk_ir {
     nk_join_kind join;
     nk_keep keep;
     int64_t offset;
-    int64_t limit; /* of a limit, or of a sort (-1 for none) */
+    int64_t limit;       /* of a limit, or of a sort (-1 for none) */
+    int64_t group_limit; /* of a sort that has `keys`: how many first rows of each group are needed */
     bool nulls_equal;
     bool build_left;
     bool dense;

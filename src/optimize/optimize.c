@@ -75,6 +75,17 @@ static nk_status try_flipped(nk_graph *graph, bool *choice, nk_optimizer *best, 
     return NK_OK;
 }
 
+/* Rewrites that do not bear on the choice between plans. */
+static nk_status finish(nk_optimizer *o)
+{
+    NK_TRY(nk_pick_results_late(o));
+    if (o->changed) {
+        NK_TRY(nk_prune_columns(o));
+        NK_TRY(nk_rewrite_upwards(o, 0, NULL));
+    }
+    return nk_find_group_tops(o);
+}
+
 static nk_status optimize(nk_ctx *ctx, int count, nk_plan *const *plans, bool any_order, nk_plan **out)
 {
     NK_AUTO_GRAPH graph = {0};
@@ -90,6 +101,7 @@ static nk_status optimize(nk_ctx *ctx, int count, nk_plan *const *plans, bool an
     for (int t = 0; t < NK_MIN(candidate_count, MAX_TRIALS); t++)
         if (t * trial_cost_per_vertex * graph.count <= trial_allowance * cost)
             NK_TRY(try_flipped(&graph, candidates[t], &best, &cost));
+    NK_TRY(finish(&best));
     return nk_emit(&best, plans, out);
 }
 

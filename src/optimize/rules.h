@@ -22,6 +22,10 @@ NK_CHECKED nk_status nk_merge_maps(nk_optimizer *o);
 NK_CHECKED nk_status nk_sink_computed_keys(nk_optimizer *o);
 NK_CHECKED nk_status nk_fetch_columns_late(nk_optimizer *o);
 NK_CHECKED nk_status nk_order_joins(nk_optimizer *o);
+/* Needs the nodes derived. */
+NK_CHECKED nk_status nk_pick_results_late(nk_optimizer *o);
+/* The last of all, since no other rule knows of a sort's groups. */
+NK_CHECKED nk_status nk_find_group_tops(nk_optimizer *o);
 
 /* Rules for nk_rewrite_upwards. */
 NK_CHECKED nk_status nk_use_nullability(nk_optimizer *o, nk_ir **slot);

@@ -114,6 +114,10 @@ static void describe_sort(const nk_plan *node, nk_text *text)
     list_sort_keys(text, node->fields, node->sort.key_count, node->sort.keys);
     if (node->sort.limit >= 0)
         nk_text_append(text, " top %" PRId64, node->sort.limit);
+    if (node->sort.group_key_count > 0) {
+        nk_text_append(text, " top %" PRId64 " by ", node->sort.group_limit);
+        list_columns(text, node->fields, node->sort.group_key_count, node->sort.group_keys);
+    }
 }
 
 static void describe_limit(const nk_plan *node, nk_text *text)

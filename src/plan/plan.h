@@ -125,6 +125,11 @@ struct nk_plan {
             int key_count;
             const nk_sort_key *keys;
             int64_t limit; /* only this many first rows; -1 for all */
+            /* Set by the optimiser: of the rows that agree in these columns, any but the first `group_limit`
+             * may be left out. */
+            int group_key_count;
+            const int *group_keys;
+            int64_t group_limit;
         } sort;
         struct {
             int64_t offset;

@@ -80,6 +80,8 @@ test_places = cases(
     "g = small.groupby('kn'); g.head(1), g.head(-1), g.tail(2), g.tail(-1), g.tail(0), g[['s']].head()",
     "g = indexed.groupby('k'); g.nth(0), g.nth(-2), g.f64.nth([0, -1])",
     "small.sort_values('f64').groupby('ks').head(2)",
+    "small.sort_values(['kn', 'i64'], ascending=False).groupby(['ks', 'k'], dropna=False).head(1)",
+    "small.sort_values('s', na_position='first').groupby('kn').nth(1)",
     falls_back("small.groupby('k').nth(0, dropna='any')"),
 )
 

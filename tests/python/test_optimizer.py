@@ -195,7 +195,7 @@ def test_a_distinct_in_memory_holds_only_its_keys(plan, keep):
     text = plan(
         lambda t: nock.collect(t.sales).query("units > 3").drop_duplicates(["item", "shop"], keep=keep)
     )
-    assert lines(text, "inner join on position = position")
+    assert lines(text, "left join on position = position")
 
 
 def test_a_limit_reaches_each_input_of_a_concat(plan):
@@ -255,3 +255,21 @@ def test_a_merge_that_each_use_filters_differently_is_planned_for_each(plan):
     text = plan(query)
     assert "where brand == 7" in text
     assert not lines(text, "shared")
+
+
+def test_a_sort_drops_the_rows_that_are_not_among_their_groups_first(plan):
+    text = plan(
+        lambda t: t.sales.sort_values("price", ascending=False, kind="stable").groupby("item").head(3)
+    )
+    assert lines(text, "sort") == ["sort [price descending] top 3 by [item]"]
+
+
+@pytest.mark.parametrize("how", ["inner", "left"])
+def test_only_positions_pass_the_joins_of_a_result_from_memory(plan, folder, how):
+    nock.uninstall()
+    sales, items = (pd.read_parquet(folder / f"{name}.parquet") for name in ("sales", "items"))
+    sales["note"] = pd.array([None if n % 7 == 0 else "é" * (n % 40) for n in range(SALES)], "str")
+    items["title"] = pd.array([f"{n:>200}" for n in range(ITEMS)], "str")
+    nock.install()
+    text = plan(lambda t: sales[sales["units"] > 2].merge(items[items["brand"] > 5], on="item", how=how))
+    assert len(lines(text, "left join on position = position")) == 2

@@ -57,7 +57,8 @@ static test_cells nested_loops(nk_ctx *ctx, const nk_join *join, const test_cell
 
 static test_cells side(nk_ctx *ctx, int64_t rows, int key_count, const test_column *keys, uint64_t seed)
 {
-    test_column columns[3] = {keys[0], keys[1]};
+    test_column columns[3] = {0};
+    memcpy(columns, keys, (size_t)key_count * sizeof *keys);
     columns[key_count] = (test_column){NK_STRING, 1000, .null_percent = 10};
     return test_cells_random(ctx, rows, key_count + 1, columns, seed);
 }

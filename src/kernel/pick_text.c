@@ -1,0 +1,108 @@
+/* Short strings are copied by one or two moves of a fixed size, and long ones in runs of neighbours. */
+#include "kernel/pick_text.h"
+
+#include "kernel/read_array.h"
+#include "kernel/take.h"
+
+enum {
+    MOVE = 16,
+    MOST_STAGED = 1 << 19,
+};
+
+/* Sets where each string begins, and where it ends in the output, unless `ends` is NULL. Returns the last
+ * end. */
+NK_INLINE int64_t measure(const uint8_t *offsets, size_t width, const uint32_t *rows, const uint8_t *valid,
+                          int64_t count, int64_t end, int64_t *restrict begins, int64_t *restrict ends)
+{
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t begin = nk_offset_at(offsets, width, rows[i]);
+        end +=
+            (nk_offset_at(offsets, width, (int64_t)rows[i] + 1) - begin) & (valid ? -(int64_t)valid[i] : -1);
+        if (ends) {
+            begins[i] = begin;
+            ends[i] = end;
+        }
+    }
+    return end;
+}
+
+NK_INLINE int64_t measure_any(const nk_array *array, const uint32_t *rows, const uint8_t *valid,
+                              int64_t count, int64_t start, int64_t *begins, int64_t *ends)
+{
+    const size_t width = array->layout == NK_LAYOUT_OFFSETS64 ? sizeof(int64_t) : sizeof(int32_t);
+    const uint8_t *offsets = array->values->data + array->offset * width;
+    if (width == sizeof(int32_t))
+        return measure(offsets, sizeof(int32_t), rows, valid, count, start, begins, ends);
+    return valid ? measure(offsets, sizeof(int64_t), rows, valid, count, start, begins, ends)
+                 : measure(offsets, sizeof(int64_t), rows, NULL, count, start, begins, ends);
+}
+
+int64_t nk_text_offset(const nk_array *array, int64_t row)
+{
+    const size_t width = array->layout == NK_LAYOUT_OFFSETS64 ? sizeof(int64_t) : sizeof(int32_t);
+    return nk_offset_at(array->values->data, width, array->offset + row);
+}
+
+int64_t nk_picked_text_size(const nk_array *array, const uint32_t *rows, const uint8_t *valid, int64_t count)
+{
+    return measure_any(array, rows, valid, count, 0, NULL, NULL);
+}
+
+/* `out` may be written `moved` bytes past the last string. */
+NK_INLINE void copy_short(const uint8_t *bytes, int64_t readable, int64_t moved, const int64_t *begins,
+                          const int64_t *ends, int64_t count, int64_t start, uint8_t *restrict out)
+{
+    int64_t at = 0;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t next = ends[i] - start;
+        if (NK_LIKELY(next - at <= moved && begins[i] <= readable - moved))
+            memcpy(out + at, bytes + begins[i], (size_t)moved);
+        else
+            memcpy(out + at, bytes + begins[i], (size_t)(next - at));
+        at = next;
+    }
+}
+
+static void copy_runs(const uint8_t *bytes, const int64_t *begins, const int64_t *ends, int64_t count,
+                      int64_t at, uint8_t *out)
+{
+    for (int64_t i = 0; i < count; at = ends[i++]) {
+        const int64_t begin = begins[i];
+        while (i + 1 < count && begins[i + 1] == begin + ends[i] - at)
+            i++;
+        __builtin_prefetch(bytes + begins[NK_MIN(i + 4, count - 1)]);
+        memcpy(out + at, bytes + begin, (size_t)(ends[i] - at));
+    }
+}
+
+nk_status nk_pick_text(nk_ctx *ctx, const nk_array *array, const uint32_t *rows, const uint8_t *valid,
+                       int64_t count, nk_text_place place)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    int64_t *begins;
+    int64_t *ends;
+    NK_SCRATCH(ctx, begins, count);
+    NK_SCRATCH(ctx, ends, count);
+    /* The array is the host's, and another of its threads may be writing to it. */
+    if (measure_any(array, rows, valid, count, place.start, begins, ends) != place.start + place.size)
+        return NK_FAIL(ctx, NK_INVALID, "a column of text changed while it was being read");
+    nk_stream_bytes(ends, count * (int64_t)sizeof *ends, place.ends);
+    if (place.size == 0)
+        return NK_OK;
+    const uint8_t *bytes = array->bytes->data;
+    if (place.size > NK_MIN(MOST_STAGED, (int64_t)3 * MOVE * count)) {
+        copy_runs(bytes, begins, ends, count, place.start, place.bytes);
+        return NK_OK;
+    }
+    const int64_t readable = nk_text_offset(array, array->length);
+    uint8_t *staged;
+    NK_SCRATCH(ctx, staged, place.size + (int64_t)4 * MOVE);
+    if (place.size <= MOVE * 3 / 4 * count)
+        copy_short(bytes, readable, MOVE, begins, ends, count, place.start, staged);
+    else
+        copy_short(bytes, readable, (int64_t)4 * MOVE, begins, ends, count, place.start, staged);
+    nk_stream_bytes(staged, place.size, place.bytes + place.start);
+    return NK_OK;
+}
