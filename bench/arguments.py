@@ -47,7 +47,9 @@ def describe(
     options = re.sub(r"\s*--(data|record)[ =]\S+", "", shlex.join(sys.argv[1:]))
     facts = {
         "command": f"scripts/bench {Path(sys.argv[0]).parent.name} {options.strip()}".strip(),
-        "versions": ", ".join(map(version, dict.fromkeys([*engines, "pandas"]))),
+        "versions": ", ".join(
+            map(version, dict.fromkeys([*(name.removesuffix("-sql") for name in engines), "pandas"]))
+        ),
         "method": f"Threads: {threads}. Best of {runs} after a warm-up, {args.clock} time.",
         "processor": model[1] if model else os.uname().machine,
     }

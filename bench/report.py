@@ -9,6 +9,7 @@ from bench.worker import PEERS
 
 SLOWEST_TARGET = 0.8
 SCALING_TARGET = 1.7
+SQL_TARGET = 0.91  # a tenth more time
 
 # Seconds by column. None stands for a failed or wrong run, which has no time worth showing.
 Times = dict[str, float | None]
@@ -97,9 +98,20 @@ class SpeedReport(Report):
             ratios["vs peer"] = (peers, "nock")
         if "nock" in engines and "pandas" in engines:
             ratios["vs pandas"] = (["pandas"], "nock")
+        if "nock" in engines and "nock-sql" in engines:
+            ratios["SQL's speed"] = (["nock"], "nock-sql")
         super().__init__(engines, ratios)
 
     def _verdicts(self) -> list[str]:
+        return self._against_peers() + self._of_sql()
+
+    def _of_sql(self) -> list[str]:
+        if "SQL's speed" not in self._ratios:
+            return []
+        slowest = min(_complete(self._ratio("SQL's speed", row) for row in self._rows.values()), default=None)
+        return [verdict("The least speed of SQL against the same query in pandas", slowest, SQL_TARGET)]
+
+    def _against_peers(self) -> list[str]:
         if not {"nock", *PEERS} <= set(self._columns):
             return []
         ratios = [self._ratio("vs peer", row) for row in self._rows.values()]

@@ -42,7 +42,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m bench.tpch", description=__doc__)
     add = parser.add_argument
     add("-q", "--queries", type=_queries, default="1-22", help="such as 1,6,17-20 (default: all)")
-    add("-e", "--engines", type=engine_names, help="nock,polars,duckdb (the default), pandas, fireducks")
+    add(
+        "-e", "--engines", type=engine_names, help="nock,polars,duckdb (default), nock-sql, pandas, fireducks"
+    )
     add("--scale", type=data.scale_factor, default=1.0, help="scale factor (default: 1)")
     add("--data", type=Path, default=data.DEFAULT_ROOT, help="where sf<scale>/ is, or is made")
     add("--backend", choices=BACKENDS, default="default", help="the dtypes that read_parquet gives")

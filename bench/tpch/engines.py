@@ -54,6 +54,25 @@ def _nock_runs(job: Job, threads: int) -> list[Run]:
     return [lambda: force(query(job.tables))]
 
 
+def query_text(file: str, number: int) -> str:
+    """One of the queries in a file of SQL beside this one."""
+    script = Path(__file__).with_name(file).read_text(encoding="utf-8")
+    return str(re.split(r"^-- q\d+\n", script, flags=re.MULTILINE)[number].strip())
+
+
+def _nock_sql_runs(job: Job, threads: int) -> list[Run]:
+    import nock
+
+    nock.uninstall()
+    job.tables.load()
+    nock.options.threads = threads
+    nock.options.on_fallback = "raise"
+    source = job.tables if job.tables.in_memory else job.tables.path
+    context = nock.SQLContext({table: source(table) for table in TABLES})
+    sql = query_text("standard_queries.sql", job.query)
+    return [lambda: force(context.sql(sql, params={"scale": job.tables.scale}))]
+
+
 def _fireducks_runs(job: Job, threads: int) -> list[Run]:
     import fireducks.pandas as fd
 
@@ -115,14 +134,14 @@ def _duckdb_connection(tables: Tables, threads: int) -> Any:
 
 def _duckdb_runs(job: Job, threads: int) -> list[Run]:
     connection = _duckdb_connection(job.tables, threads)
-    script = Path(__file__).with_name("duckdb_queries.sql").read_text(encoding="utf-8")
-    sql = dict(re.findall(r"^-- q(\d+)\n(.*?);", script, re.MULTILINE | re.DOTALL))[str(job.query)]
+    sql = query_text("duckdb_queries.sql", job.query)
     return [lambda: connection.sql(sql).to_arrow_table()]
 
 
 # Where an engine has several ways to run a query, each is timed and checked, and the fastest counts.
 ENGINES: dict[str, Callable[[Job, int], list[Run]]] = {
     "nock": _nock_runs,
+    "nock-sql": _nock_sql_runs,
     "polars": _polars_runs,
     "duckdb": _duckdb_runs,
     "pandas": _pandas_runs,

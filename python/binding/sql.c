@@ -1,6 +1,7 @@
 /* Binding SQL over tables that Python supplies, and saving a plan as COPY asks. */
 #include "sql/sql.h"
 
+#include "function.h"
 #include "query.h"
 
 static const char *const KINDS[] = {
@@ -9,7 +10,8 @@ static const char *const KINDS[] = {
 typedef struct {
     PyObject *table;
     PyObject *file;
-    PyObject *inputs; /* the Plans that those gave, which keep the rows alive */
+    PyObject *functions; /* a dict */
+    PyObject *inputs;    /* the Plans that those gave, which keep the rows alive */
 } python_catalog;
 
 /* The bytes of a str or of bytes, which last as long as it does. */
@@ -74,6 +76,13 @@ static nk_status open_file(nk_ctx *ctx, void *host, const char *path, const nk_o
                       out);
 }
 
+static const nk_user_function *find_function(void *host, const char *name)
+{
+    const python_catalog *catalog = host;
+    PyObject *found = PyDict_GetItemString(catalog->functions, name);
+    return found && Py_IS_TYPE(found, &nk_py_function_class) ? ((nk_py_function *)found)->function : NULL;
+}
+
 static nk_status read_parameters(nk_ctx *ctx, PyObject *tuple, nk_sql_request *into)
 {
     nk_sql_parameter *parameters;
@@ -113,11 +122,13 @@ static PyObject *prepare_sql(PyObject *module, PyObject *args)
     NK_PY_AUTO *inputs = PyList_New(0);
     python_catalog catalog = {.inputs = inputs};
     int64_t offset = -1;
-    nk_sql_request request = {.catalog = {&catalog, .table = find_table, .file = open_file},
-                              .error_offset = &offset};
+    nk_sql_request request = {
+        .catalog = {&catalog, .table = find_table, .file = open_file, .find_function = find_function},
+        .error_offset = &offset};
     PyObject *names, *parameters;
-    if (!inputs || !PyArg_ParseTuple(args, "sO!OOO!:prepare_sql", &request.text, &PyTuple_Type, &names,
-                                     &catalog.table, &catalog.file, &PyTuple_Type, &parameters))
+    if (!inputs ||
+        !PyArg_ParseTuple(args, "sO!OOO!O!:prepare_sql", &request.text, &PyTuple_Type, &names, &catalog.table,
+                          &catalog.file, &PyDict_Type, &catalog.functions, &PyTuple_Type, &parameters))
         return NULL;
     NK_PY_CONTEXT(ctx, nk_pool_process());
     NK_AUTO(nk_sql_statement) *statement = NULL;

@@ -332,6 +332,7 @@ def prepare_sql(
     table_names: tuple[str, ...],
     table: Callable[[str], tuple[Plan, tuple[str, ...]]],
     file: Callable[[str, list[tuple[str, str]]], tuple[Plan, tuple[str, ...]]],
+    functions: dict[str, Function],
     parameters: tuple[tuple[str | None, Expr], ...],
     /,
 ) -> tuple[Literal["query", "copy", "explain"], Plan, list[str], bool, str | None, list[tuple[str, str]]]:

@@ -186,25 +186,7 @@ static nk_status finish_decimals(nk_ctx *ctx, const nk_finish *finish, void *out
 }
 
 /* No number of rows overflows 128 bits, so only the result needs a check, and their order does not show. */
-static nk_status update_checked(nk_ctx *ctx, void *states, const nk_update *update)
-{
-    const int64_t *values = update->values.values;
-    nk_int128 *restrict sums = states;
-    for (int64_t i = 0, count = update->values.length; i < count; i++)
-        sums[update->groups[i]] += values[i];
-    return NK_OK;
-}
-
-static nk_status reduce_checked(nk_ctx *ctx, void *state, const nk_vector *vector)
-{
-    nk_int128 sum = 0;
-    for (int64_t i = 0; i < vector->length; i++)
-        sum += ((const int64_t *)vector->values)[i];
-    *(nk_int128 *)state += sum;
-    return NK_OK;
-}
-
-static nk_status finish_wide(nk_ctx *ctx, const nk_finish *finish, void *out)
+static nk_status finish_checked(nk_ctx *ctx, const nk_finish *finish, void *out)
 {
     const nk_int128 *sums = finish->states;
     for (int64_t i = 0; i < finish->count; i++) {
@@ -216,8 +198,6 @@ static nk_status finish_wide(nk_ctx *ctx, const nk_finish *finish, void *out)
     return NK_OK;
 }
 
-static const nk_accumulator CHECKED = {sizeof(nk_int128), update_checked, reduce_checked, merge_decimals,
-                                       NK_STATE_WORDS};
 static const nk_accumulator INTEGERS = {sizeof(uint64_t), update_integers, reduce_integers, merge_integers,
                                         NK_STATE_WORDS};
 static const nk_accumulator FLOATS = {sizeof(nk_float_sum), update_floats, reduce_floats, merge_floats,
@@ -245,7 +225,8 @@ bool nk_bind_sum(nk_type type, nk_aggregate_method *out)
 
 bool nk_bind_checked_sum(nk_type type, nk_aggregate_method *out)
 {
-    *out = (nk_aggregate_method){type, &CHECKED, finish_wide};
+    *out = (nk_aggregate_method){type, &WIDE, finish_checked};
+    out->ignores_count = true;
     return type.id == NK_INT64 || type.id == NK_DURATION;
 }
 

@@ -128,14 +128,13 @@ nk_expr *nk_sql_over(nk_binder *b, const nk_sql_window *window, const char *func
     return nk_sql_pend(b, (nk_sql_pending){NK_PENDING_WINDOW, call, window->keys, window->order}, call->type);
 }
 
-nk_expr *nk_sql_over_frame(nk_binder *b, const nk_sql_window *window, const char *name, nk_expr *value,
-                           int64_t place)
+nk_expr *nk_sql_over_frame(nk_binder *b, const nk_sql_window *window, const char *name, nk_expr *value)
 {
     const bool has_bounds = window->bounds[0] || window->bounds[1];
     nk_sql_exprs arguments = EXPRS(b, value);
     for (int side = 0; has_bounds && side < 2; side++)
         NK_SQL_PUSH(b, arguments, window->bounds[window->bounds[side] ? side : 1 - side]);
     for (int i = 0; i < NK_FRAMED_OPTIONS; i++)
-        NK_SQL_PUSH(b, arguments, nk_sql_int(b, i == NK_FRAMED_PLACE ? place : window->frame[i]));
+        NK_SQL_PUSH(b, arguments, nk_sql_int(b, window->frame[i]));
     return nk_sql_over(b, window, nk_sql_print(b, "frame_%s%s", name, has_bounds ? "_by" : ""), arguments);
 }

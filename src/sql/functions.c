@@ -145,6 +145,7 @@ static nk_sql_site site_of(nk_binder *b, const PgQuery__FuncCall *node, const ch
         NK_SQL_EXTEND(b, arguments, site.order.exprs);
     for (size_t i = 0; i < node->n_args; i++)
         NK_SQL_PUSH(b, arguments, nk_sql_bind_operand(b, node->args[i]));
+    site.ignores_nulls = nk_sql_token_at(b->source, node->location)[1].role == NK_ROLE_IGNORES_NULLS;
     site.count = arguments.count;
     site.arguments = arguments.items;
     site.filter = node->agg_filter ? nk_sql_bind_condition(b, node->agg_filter, "FILTER") : NULL;

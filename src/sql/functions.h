@@ -19,6 +19,7 @@ typedef struct {
     int count;
     nk_expr **arguments;
     bool is_distinct;
+    bool ignores_nulls;
     nk_expr *filter;
     nk_sql_order order;
     const nk_sql_window *window;
@@ -62,5 +63,4 @@ bool nk_sql_frame_is_whole(const nk_sql_window *window);
 /* A pending call of one of the engine's window functions. */
 nk_expr *nk_sql_over(nk_binder *b, const nk_sql_window *window, const char *function, nk_sql_exprs arguments);
 /* The same for `frame_<name>`. */
-nk_expr *nk_sql_over_frame(nk_binder *b, const nk_sql_window *window, const char *name, nk_expr *value,
-                           int64_t place);
+nk_expr *nk_sql_over_frame(nk_binder *b, const nk_sql_window *window, const char *name, nk_expr *value);

@@ -2,6 +2,8 @@
  * WHERE can use an alias. Then its steps are stacked in the order in which SQL defines them. */
 #include "sql/select.h"
 
+#include <strings.h>
+
 nk_sql_query nk_sql_query_of(nk_binder *b, nk_sql_rel *rel, nk_sql_names names, nk_sql_exprs exprs)
 {
     nk_sql_query query = {nk_sql_compute(b, nk_sql_provide(b, rel, exprs), exprs), names};
@@ -82,17 +84,46 @@ static void add_output(nk_binder *b, nk_sql_block *block, const char *name, nk_e
     NK_SQL_PUSH(b, block->places, b->place);
 }
 
+/* The list of EXCLUDE, from under its disguise as the next target, or NULL. */
+static const PgQuery__FuncCall *exclusions_after(const nk_binder *b, const PgQuery__SelectStmt *select,
+                                                 size_t star)
+{
+    const nk_syntax *next =
+        star + 1 < select->n_target_list ? select->target_list[star + 1]->res_target->val : NULL;
+    const bool is_one = NK_SYNTAX_IS(next, FUNC_CALL) &&
+                        nk_sql_role(b->source, next->func_call->funcname[0]->string->sval) == NK_ROLE_EXCLUDE;
+    return is_one ? next->func_call : NULL;
+}
+
+static void add_star(nk_binder *b, nk_sql_block *block, const PgQuery__ColumnRef *star,
+                     const PgQuery__FuncCall *exclusions)
+{
+    const nk_sql_entries entries = nk_sql_expand_star(b, star);
+    const nk_sql_exprs excluded =
+        exclusions ? nk_sql_bind_all(b, exclusions->args, exclusions->n_args) : (nk_sql_exprs){0};
+    for (int k = 0; k < entries.count; k++) {
+        bool is_excluded = false;
+        nk_sql_spend(b, excluded.count);
+        for (int i = 0; i < excluded.count; i++)
+            is_excluded |=
+                excluded.items[i] == entries.items[k].expr && NK_SYNTAX_IS(exclusions->args[i], COLUMN_REF) &&
+                strcasecmp(nk_sql_referred_name(b, exclusions->args[i]->column_ref), entries.items[k].name) ==
+                    0;
+        if (!is_excluded)
+            add_output(b, block, entries.items[k].name, entries.items[k].expr);
+    }
+}
+
 static void bind_outputs(nk_binder *b, const PgQuery__SelectStmt *select, nk_sql_block *block)
 {
-    if (!select->n_target_list)
-        nk_sql_fail(b, NK_INVALID, "SELECT needs something to select");
+
     for (size_t i = 0; i < select->n_target_list; i++) {
         const PgQuery__ResTarget *target = select->target_list[i]->res_target;
         b->place = target->location < 0 ? b->place : target->location;
         if (nk_sql_is_star(target->val)) {
-            const nk_sql_entries entries = nk_sql_expand_star(b, target->val->column_ref);
-            for (int k = 0; k < entries.count; k++)
-                add_output(b, block, entries.items[k].name, entries.items[k].expr);
+            const PgQuery__FuncCall *exclusions = exclusions_after(b, select, i);
+            add_star(b, block, target->val->column_ref, exclusions);
+            i += exclusions != NULL;
             continue;
         }
         nk_expr *expr = nk_sql_bind(b, target->val);
@@ -196,6 +227,8 @@ static nk_sql_rel *bind_rows(nk_binder *b, const PgQuery__SelectStmt *select, nk
             b->fields.items[items.items[i]->columns.items[c]].nullable = true;
     }
     bind_outputs(b, select, block);
+    if (!block->outputs.count)
+        nk_sql_fail(b, NK_INVALID, "SELECT needs something to select");
     nk_expr *predicate =
         select->where_clause ? nk_sql_bind_condition(b, select->where_clause, "WHERE") : NULL;
     if (predicate)

@@ -13,6 +13,7 @@
 enum {
     TOKEN_PADDING = 8,
     POSTGRES_UTF8 = 6,
+    LONGEST_QUOTED = 40,
 };
 
 /* The library's own set-up takes a new pthread key for each thread and never returns it, which would use up
@@ -102,6 +103,24 @@ static void read_tokens(nk_binder *b)
         source->tokens[source->token_count + i] = (nk_token){0, length, length, INT32_MAX};
 }
 
+/* The grammar takes some words of other systems for aliases, and stumbles only a little later. */
+__attribute__((noreturn)) static void fail_syntax(nk_binder *b, const char *message)
+{
+    static const char *const FOREIGN[] = {"PIVOT", "UNPIVOT", "MATCH_RECOGNIZE", "DESCRIBE", "SUMMARIZE"};
+    const nk_token *token = nk_sql_token_at(b->source, b->place);
+    for (const nk_token *word = token - 3; word <= token; word++) {
+        for (int i = 0; i < NK_COUNT(FOREIGN); i++) {
+            if (nk_sql_token_spells(b->source, word, FOREIGN[i]) &&
+                (word == token || word[1].kind == '(' || !word[-1].kind))
+                nk_sql_fail_at(b, word->start, NK_UNSUPPORTED, "%s is not supported", FOREIGN[i]);
+        }
+    }
+    if (strcmp(message, "syntax error") != 0 || token->end - token->start > LONGEST_QUOTED)
+        nk_sql_fail(b, NK_INVALID, "%s", message);
+    nk_sql_fail(b, NK_INVALID, "syntax error at %.*s", token->end - token->start,
+                b->source->text + token->start);
+}
+
 void nk_sql_parse(nk_binder *b)
 {
     nk_sql_source *source = b->source;
@@ -127,7 +146,7 @@ void nk_sql_parse(nk_binder *b)
         nk_sql_fail_at(b, source->tokens[source->token_count - 1].end, NK_INVALID, "%s", said.message);
     b->place = said.offset;
     if (said.failed)
-        nk_sql_fail(b, NK_INVALID, "%s", said.message);
+        fail_syntax(b, said.message);
     nk_sql_check(b, source->tree ? NK_OK : NK_NO_MEMORY);
 }
 

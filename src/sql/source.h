@@ -30,6 +30,8 @@ typedef enum {
     NK_ROLE_QUALIFY,
     NK_ROLE_ALL,
     NK_ROLE_TRY_CAST,
+    NK_ROLE_EXCLUDE,
+    NK_ROLE_IGNORES_NULLS, /* not disguised: the bracket that opens a call's arguments */
 } nk_token_role;
 
 typedef struct {

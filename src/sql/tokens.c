@@ -9,6 +9,8 @@
  *     QUALIFY c                WINDOW name AS (PARTITION BY c)
  *     GROUP BY ALL             GROUP BY name
  *     TRY_CAST(x AS t)         name(CAST(x AS t))
+ *     * EXCLUDE (x, y)         *, name(x, y)
+ *     f(x) IGNORE NULLS        f(x), and a role for its bracket
  *     INTERVAL 3 WEEKS         INTERVAL '3 WEEKS'
  *     ?, $x, :x                $1
  *     a // b                   a / b, which has the right precedence */
@@ -20,7 +22,7 @@ enum {
 
 /* The state within one pair of brackets. */
 typedef struct {
-    const nk_token *opening;
+    nk_token *opening;
     bool is_table; /* it stands where a table does */
     bool is_query;
     bool in_from;
@@ -34,7 +36,8 @@ typedef struct {
     const nk_sql_source *source;
     group *outermost;
     group *in;
-    bool at_table; /* the token stands where a table starts */
+    nk_token *last_closed; /* the opening bracket of the latest pair */
+    bool at_table;         /* the token stands where a table starts */
     int question_marks;
 } rewriter;
 
@@ -120,6 +123,7 @@ static void close_group(rewriter *r, nk_token *token)
 {
     const group closed = *r->in--;
     const nk_token *next = token + 1;
+    r->last_closed = closed.opening;
     PUT(r, closed.is_try_cast ? ")) " : ") ");
     if (!closed.is_table || !closed.is_query)
         return;
@@ -162,12 +166,27 @@ static int put_interval(rewriter *r, const nk_token *token)
     return sign + 2 + 3 * has_precision;
 }
 
+/* IGNORE NULLS and RESPECT NULLS stand last in a call's brackets, or between those and OVER. */
+static bool take_null_treatment(const rewriter *r, const nk_token *token)
+{
+    nk_token *opening = token[2].kind == ')'              ? r->in->opening
+                        : token[2].kind == NK_TOKEN(OVER) ? r->last_closed
+                                                          : NULL;
+    if (token[1].kind != NK_TOKEN(NULLS_P) || !opening ||
+        !(spells(r, token, "ignore") || spells(r, token, "respect")))
+        return false;
+    opening->role = spells(r, token, "ignore") ? NK_ROLE_IGNORES_NULLS : opening->role;
+    return true;
+}
+
 /* Writes the token, and perhaps some after it. Returns how many. */
 static int put_token(rewriter *r, nk_token *token)
 {
     const int taken = put_interval(r, token);
     if (taken)
         return taken;
+    if (take_null_treatment(r, token))
+        return 2;
     if (r->in->in_from && token->kind == NK_TOKEN(LEFT) && starts_semi_join(r, token + 1))
         return 1;
     if (r->in->in_from && starts_semi_join(r, token)) {
@@ -192,6 +211,9 @@ static int put_token(rewriter *r, nk_token *token)
     } else if (token->kind == NK_TOKEN(ALL) && token[-1].kind == NK_TOKEN(BY) &&
                nk_sql_ends_clause(r->source, token + 1)) {
         disguise(r, token, NK_ROLE_ALL);
+    } else if (token->kind == NK_TOKEN(EXCLUDE) && token[-1].kind == '*' && token[1].kind == '(') {
+        PUT(r, ",");
+        disguise(r, token, NK_ROLE_EXCLUDE);
     } else if (token[1].kind == '(' && spells(r, token, "try_cast")) {
         disguise(r, token, NK_ROLE_TRY_CAST);
         PUT(r, "(CAST");
@@ -213,7 +235,7 @@ static void refuse_other_joins(const rewriter *r, const nk_token *token)
         nk_sql_fail_at(r->b, token->start, NK_UNSUPPORTED, "ASOF and POSITIONAL joins are not supported");
 }
 
-static void follow_clauses(rewriter *r, const nk_token *token)
+static void follow_clauses(rewriter *r, nk_token *token)
 {
     group *in = r->in;
     const bool was_at_table = r->at_table;

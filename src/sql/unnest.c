@@ -5,7 +5,7 @@
  * cannot pass, or an outer column is needed as a value, the relation is *grounded*: joined with the distinct
  * outer values. It then has its own copy of them, and equalities to those are all that remains to lift. */
 #include "expr/accumulator.h"
-#include "sql/relation.h"
+#include "sql/guards.h"
 
 typedef struct {
     nk_binder *b;
@@ -119,9 +119,20 @@ static nk_sql_exprs lift_conjuncts(const unnesting *u, lifted *into, nk_sql_expr
     return staying;
 }
 
+/* Lifted conditions no longer keep rows from expressions that would fail on them, unless it is grounded. */
+static lifted lift_input(unnesting *u, const nk_sql_rel *rel)
+{
+    const lifted input = lift(u, rel->inputs.items[0]);
+    for (int i = 0; i < rel->exprs.count; i++) {
+        if (nk_sql_is_hazardous(rel->exprs.items[i]))
+            return ground(u, input);
+    }
+    return input;
+}
+
 static lifted lift_filter(unnesting *u, const nk_sql_rel *filter)
 {
-    lifted out = lift(u, filter->inputs.items[0]);
+    lifted out = lift_input(u, filter);
     const nk_sql_exprs staying = lift_conjuncts(u, &out, filter->exprs);
     out.rel = nk_sql_filter(u->b, out.rel, staying);
     return out;
@@ -131,7 +142,7 @@ static lifted lift_filter(unnesting *u, const nk_sql_rel *filter)
 static lifted lift_project(unnesting *u, const nk_sql_rel *project)
 {
     nk_binder *b = u->b;
-    lifted out = lift(u, project->inputs.items[0]);
+    lifted out = lift_input(u, project);
     if (reads_outer(u, project->exprs))
         out = ground(u, out);
     nk_sql_ids needed = out.copies;

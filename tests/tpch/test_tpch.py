@@ -12,7 +12,7 @@ from bench.tpch.engines import ENGINES, Job, force
 from bench.tpch.spellings import SPELLINGS, load_query
 from bench.tpch.tables import BACKENDS, QUERIES, Tables
 from bench.worker import PEERS
-from differential.modes import in_every_mode, on_engine
+from differential.modes import in_every_mode, on_engine, settings
 from differential.reference import reference_pandas
 
 # Small, yet every query has rows to show.
@@ -63,6 +63,14 @@ def test_spellings_ask_the_same_question(folder, number):
     for spelling in SPELLINGS:
         for backend in BACKENDS:
             assert_same_values(pandas_answer(folder, number, spelling, backend), naive)
+
+
+@each_query
+def test_standard_sql_gives_duckdbs_answer(folder, number):
+    job = Job(Tables(folder, NOMINAL_SCALE), SPELLINGS["naive"], number)
+    with settings():
+        (ours,), (theirs,) = ENGINES["nock-sql"](job, 2), ENGINES["duckdb"](job, 2)
+        assert_same_values(ours(), theirs())
 
 
 @each_query

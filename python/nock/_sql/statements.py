@@ -13,6 +13,7 @@ import pyarrow as pa
 from nock import _deferred, _errors, _hazards, _native, _run
 from nock._compute.tables import as_stored
 from nock._decline import Decline
+from nock._functions.registered import BY_NAME
 from nock._model import Column, Frame, Labels, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._native import EngineError, Expr, Plan, literal
@@ -37,7 +38,12 @@ def run(query: str, tables: Mapping[str, Any], params: Parameters, dialect: str 
     _errors.current.cannot_wait = False
     try:
         kind, plan, names, analyze, path, settings = _native.prepare_sql(
-            text, tuple(tables), lambda name: table_of(tables[name], text), from_files, _parameters(params)
+            text,
+            tuple(tables),
+            lambda name: table_of(tables[name], text),
+            from_files,
+            dict(BY_NAME),
+            _parameters(params),
         )
     except Decline as decline:
         raise SQLError(f"a table cannot be read, because {decline.reason}") from None

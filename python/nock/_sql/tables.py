@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from nock import _deferred, _errors
+from nock import _deferred, _errors, _native
 from nock._compute import categories, exprs, tables
 from nock._convert import inward
 from nock._datasets.dataset import Dataset
 from nock._decline import Decline
-from nock._model import Column, Frame, Rows, dtypes
+from nock._model import Column, Frame, dtypes
 from nock._native import Array, Expr, Plan, Type, call, literal
 from nock._open.choices import Choices
 
@@ -77,7 +77,12 @@ def _from_dataset(dataset: Dataset) -> Table:
 
 def _from_arrow(table: pa.Table) -> Table:
     arrays = [Array.from_arrow(column, None) for column in table.columns]
-    plan = Rows.in_memory([array for array in arrays if array is not None], len(table)).plan
+    held = [
+        (array, name) for array, name in zip(arrays, table.column_names, strict=True) if array is not None
+    ]
+    plan = _native.Dataset.from_arrays(
+        [array for array, _ in held], len(table), tuple(name for _, name in held)
+    ).scan()
     lent = iter(plan.columns)
     columns = [
         _unreadable(field.name, field.type) if array is None else next(lent)

@@ -1,4 +1,4 @@
-/* Taking, finding and replacing parts of strings, where each row may have its own place or part. */
+/* Taking and replacing parts of strings, where each row may have its own place or part. */
 #include "expr/functions/text.h"
 #include "kernel/code_points.h"
 
@@ -7,24 +7,14 @@ enum {
 };
 
 /* A function's code has a bit for each operand that is an int64. The others are strings. */
-static nk_status bind_as(nk_ctx *ctx, nk_expr *call, nk_type_id result)
+static nk_status bind_text(nk_ctx *ctx, nk_expr *call, const nk_type *type)
 {
-    call->type = nk_type_of(result);
+    call->type = nk_type_of(NK_STRING);
     for (int i = 0; i < call->function->operands; i++) {
         if (nk_operand_type(call, i).id != (call->function->code >> i & 1 ? NK_INT64 : NK_STRING))
             return nk_bind_refuse(ctx, call);
     }
     return NK_OK;
-}
-
-static nk_status bind_text(nk_ctx *ctx, nk_expr *call, const nk_type *type)
-{
-    return bind_as(ctx, call, NK_STRING);
-}
-
-static nk_status bind_position(nk_ctx *ctx, nk_expr *call, const nk_type *type)
-{
-    return bind_as(ctx, call, NK_INT64);
 }
 
 static nk_walk walk_of(const nk_call *call, int operand, int64_t row)
@@ -58,16 +48,6 @@ static nk_status run_substring(nk_ctx *ctx, nk_call *call)
 static const char *next_part(const nk_walk *text, const char *at, const nk_walk *part)
 {
     return part->length ? nk_find_part(at, text->bytes + text->length, part->bytes, part->length) : NULL;
-}
-
-static nk_status run_position(nk_ctx *ctx, nk_call *call)
-{
-    for (int64_t i = 0; i < call->rows; i++) {
-        const nk_walk text = walk_of(call, 0, i), part = walk_of(call, 1, i);
-        const char *at = part.length ? next_part(&text, text.bytes, &part) : text.bytes;
-        ((int64_t *)call->values)[i] = at ? nk_count_code_points(text.bytes, at - text.bytes) + 1 : 0;
-    }
-    return NK_OK;
 }
 
 static nk_status run_replace(nk_ctx *ctx, nk_call *call)
@@ -114,7 +94,6 @@ static nk_status run_piece(nk_ctx *ctx, nk_call *call)
 
 const nk_function nk_text_part_functions[] = {
     {"substring", 3, bind_text, run_substring, 6, .extra_cost = 15},
-    {"position_of", 2, bind_position, run_position, .extra_cost = 20},
     {"replace_parts", 3, bind_text, run_replace, .extra_cost = 40},
     {"split_part", 3, bind_text, run_piece, 4, .extra_cost = 30},
     {0},

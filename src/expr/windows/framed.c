@@ -227,21 +227,53 @@ static nk_status bind_pick(nk_ctx *ctx, nk_expr *call, const nk_type *type)
     return nk_takes_frame(call) ? NK_OK : nk_bind_refuse(ctx, call);
 }
 
+/* The rows of a partition that count for a pick, where not all do. */
+typedef struct {
+    uint32_t *before; /* how many of them lie before each row, and before the end */
+    uint32_t *rows;
+} counted_rows;
+
+static nk_status count_values(nk_ctx *ctx, const nk_window_span *span, counted_rows *out)
+{
+    NK_SCRATCH_ZEROED(ctx, out->before, span->end - span->begin + 1);
+    NK_SCRATCH(ctx, out->rows, span->end - span->begin);
+    for (int64_t i = 0; i < span->end - span->begin; i++) {
+        out->rows[out->before[i]] = (uint32_t)(span->begin + i);
+        out->before[i + 1] = out->before[i] + span->operands[0].valid[span->begin + i];
+    }
+    return NK_OK;
+}
+
+/* -1 if the frame has no such row. */
+static int64_t row_at(const nk_window_span *span, const nk_framed_rows *frame, const counted_rows *counted,
+                      int64_t place)
+{
+    int64_t left = place < 0 ? -place : place;
+    for (int i = 0; left > 0 && i < frame->count; i++) {
+        const int run = place < 0 ? frame->count - 1 - i : i;
+        const int64_t begin =
+            counted->rows ? counted->before[frame->runs[run].begin - span->begin] : frame->runs[run].begin;
+        const int64_t end =
+            counted->rows ? counted->before[frame->runs[run].end - span->begin] : frame->runs[run].end;
+        const int64_t found = place < 0 ? end - left : begin + left - 1;
+        if (left <= end - begin)
+            return counted->rows ? counted->rows[found] : found;
+        left -= end - begin;
+    }
+    return -1;
+}
+
 static nk_status run_pick(nk_ctx *ctx, const nk_window_span *span)
 {
     nk_framer framer;
+    counted_rows counted = {0};
     NK_TRY(nk_framer_start(ctx, span, &framer));
-    const int64_t place = framer.options[NK_FRAMED_PLACE];
+    if (framer.options[NK_FRAMED_SKIPS_NULLS] && span->operands[0].valid)
+        NK_TRY(count_values(ctx, span, &counted));
     for (int64_t row = span->begin; row < span->end; row++) {
         nk_framed_rows frame;
         nk_framer_next(&framer, row, &frame);
-        int64_t source = place < 0 && frame.count ? frame.runs[frame.count - 1].end - 1 : -1;
-        for (int64_t i = 0, left = place; i < frame.count && left > 0; i++) {
-            if (left <= frame.runs[i].end - frame.runs[i].begin)
-                source = frame.runs[i].begin + left - 1;
-            left -= frame.runs[i].end - frame.runs[i].begin;
-        }
-        copy_value(span, row, source);
+        copy_value(span, row, row_at(span, &frame, &counted, framer.options[NK_FRAMED_PLACE]));
     }
     return NK_OK;
 }

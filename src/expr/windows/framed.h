@@ -9,7 +9,8 @@ enum {
     NK_FRAMED_END,
     NK_FRAMED_END_OFFSET,
     NK_FRAMED_EXCLUSION,
-    NK_FRAMED_PLACE, /* for frame_pick: from 1, or -1 for the last */
+    NK_FRAMED_PLACE,       /* for frame_pick: from 1, or from -1 for the last */
+    NK_FRAMED_SKIPS_NULLS, /* for frame_pick: whether only rows with a value count */
     NK_FRAMED_OPTIONS,
 };
 

@@ -23,7 +23,7 @@ static nk_expr *over_frame(nk_binder *b, const nk_sql_site *site, const nk_aggre
         value = !value                                              ? nk_sql_bool(b, true)
                 : FRAMED[i][1][0] == 'c' || result.id == NK_DECIMAL ? value
                                                                     : nk_sql_cast(b, value, result);
-        return nk_sql_over_frame(b, site->window, FRAMED[i][1], value, 0);
+        return nk_sql_over_frame(b, site->window, FRAMED[i][1], value);
     }
     nk_sql_refuse(b, nk_sql_print(b, "%s%s over a frame that is not the whole partition", site->name,
                                   site->is_distinct ? " with DISTINCT" : ""));
@@ -212,8 +212,9 @@ static nk_expr *pick(nk_binder *b, const nk_sql_site *site)
 {
     if (!site->order.exprs.count)
         return plain(b, site);
-    return first_in(b, site, site->name[0] == 'a' ? nk_sql_not_null(b, site->arguments[0]) : NULL,
-                    site->order, site->detail[0] == 'l');
+    return first_in(
+        b, site, site->name[0] == 'a' || site->ignores_nulls ? nk_sql_not_null(b, site->arguments[0]) : NULL,
+        site->order, site->detail[0] == 'l');
 }
 
 static nk_expr *at_extreme(nk_binder *b, const nk_sql_site *site)

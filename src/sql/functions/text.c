@@ -94,13 +94,18 @@ static nk_expr *pad(nk_binder *b, const nk_sql_site *site)
     return site->detail[0] == 'l' ? CALL(b, "concat", filler, text) : CALL(b, "concat", text, filler);
 }
 
+static nk_expr *position(nk_binder *b, const nk_sql_site *site)
+{
+    return CALL(b, "add", CALL(b, "find_text", site->arguments[0], site->arguments[1]), nk_sql_int(b, 1));
+}
+
 static nk_expr *has_part(nk_binder *b, const nk_sql_site *site)
 {
     nk_expr *text = site->arguments[0], *part = site->arguments[1];
     if (nk_sql_is_constant(part))
         return CALL(b, site->detail, text, part);
     if (site->detail[0] == 'c')
-        return CALL(b, "greater", CALL(b, "position_of", text, part), nk_sql_int(b, 0));
+        return CALL(b, "greater_equal", CALL(b, "find_text", text, part), nk_sql_int(b, 0));
     nk_expr *length = CALL(b, "length", part);
     return CALL(b, "equal",
                 site->detail[0] == 's' ? part_of(b, text, nk_sql_int(b, 1), length)
@@ -216,7 +221,7 @@ const nk_sql_function_entry nk_sql_text_functions[] = {
     {"repeat", "si", NULL, "repeat"},
     {"replace", "sss", NULL, "replace_parts"},
     {"translate", "sSS", translate},
-    {"position strpos instr", "ss", NULL, "position_of"},
+    {"position strpos instr", "ss", position},
     {"split_part", "ssi", NULL, "split_part"},
     {"starts_with", "ss", has_part, "starts_with"},
     {"ends_with", "ss", has_part, "ends_with"},

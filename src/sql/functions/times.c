@@ -186,6 +186,18 @@ static nk_expr *difference(nk_binder *b, const nk_sql_site *site)
     return unit->microseconds > NK_SQL_DAY ? with(b, "quotient", count, 7) : count;
 }
 
+/* How many whole units fit between the two. */
+static nk_expr *whole_units(nk_binder *b, const nk_sql_site *site)
+{
+    const nk_sql_unit *unit = unit_named(b, nk_sql_text_of(b, site->arguments[0]));
+    if (unit->months)
+        nk_sql_refuse(b, "date_sub by months or years");
+    nk_expr *between = nk_sql_arithmetic(b, '-', site->arguments[2], site->arguments[1]);
+    between = between->type.id == NK_DURATION ? stored(b, nk_sql_cast(b, between, NK_SQL_INTERVAL))
+                                              : with(b, "multiply_checked", between, NK_SQL_DAY);
+    return with(b, "quotient", between, unit->microseconds);
+}
+
 static nk_expr *moved(nk_binder *b, const nk_sql_site *site)
 {
     return nk_sql_arithmetic(b, '+', site->arguments[0], site->arguments[1]);
@@ -279,6 +291,7 @@ const nk_sql_function_entry nk_sql_time_functions[] = {
     {"weekofyear", "a", part, "week"},
     {"date_trunc datetrunc", "St", truncated},
     {"date_diff datediff", "Stt", difference},
+    {"date_sub", "Stt", whole_units},
     {"date_add", "tv", moved},
     {"last_day", "t", last_day},
     {"date", "a", date_of},

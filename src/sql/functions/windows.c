@@ -46,12 +46,31 @@ static nk_expr *tile(nk_binder *b, const nk_sql_site *site)
     return plus(b, CALL(b, "maximum", if_large, if_small), 1);
 }
 
+static nk_expr *picked(nk_binder *b, const nk_sql_site *site, nk_sql_window window, nk_expr *value,
+                       int64_t place)
+{
+    window.frame[NK_FRAMED_PLACE] = place;
+    window.frame[NK_FRAMED_SKIPS_NULLS] = site->ignores_nulls;
+    return nk_sql_over_frame(b, &window, "pick", value);
+}
+
+/* The nth value among all the rows before, or after. */
+static nk_expr *neighbouring_value(nk_binder *b, const nk_sql_site *site, nk_expr *value, int64_t offset)
+{
+    nk_sql_window window = {site->window->keys, site->window->order};
+    window.frame[offset > 0 ? NK_FRAMED_END : NK_FRAMED_START] = NK_BOUND_ROWS;
+    window.frame[offset > 0 ? NK_FRAMED_END_OFFSET : NK_FRAMED_START_OFFSET] = offset > 0 ? -1 : 1;
+    return picked(b, site, window, value, -offset);
+}
+
 static nk_expr *neighbour(nk_binder *b, const nk_sql_site *site)
 {
     const int64_t given = site->count > 1 ? NK_MAX(site->arguments[1]->literal.value.int64, -INT64_MAX) : 1;
     const int64_t offset = site->detail ? -given : given;
     nk_expr *both[] = {site->arguments[0], site->count > 2 ? site->arguments[2] : b->null};
     nk_sql_unify(b, (nk_sql_exprs){both, 2}, site->name);
+    if (site->ignores_nulls && offset)
+        return CALL(b, "coalesce", neighbouring_value(b, site, both[0], offset), both[1]);
     const bool is_constant = both[1]->kind == NK_EXPR_LITERAL;
     nk_expr *value = nk_sql_over(
         b, site->window, "shift",
@@ -68,7 +87,7 @@ static nk_expr *value_in_frame(nk_binder *b, const nk_sql_site *site)
     const int64_t place = site->count > 1 ? site->arguments[1]->literal.value.int64 : 1;
     if (place < 1)
         nk_sql_fail(b, NK_VALUE, "nth_value counts from 1");
-    return nk_sql_over_frame(b, site->window, "pick", site->arguments[0], site->detail ? -1 : place);
+    return picked(b, site, *site->window, site->arguments[0], site->detail ? -1 : place);
 }
 
 const nk_sql_function_entry nk_sql_window_functions[] = {
