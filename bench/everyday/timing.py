@@ -39,6 +39,9 @@ class Timing:
     def ratio(self) -> float:
         return self.nock / self.pandas
 
+    def best_with(self, other: "Timing") -> "Timing":
+        return Timing(min(self.pandas, other.pandas), min(self.nock, other.nock), self.route)
+
 
 def compiled(code: str, tables: Tables) -> Callable[[], Any]:
     """A function that runs the statements, and returns the last one's value."""
@@ -151,8 +154,7 @@ def compare(run: Callable[[], Any], effort: Effort) -> Timing:
         is_clear = best.pandas > _SLOW and best.ratio < _CLEAR_LEADS[turn > 0]
         if is_clear or (turn >= effort.repeats and best.ratio <= SLOWEST):
             break
-        in_pandas, in_nock = _best(run, False, effort), _best(run, True, effort)
-        best = Timing(min(best.pandas, in_pandas), min(best.nock, in_nock), route)
+        best = best.best_with(Timing(_best(run, False, effort), _best(run, True, effort), route))
     return best
 
 

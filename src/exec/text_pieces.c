@@ -7,6 +7,7 @@
 enum {
     MOVE = 16,
     AHEAD = 16,
+    ROWS_PER_RUN = 64,
     LONGEST_BY_MOVES = 5 * MOVE,
     MOST_STAGED = 1 << 20, /* bytes that are put together in scratch, and then streamed to their place */
 };
@@ -29,15 +30,22 @@ NK_INLINE void copy_string(const nk_string *string, int64_t length, uint8_t *out
     }
 }
 
-/* Whether they are all long, and lie end to end. */
-static bool are_adjacent(const nk_string *strings, int64_t count)
+/* Copies strings that mostly lie end to end, a run at a time. False, and soon, if the runs are short. */
+static bool copy_runs(const nk_string *strings, int64_t count, uint8_t *out)
 {
-    for (int64_t i = 0; i < count; i++) {
-        if (strings[i].length <= NK_STRING_INLINE ||
-            (i > 0 && strings[i].pointer != strings[i - 1].pointer + strings[i - 1].length))
+    for (int64_t first = 0, end = 0, runs = 0; first < count; first = end, runs++) {
+        if (runs > 2 + first / ROWS_PER_RUN)
             return false;
+        const char *start = nk_string_data(&strings[first]);
+        int64_t size = 0;
+        do
+            size += strings[end++].length;
+        while (end < count && strings[first].length > NK_STRING_INLINE &&
+               strings[end].length > NK_STRING_INLINE && strings[end].pointer == start + size);
+        nk_stream_bytes(start, size, out);
+        out += size;
     }
-    return count > 0;
+    return true;
 }
 
 /* A null is empty. */
@@ -55,10 +63,8 @@ static nk_status keep_strings(nk_ctx *ctx, nk_arena *arena, const nk_vector *fla
         size += lengths[i] = !valid || valid[i] ? strings[i].length : 0;
     NK_ARENA_NEW(ctx, arena, bytes, size + MOVE);
     *out = (nk_text_piece){.rows = count, .size = size, .bytes = bytes, .lengths = lengths};
-    if (!valid && are_adjacent(strings, count)) {
-        nk_stream_bytes(strings[0].pointer, size, bytes);
+    if (!valid && copy_runs(strings, count, bytes))
         return NK_OK;
-    }
     uint8_t *staged = bytes;
     if (size <= MOST_STAGED && count == ctx->settings.batch_rows)
         NK_SCRATCH(ctx, staged, size + MOVE);

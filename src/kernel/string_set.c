@@ -1,9 +1,15 @@
-/* Linear probing, in a table that is at most half full. */
+/* Linear probing, in a table that is at most half full, and emptier while it is small: a second probe is a
+ * mispredicted branch. */
 #include "kernel/string_set.h"
 
 #include "kernel/take.h"
 
-static uint32_t *slot_of(const nk_string_set *set, const nk_string *string)
+enum {
+    SMALL_SLOTS = 1 << 13,
+    SMALL_SLOTS_PER_STRING = 16,
+};
+
+NK_INLINE uint32_t *slot_of(const nk_string_set *set, const nk_string *string)
 {
     for (uint64_t place = nk_string_hash(string);; place++) {
         uint32_t *slot = &set->slots[place & (uint64_t)(set->slot_count - 1)];
@@ -31,7 +37,7 @@ static nk_status grow(nk_ctx *ctx, nk_string_set *set)
 nk_status nk_string_set_add(nk_ctx *ctx, nk_string_set *set, nk_string string, nk_arena *copies,
                             int64_t *number)
 {
-    if (2 * set->count == set->slot_count)
+    if ((set->slot_count < SMALL_SLOTS ? SMALL_SLOTS_PER_STRING : 2) * set->count >= set->slot_count)
         NK_TRY(grow(ctx, set));
     uint32_t *slot = slot_of(set, &string);
     if (*slot == 0) {

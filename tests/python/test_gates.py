@@ -234,5 +234,6 @@ def test_by_default_one_quick_pass_needs_more_rows_than_other_calls():
     assert is_deferred(short.astype(str)) and not is_deferred(short.astype(float))
     frame = pd.DataFrame({"a": long, "b": 1})
     assert not is_deferred(frame.set_index("a")) and is_deferred(frame.set_index(["a", "b"]))
+    assert not is_deferred(short[short < 24_999]) and is_deferred(short[short < 25_000])
     nock.options.min_rows = 99_999
     assert is_deferred(short + 1) and is_deferred(short.cummax())

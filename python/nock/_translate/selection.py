@@ -6,6 +6,7 @@ import operator
 import warnings
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nock import _errors
@@ -14,6 +15,7 @@ from nock._decline import Decline, Delegated, Skip
 from nock._deferred import frame_of, is_deferred, length_of, new_like, new_series, taken_from
 from nock._model import Frame, RowIndex
 from nock._native import Expr
+from nock._options import options
 from nock._registry import translates
 from nock._translate.arguments import applied, is_function
 from nock._translate.indexing import facts, loc
@@ -21,6 +23,7 @@ from nock._translate.indexing.keys import is_label, is_mask, masked_by_label, no
 from nock._translate.keys import has_frequency
 from nock._translate.slicing import sliced
 
+_SPARSE = 4
 _REINDEXED_WARNING = "Boolean Series key will be reindexed to match DataFrame index."
 
 
@@ -29,6 +32,7 @@ def get_item(obj: Any, key: Any) -> Any:
     if type(key) is not str and is_function(key):
         return Delegated(call_back(operator.getitem, obj, not_function(applied(key, obj))))
     if is_mask(key):
+        _leave_sparse_masks_to_pandas(obj, key)
         frame, condition, is_reindexed = masked_by_label(obj, key)
         if is_reindexed and obj.ndim == 2 and _have_other_labels(obj, key):
             warnings.warn(_REINDEXED_WARNING, UserWarning, stacklevel=_errors.user_stack_level())
@@ -45,6 +49,14 @@ def get_item(obj: Any, key: Any) -> Any:
         return loc.locate(obj, key)
     picked = pick_columns(frame_of(obj), key, lambda shell: shell[key])
     return Delegated(taken_from(obj, picked))  # no work on rows, so not counted
+
+
+def _leave_sparse_masks_to_pandas(obj: Any, mask: Any) -> None:
+    """pandas gathers a few rows of a computed object in less time than planning takes."""
+    if not options.min_rows or is_deferred(obj) or type(mask) is not pd.Series or is_deferred(mask):
+        return
+    if mask.dtype == np.bool_ and np.count_nonzero(mask.to_numpy()) * _SPARSE < options.min_rows:
+        raise Skip
 
 
 def series_masked(frame: Frame, condition: Expr) -> Frame:

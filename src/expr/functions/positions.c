@@ -75,14 +75,17 @@ static nk_status run_position(nk_ctx *ctx, nk_call *call)
     const nk_string *strings = call->operands[0].values;
     if (!nk_type_is_bytes(call->operands[0].type))
         NK_TRY(as_strings(ctx, &call->operands[0], call->rows, &strings));
-    const size_t width = (size_t)nk_type_width(call->expr->type);
+    int64_t *positions;
+    NK_SCRATCH(ctx, positions, call->rows);
     bool all_found = true;
     for (int64_t i = 0; i < call->rows; i++) {
         const int64_t position = nk_call_wants(call, i) ? nk_string_set_find(set, &strings[i]) : -1;
-        memcpy((char *)call->values + i * width, &position, width);
+        positions[i] = position;
         call->valid[i] = position >= 0;
         all_found &= position >= 0;
     }
+    NK_KERNELS(nk_convert_kernels)
+        ->convert[NK_INT64][nk_type_storage(call->expr->type)](positions, call->rows, call->values);
     call->result.valid = all_found ? NULL : call->valid;
     return NK_OK;
 }
