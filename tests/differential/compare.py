@@ -7,10 +7,11 @@ import pyarrow as pa
 TOLERANCE = {8: 1e-9, 4: 1e-5, 2: 1e-2}  # by the float's width
 
 
-def assert_agrees(actual, expected, magnitude=1e-3, zero_signs=True):
+def assert_agrees(actual, expected, magnitude=1e-3, zero_signs=True, float_width=8):
     """Same types, dtypes, labels, order and values. Only floats may differ: by TOLERANCE of their own
-    size, or of `magnitude`, the size of the inputs whose sum may have cancelled."""
-    _Comparison(magnitude, zero_signs).anything(actual, expected, "the result")
+    size, or of `magnitude`, the size of the inputs whose sum may have cancelled. `float_width` is
+    that of the narrowest inputs, where a result is wider than they were."""
+    _Comparison(magnitude, zero_signs, float_width).anything(actual, expected, "the result")
 
 
 def _require(same, where, actual, expected):
@@ -23,7 +24,8 @@ def _require_equal(where, actual, expected):
 
 
 class _Comparison:
-    def __init__(self, magnitude, zero_signs):
+    def __init__(self, magnitude, zero_signs, float_width):
+        self.float_width = float_width
         self.magnitude = magnitude
         self.zero_signs = zero_signs
 
@@ -112,7 +114,7 @@ class _Comparison:
     def close(self, actual, expected):
         if actual.tobytes() == expected.tobytes():
             return True
-        tolerance = TOLERANCE[expected.dtype.itemsize]
+        tolerance = TOLERANCE[min(expected.dtype.itemsize, self.float_width)]
         actual, expected = actual.astype(float), expected.astype(float)
         zeros = (actual == 0) & (expected == 0)
         if self.zero_signs and (np.signbit(actual[zeros]) != np.signbit(expected[zeros])).any():

@@ -44,6 +44,7 @@ class Case:
     native: bool = True  # False if the engine has nothing to do, as in `df.columns`
     magnitude: float = 1e-3  # see assert_agrees
     zero_signs: bool = True  # False where pandas picks between 0.0 and -0.0 as the CPU likes
+    float_width: int = 8  # see assert_agrees
     row_group_size: int = 5
     batch_rows: int = 3  # in the modes with small batches
 
@@ -162,7 +163,7 @@ def _run(one, function, inputs, expected, **mode):
         if not isinstance(actual, Raised) or actual.type is not expected.type:
             raise AssertionError(f"got {actual} where pandas gives {expected}")
         return
-    assert_agrees(actual, expected, one.magnitude, one.zero_signs)
+    assert_agrees(actual, expected, one.magnitude, one.zero_signs, one.float_width)
     if one.falls_back:
         assert nock.fallbacks(), "no fallback was counted"
     elif one.native and one.falls_back is False:

@@ -20,6 +20,8 @@ test_two_kinds_of_missing_object = cases(
     "df.groupby('k').date.shift(), df.date.shift(fill_value=datetime.date(2000, 1, 1))",
     "x = other.merge(df, on='k', how='left').dropna(subset='i64'); x.date.isin(df.date), x.date.shift()",
     "x = df.merge(df[['k']], how='left'); x.merge(df.head(5), on='date', how='outer').date",
+    "x = other.merge(df, on='k', how='left'); x.date.where(x.v > 40, datetime.date(2000, 1, 1))",
+    "x = other.merge(df, on='k', how='left'); x.date.mask(x.v == 40, x.date.fillna(datetime.date.min))",
     "x = df.ts.dt.date; x.to_numpy(); x.nunique()",
     falls_back("df.date.where(df.b).ffill()"),
 )
@@ -27,6 +29,8 @@ test_two_kinds_of_missing_object = cases(
 test_concatenations = cases(
     "pd.concat([empty, other]), pd.concat([other, empty], ignore_index=True)",
     "pd.concat([df[['k', 'date']].head(0).copy(), other])",
+    "x = small.rename_axis('a'); pd.concat([x, indexed]), pd.concat([x, small])",
+    "x = small.rename_axis('a'); pd.concat([x[x.k > 1], indexed]), pd.concat([x, small[small.k > 1]])",
     "pd.concat([df.f64, odd.v]), pd.concat([df.i32, df.f64, df.k])",
     backends=BACKENDS,
 )
@@ -102,6 +106,7 @@ test_objects_and_categories_as_keys = cases(
     "df.dropna(subset=['date']).set_index('date').groupby('k').i64.idxmax()",
     each("odd.set_index({!r})[['k']].stack()", ("obj", "v", "cat")),
     "odd['obj'].str.get(50), odd['obj'].dropna().str.get(50), odd['obj'].str.split().str[20]",
+    each("odd.groupby({!r})['obj'].transform('last')", ("k", "v")),
     "odd.melt('obj', ['k']), odd.melt('k', ['obj']), df.assign(z=df.tz).melt('k', ['tz', 'z'])",
     "odd[['cat', 'k']].dropna().value_counts(), odd.groupby('cat', sort=False).ngroup()",
     "odd.assign(n=3 - odd.k).groupby('k').n.value_counts(), df.assign(n=df.k).groupby('k').n.value_counts()",

@@ -17,6 +17,8 @@ def _numbers(builder, f, most):
         if ((values != 0) & (np.abs(values) < 1e-9)).any():
             raise NoCandidate
         builder.note_inexact(float(np.abs(values).max(initial=1)))
+        if series.dtype.kind == "f" and series.dtype.itemsize == 4:
+            builder.leeway["float_width"] = 4  # pandas computes in it, and may then widen the result
     return labels
 
 

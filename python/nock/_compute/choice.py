@@ -149,19 +149,22 @@ def _into_objects(rows: Rows, column: Column, replaced: Expr, value: Any) -> Col
         raise Decline("an object column would hold decimals of two scales")
     if kind == "d":
         expr = exprs.cast(expr, max(expr.type, decimal_type(value), key=lambda engine: engine.precision))
-    written = _if_else(replaced, constant(value, expr.type), expr)
-    return Column(written, column.dtype, missing=column.missing, witness=column.witness)
+    if column.witness is None:
+        written = _if_else(replaced, constant(value, expr.type), expr)
+        return Column(written, column.dtype, missing=column.missing)
+    own = Column(expr, column.dtype, missing=column.missing, witness=column.witness)
+    return missing_objects.either(rows, replaced, Column(constant(value, expr.type), column.dtype), own)
 
 
 def _from_column(rows: Rows, column: Column, replaced: Expr, other: Column, writer: Writer) -> Column:
     mine, theirs = column.expr, other.expr
     families = (family_of(column), family_of(other))
     if families == (Family.OBJECT, Family.OBJECT) and (common := _common_objects(mine.type, theirs.type)):
-        new, old = (
+        sides = (
             Column(exprs.cast(one.expr, common), one.dtype, missing=one.missing, witness=one.witness)
             for one in (other, column)
         )
-        return missing_objects.either(rows, replaced, new, old)
+        return missing_objects.either(rows, replaced, *sides)
     if column.dtype == other.dtype and mine.type == theirs.type:
         return Column(_if_else(replaced, theirs, mine), column.dtype)
     if {mine.type.kind, kind_of(other)} <= set("iuf"):

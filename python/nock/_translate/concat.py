@@ -192,6 +192,8 @@ def end_to_end(
         name if all(frame.index.names[number] == name for frame in frames) else None
         for number, name in enumerate(first.names)
     ]
+    if names != list(first.names) and _is_range(frames[0]) and not all(map(_is_range, frames[1:])):
+        names = list(first.names)  # a RangeIndex keeps its own, unless all the others are ranges too
     index = RowIndex(columns[len(labels) :], names)
     if len(names) > 1:
         index = listing.with_listing(index, rows, listing.united(frames))
@@ -199,6 +201,10 @@ def end_to_end(
         index.history = first.history or ()
         index.inferred = first.inferred
     return Frame(rows, columns[: len(labels)], labels, index)
+
+
+def _is_range(frame: Frame) -> bool:
+    return key_columns.may_be_range(facts.with_range_ruled_out(frame).index)
 
 
 def _has_coded_index(frame: Frame) -> bool:

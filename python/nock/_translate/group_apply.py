@@ -125,6 +125,8 @@ def transform(grouping: Grouping, /, func: Any, *args: Any, **kwargs: Any) -> An
             values.labels,
         )
     result = _for_each_row(grouping, bound, requests, labels)
+    if is_series and result.only.stored.type == dtypes.STRING:
+        result = result.with_columns([key_columns.as_inferred(result.rows, result.only)])
     return new_series(result) if is_series else new_frame(result)
 
 

@@ -160,7 +160,8 @@ _register_part("nanoseconds", 1, 10**3)
 
 @functools.cache
 def _arrow_refuses_long_durations() -> bool:
-    return trial(pd.Series([2**60], dtype="duration[ns][pyarrow]").dt.total_seconds) is REFUSED
+    spans = pd.Series([2**60], dtype="duration[ns][pyarrow]")
+    return trial(lambda: _read(spans, "total_seconds")) is REFUSED
 
 
 @translates("Series.dt.total_seconds")

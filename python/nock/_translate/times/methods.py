@@ -163,7 +163,7 @@ def isocalendar(series: pd.Series) -> pd.DataFrame:
 
 @functools.cache
 def _arrow_calendar_has_labels() -> bool:
-    return bool(pd.Series([0], [7], "timestamp[s][pyarrow]").dt.isocalendar().index[0] == 7)
+    return bool(_iso_part(pd.Series([0], [7], "timestamp[s][pyarrow]"), "week").index[0] == 7)
 
 
 def _index_set(frame: Frame) -> Frame:

@@ -88,12 +88,9 @@ def qcut(
     elif not pd.api.types.is_list_like(q):
         raise Decline(f"q is a {type(q).__name__}")
     series = new_series(frame)
-    edges = quantiles.of_series(
-        new_series(frame.filter(exprs.negated(exprs.is_missing_in(frame.only))))
-        if frame.only.dtype == np.float32
-        else series,
-        q,
-    )
+    is_narrow = frame.only.dtype == np.float32  # whose quantiles stay narrow only past missing values
+    present = frame.filter(exprs.negated(exprs.is_missing_in(frame.only))) if is_narrow else frame
+    edges = quantiles.of_series(new_series(present), q)
     return cut(series, pd.Index(edges), True, labels, retbins, precision, True, duplicates)
 
 
