@@ -122,7 +122,9 @@ NK_API NK_MUST_CHECK nk_code nk_session_new(nk_session *parent, nk_session **out
 NK_API void nk_session_free(nk_session *session); /* accepts NULL */
 
 /*     threads        1 to 256; at first, the cores that the process may use
- *     memory_limit   of the session's own pool: bytes, a size such as "512MB" or "2GiB", or "none"
+ *     memory_limit   of the session's own pool: bytes, a size such as "512MB" or "2GiB", or "none".
+ *                    Without a parent it starts at 80% of the machine's or the container's memory.
+ *     spill_dir      where queries that pass the limit put their rows; "" for $TMPDIR. All sessions share it.
  *     optimize       "true" or "false" */
 NK_API NK_MUST_CHECK nk_code nk_session_set(nk_session *session, const char *option, const char *value,
                                             nk_problem *problem);

@@ -3,12 +3,16 @@
 #include <strings.h>
 
 #include "api/api.h"
+#include "base/machine.h"
+#include "fs/temporary.h"
 
 static nk_status new_session(nk_api_call *call, nk_session **out)
 {
     nk_ctx *ctx = &call->ctx;
     NK_AUTO(nk_pool) *pool = NULL;
     NK_TRY(nk_pool_new(ctx, ctx->pool, "session", &pool));
+    if (!call->session)
+        nk_pool_set_limit(pool, nk_default_memory_limit());
     NK_NEW(ctx, *out, 1);
     **out = (nk_session){.references = 1,
                          .parent = nk_session_ref(call->session),
@@ -117,6 +121,8 @@ static const struct {
 
 static nk_status set_option(nk_api_call *call, const char *option, const char *value)
 {
+    if (strcmp(option, "spill_dir") == 0)
+        return nk_set_spill_folder(&call->ctx, *value ? value : NULL);
     for (int i = 0; i < NK_COUNT(OPTIONS); i++) {
         if (strcmp(option, OPTIONS[i].name) != 0)
             continue;

@@ -199,6 +199,35 @@ def test_an_aggregate_in_c_keeps_a_state_for_each_group(df):
     assert_series_equal(mean(df.x, df.w, by=[df.k, df.s]), in_pandas(by_hand))
 
 
+def test_aggregates_can_spill(df):
+    joined = nock.register_aggregate(lambda s: "".join(s.to_pylist()), arguments=[str], returns=str)
+    last = nock.register_aggregate(lambda k: k[-1], arguments=["int32"], returns=int)
+    small = df.k.astype("int32")
+    expected = in_pandas(lambda: (df.groupby("k").s.sum(), df.k.groupby(df.s).last()))
+    switches.spill_bytes = 300
+    before = nock.stats().bytes_spilled
+    assert_series_equal(joined(df.s, by=df.k), expected[0])
+    assert_series_equal(last(small, by=df.s), expected[1])
+    assert nock.stats().bytes_spilled > before
+
+
+def test_sql_calls_registered_functions_by_name(df):
+    @nock.register_function(arguments=[float], returns=float, name="Inverse")
+    def inverse(k):
+        if not k.all():
+            raise Refusal
+        return 1 / k
+
+    nock.register_aggregate(np.dot, arguments=[float, float], returns=float, name="inner_product")
+    result = nock.sql("select inner_product(inverse(k), w) as total from t where k > 0", t=df)
+    assert result["total"][0] == pytest.approx(in_pandas(lambda: (df.w / df.k)[df.k > 0].sum()))
+    with pytest.raises(Refusal):
+        nock.collect(nock.sql("select inverse(k) from t", t=df))
+    inverse.unregister()
+    with pytest.raises(Exception, match="no function"):
+        nock.sql("select inverse(k) from t", t=df)
+
+
 class Refusal(Exception):
     pass
 

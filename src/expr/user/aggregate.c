@@ -136,7 +136,7 @@ static nk_status finish_states(nk_ctx *ctx, const nk_finish *finish, void *out)
     return NK_OK;
 }
 
-/* A held row is its ordinal, and then its value in one word or two. */
+/* A held row is its value in one word or two, and then its ordinal. */
 static int words_per_row(nk_type type)
 {
     return nk_type_width(type) > 8 ? 3 : 2;
@@ -151,34 +151,33 @@ static nk_status hold_rows(nk_ctx *ctx, void *states, const nk_update *update)
         uint64_t *held = NULL;
         NK_TRY(nk_value_list_push(ctx, update->memory, words, (nk_value_block **)states + update->groups[row],
                                   &held));
-        held[0] = (uint64_t)update->ordinals[row];
-        held[1] = 0;
-        memcpy(held + 1, value_at(&update->values, row), width);
+        held[0] = 0;
+        held[words - 1] = (uint64_t)update->ordinals[row];
+        memcpy(held, value_at(&update->values, row), width);
         if (nk_type_is_bytes(type))
-            NK_TRY(nk_state_keep_string(ctx, update->memory, (nk_string *)(held + 1)));
+            NK_TRY(nk_state_keep_string(ctx, update->memory, (nk_string *)held));
     }
     return NK_OK;
 }
 
-static int compare_first_ordinals(const void *a, const void *b)
+static int compare_ordinals(const void *a, const void *b, void *words)
 {
-    const uint64_t x = (*(const nk_value_block *const *)a)->words[0];
-    const uint64_t y = (*(const nk_value_block *const *)b)->words[0];
+    const uint64_t x = ((const uint64_t *)a)[*(int *)words - 1];
+    const uint64_t y = ((const uint64_t *)b)[*(int *)words - 1];
     return (x > y) - (x < y);
 }
 
-static int compare_ordinals(const void *a, const void *b)
+static int compare_first_ordinals(const void *a, const void *b, void *words)
 {
-    const uint64_t x = *(const uint64_t *)a;
-    const uint64_t y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
+    return compare_ordinals((*(const nk_value_block *const *)a)->words,
+                            (*(const nk_value_block *const *)b)->words, words);
 }
 
 /* Threads take long runs of rows, so putting the blocks in order mostly puts the rows in order. */
 static nk_status copy_in_order(nk_ctx *ctx, const nk_value_block *list, int64_t rows, nk_type type, char *out)
 {
     NK_SCRATCH_SCOPE(ctx);
-    const int words = words_per_row(type);
+    int words = words_per_row(type);
     int64_t count = 0;
     for (const nk_value_block *block = list; block; block = block->next)
         count++;
@@ -188,18 +187,18 @@ static nk_status copy_in_order(nk_ctx *ctx, const nk_value_block *list, int64_t 
     NK_SCRATCH(ctx, held, rows * words);
     for (int64_t i = count - 1; list; list = list->next)
         blocks[i--] = list;
-    qsort(blocks, (size_t)count, sizeof(nk_value_block *), compare_first_ordinals);
+    qsort_r(blocks, (size_t)count, sizeof(nk_value_block *), compare_first_ordinals, &words);
     uint64_t *next = held;
     for (int64_t i = 0; i < count; i++)
         next = mempcpy(next, blocks[i]->words, (size_t)blocks[i]->used * words * sizeof *held);
     bool ascends = true;
     for (int64_t row = 1; row < rows; row++)
-        ascends &= held[(row - 1) * words] <= held[row * words];
+        ascends &= held[row * words - 1] <= held[(row + 1) * words - 1];
     if (!ascends)
-        qsort(held, (size_t)rows, words * sizeof *held, compare_ordinals);
+        qsort_r(held, (size_t)rows, words * sizeof *held, compare_ordinals, &words);
     const size_t width = (size_t)nk_type_width(type);
     for (int64_t row = 0; row < rows; row++)
-        memcpy(out + (size_t)row * width, held + row * words + 1, width);
+        memcpy(out + (size_t)row * width, held + row * words, width);
     return NK_OK;
 }
 
@@ -253,11 +252,13 @@ static nk_status finish_groups(nk_ctx *ctx, const nk_finish *finish, void *out)
 void nk_user_aggregate_init(nk_user *user)
 {
     nk_user_function *function = &user->given;
+    const nk_type column = function->argument_count == 1 ? function->arguments[0] : nk_type_of(NK_BINARY);
     const bool holds_rows = function->compute != NULL;
     const int size = (int)(function->state_size + STATE_ALIGNMENT - 1) / STATE_ALIGNMENT * STATE_ALIGNMENT;
-    user->accumulator =
-        holds_rows ? (nk_accumulator){sizeof(nk_value_block *), hold_rows, NULL, nk_value_lists_merge}
-                   : (nk_accumulator){size, update_states, NULL, merge_states, NK_STATE_WORDS};
+    user->accumulator = holds_rows
+                            ? (nk_accumulator){sizeof(nk_value_block *), hold_rows,     NULL,
+                                               nk_value_lists_merge,     NK_STATE_LIST, words_per_row(column)}
+                            : (nk_accumulator){size, update_states, NULL, merge_states, NK_STATE_WORDS};
     user->method = (nk_aggregate_method){function->result, &user->accumulator,
                                          holds_rows ? finish_groups : finish_states,
                                          .adds_nulls = !function->gives_no_null};
@@ -266,6 +267,6 @@ void nk_user_aggregate_init(nk_user *user)
         .needs_order = holds_rows,
         .owner = function,
         .own_method = &user->method,
-        .own_type = function->argument_count == 1 ? function->arguments[0] : nk_type_of(NK_BINARY),
+        .own_type = column,
     };
 }

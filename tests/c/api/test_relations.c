@@ -142,6 +142,15 @@ static void a_child_sees_its_parents_tables_and_counts_against_its_limit(void **
     assert_true(peak > 200000 * 8);
     assert_succeeds(nk_session_set(*state, "memory_limit", "0.1 MB", P));
     assert_fails(run_query(child, hungry, P), NK_ERROR_MEMORY, "limit");
+    assert_succeeds(nk_session_set(*state, "memory_limit", "4MiB", P));
+    assert_succeeds(nk_session_set(*state, "spill_dir", "/nowhere", P));
+    const char *large = "select n, k, n + 1, n + 2 from numbers order by k, n desc";
+    nk_problem spilling = {0};
+    NK_AUTO(nk_relation) *sorted = query(child, large);
+    const nk_code code = nk_relation_write(sorted, "/dev/null", LIST("format", "arrow"), NULL, &spilling);
+    assert_succeeds(nk_session_set(*state, "spill_dir", "", P));
+    assert_int_equal(code, NK_ERROR_IO);
+    assert_non_null(strstr(spilling.message, "/nowhere"));
     assert_succeeds(nk_session_set(*state, "memory_limit", "none", P));
 
     NK_AUTO(nk_relation) *own = query(child, "select 7 as n");
