@@ -34,7 +34,6 @@ static const nk_function *const FAMILIES[] = {
     nk_split_functions,
     nk_list_functions,
     nk_value_text_functions,
-    nk_text_place_functions,
     nk_decimal_digit_functions,
     nk_math_functions,
     nk_rounding_functions,

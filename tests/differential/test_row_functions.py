@@ -39,6 +39,7 @@ test_the_dtype_follows_the_values_that_occur = cases(
 test_errors_are_pythons = cases(
     raises("df.k.apply(lambda x: 1 / x)", "df.s.apply(lambda x: x[:1])", "df.f64.map(int)"),
     raises("df.ks.map(lambda x: {'a': 1}[x])", "small.apply(lambda r: r['nothing'], axis=1)"),
+    raises("df.k.map(lambda x: {(1, 2): 3}.get((x, [])))"),
     "df.k.apply(lambda x: 1 / x if x else x.nothing if x > 99 else 0.0)",
     "df[['big', 'k']].apply(lambda r: r.big * 3 + r.big // r.k, axis=1)",
     "df[['f64', 'k']].apply(lambda r: r.f64 / r.k, axis=1)",

@@ -154,6 +154,7 @@ FORMS = {
         "({str} + {str})", "{str}.upper()", "{str}.lower()", "{str}.title()", "{str}.strip()",
         "{str}.lstrip('a ')", "{str}.replace('a', 'bb')", "{str}[:2]", "{str}[1:-1]", "{str}[::-1]",
         "{str}[0]", "{str}[-1:]", "{str}[:len({str})]", "{str}.split(',')[0]", "{str}.split(',')[-1]",
+        "{str}.split(',')[1]", "{str}.split('p')[-3]", "{str}.replace('a', {str})", "{str}[{int}:{int}]",
         "{str}.split()[0]", "{str}.partition('@')[2]", "'-'.join({str}.split())", "{str}.zfill(4)",
         "{str}.center(7, '*')", "{str}.removeprefix('a')", "str({int})", "str(float({num}))", "str({bool})",
         "'{{}}: {{:.1f}}'.format({str}, {num})", "format({num}, ',.2f')", "format(float({num}), '+08.1%')",

@@ -159,6 +159,17 @@ def test_numpy_warns_of_overflow_and_of_zero_divisors():
         assert len(expected) == 2 and messages() == expected
 
 
+def test_a_warning_that_is_an_error_can_be_caught():
+    def function(row):
+        try:
+            return row.k / row.v
+        except RuntimeWarning:
+            return -1.0
+
+    with warnings.catch_warnings(action="error"), on_engine(on_fallback="allow"):
+        assert TABLE.apply(function, axis=1)[1] == -1.0
+
+
 def test_what_it_refers_to_is_read_when_it_is_passed():
     rates, settings = {3: 1.5}, types.SimpleNamespace(otherwise=1.0)
     with on_engine():

@@ -24,7 +24,7 @@ MOST_FALLBACKS = 0.1
 # What the values of some rows may leave to pandas. Any other reason means that a construct did not compile.
 EXCUSES = re.compile(
     "beyond 64 bits|beyond 2\\*\\*53|huge integer|huge number|no column like|a generator that meets"
-    "|goes by identity|the function meets|the text of a float32"
+    "|goes by identity|the function meets|the text of a float32|NaN beside NA|cannot represent this column"
 )
 
 

@@ -258,9 +258,9 @@ def _result(request: Request, rows: Rows, aggregates: Aggregates, sparse: bool) 
             None if test is None else substitute([test], columns)[0]
             for test in (formula.misfit, formula.is_typical)
         )
-        value = Column(substitute([formula.value], columns)[0], formula.dtype)
+        computed = Column(substitute([formula.value], columns)[0], formula.dtype)
         reasons = [(substitute([test], columns)[0], reason) for test, reason in formula.reasons]
-        return _Result(value, misfit, is_typical=is_typical, reasons=reasons)
+        return _Result(computed, misfit, is_typical=is_typical, reasons=reasons)
     if column is None:
         return _Result(Column(aggregates(ROW_COUNT), _INT64))
     if how.name in ("size", "count") and (column.gaps or column.source is not None) and not request.called:

@@ -9,9 +9,12 @@ Each module uses only those above it. `docs/udf.md` says what compiles.
 | `context`                             | one compilation: merging values, and noting what can fail   |
 | `constants`                           | which real objects may be computed with                     |
 | `numbers`, `times`, `formats`, `text` | Python's and NumPy's meaning of each kind of scalar         |
-| `operators`, `containers`, `regex`    | operators on any values; collections; `re`                  |
-| `prelude`, `library`, `attributes`    | built-in functions, in Python and as expressions; methods   |
-| `bytecode`, `machine`, `calls`        | one instruction set for all versions, and its interpreter   |
+| `prelude`                             | built-in functions that loop, in Python, to be inlined      |
+| `operators`, `containers`             | operators on any values; collections                        |
+| `mathematics`, `regex`, `library`     | the functions that the compiler knows                       |
+| `attributes`                          | attributes and methods                                      |
+| `bytecode`, `steps`, `machine`        | one instruction set for all versions, and its interpreter   |
+| `calls`                               | calls of anything, and the entry point `Compiler`           |
 
 Nothing here knows how pandas passes values or types results: `nock._translate.functions` does.
 """

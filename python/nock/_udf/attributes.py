@@ -13,7 +13,7 @@ from nock._compute.exprs import TRUE
 from nock._decline import Decline
 from nock._native import call
 from nock._udf import containers, formats, library, mathematics, numbers, prelude, regex, text, times
-from nock._udf.constants import COLLECTIONS, MAPPINGS, fold, is_plain
+from nock._udf.constants import COLLECTIONS, MAPPINGS, fold, is_plain, require_constants
 from nock._udf.context import Context, Raises
 from nock._udf.values import (
     TIMES,
@@ -33,7 +33,7 @@ from nock._udf.values import (
 )
 
 _READERS = frozenset({"get", "keys", "values", "items", "index", "count", "copy"})
-_CLOCKS = frozenset({"now", "utcnow", "today"})
+_IMPURE = frozenset({"now", "utcnow", "today", "dump", "tofile"})
 _FIELDS = (types.MemberDescriptorType, type(collections.namedtuple("Pair", "first").first))  # type: ignore[attr-defined]
 _ABSENT: Any = object()
 
@@ -51,7 +51,7 @@ def attribute(context: Context, value: Value, name: str) -> Value:
         return _of_object(context, value, name)
     if not hasattr(cls, name):
         raise Raises(AttributeError)
-    if name.startswith("_") or name in _CLOCKS:
+    if name.startswith("_") or name in _IMPURE:
         raise Decline(f"`.{name}` of {describe(value)}")
     if type(value) is Scalar and times.is_time(value):
         return times.attribute(context, value, name)
@@ -138,7 +138,7 @@ def _of_scalar(name: str, context: Context, owner: Value, /, *args: Value, **kwa
     owner, *views = map(context.view, (owner, *args))
     cls = class_of(owner)
     if not any(isinstance(value, Symbolic) for value in (owner, *views, *kwargs.values())):
-        fold(context, bool, [owner])
+        require_constants(context, owner)
         return fold(context, getattr(owner, name), *views, **kwargs)
     if cls is str and name in text.METHODS:
         return text.called(context, name, owner, *views, **kwargs)

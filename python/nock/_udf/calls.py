@@ -66,9 +66,9 @@ class Compiler(Context):
         except FAILURES as error:
             self.path = self.root
             self.note_failure(error)
-        unknown = [hazard for hazard in self.hazards if hazard.trouble is Trouble.UNKNOWN]
-        if result is NO_RESULT and unknown:
-            raise Decline(next((one for one in unknown if one.condition is TRUE), unknown[0]).reason)
+        for hazard in self.hazards if result is NO_RESULT else ():
+            if hazard.trouble is Trouble.UNKNOWN and hazard.condition is TRUE:
+                raise Decline(hazard.reason)
         self.require_some_row()
         return result
 
@@ -209,7 +209,7 @@ def _is_users(function: Any) -> bool:
 
 
 def _taken_apart(real: types.FunctionType) -> Function:
-    function = Function(real.__code__, (real.__globals__, real.__builtins__))  # type: ignore[attr-defined]
+    function = Function(real.__code__, (real.__globals__, real.__builtins__))
     function.defaults = real.__defaults__ or ()
     function.keyword_defaults = real.__kwdefaults__ or {}
     function.cells = real.__closure__ or ()

@@ -23,12 +23,12 @@ _ATOMS = frozenset(
     {
         *NUMBERS,
         *TIMES,
-        *(str, bytes, complex, range, type, type(None), type(pd.NA), type(pd.NaT), np.str_, decimal.Decimal),
+        *(str, bytes, complex, range, type(None), type(pd.NA), type(pd.NaT), np.str_, decimal.Decimal),
         *(re.Pattern, re.Match, re.RegexFlag, datetime.time, datetime.timezone, zoneinfo.ZoneInfo),
     }
 )
 MAPPINGS = (dict, collections.OrderedDict, types.MappingProxyType)
-SETS = (set, frozenset, type({}.keys()))
+SETS: tuple[type, ...] = (set, frozenset, type({}.keys()))
 COLLECTIONS = frozenset({tuple, list, *MAPPINGS, *SETS, type({}.values()), type({}.items())})
 _ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, re.error)
 _MAX_NESTING = 32
@@ -39,6 +39,8 @@ def is_plain(context: Context, value: Value, depth: int = 0) -> bool:
     cls = type(value)
     if cls in _ATOMS or id(value) in context.plain:
         return True
+    if cls is type:  # some functions call the class that they are given
+        return value.__module__.partition(".")[0] in ("builtins", "datetime", "numpy", "pandas")
     if cls is slice:
         return all(type(bound) in _ATOMS for bound in (value.start, value.stop, value.step))
     if cls not in COLLECTIONS or depth > _MAX_NESTING:

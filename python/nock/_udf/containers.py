@@ -186,7 +186,7 @@ def _is_inexact(key: Any) -> bool:
     return (not numbers.is_float(key) or math.isfinite(key)) and abs(int(key)) >= numbers.EXACT
 
 
-def _searched(value: Scalar) -> Expr:
+def _searched(value: Value) -> Expr:
     return cast(value.expr, INT64) if value.expr.type.kind == "b" else value.expr
 
 
@@ -195,6 +195,8 @@ def _require_hashable(context: Context, value: Value) -> None:
         raise Raises(TypeError)
     if type(value) is not Items:
         sample(context, hash, value)
+    for item in value.values if type(value) is Items else ():
+        context.each(_require_hashable, item)
 
 
 def contains(context: Context, container: Value, item: Value) -> Value:
@@ -332,11 +334,17 @@ def subscript(context: Context, container: Value, key: Value) -> Value:
 
 def _piece(context: Context, pieces: Scalar, place: Value) -> Value:
     item = call("list_item", pieces.expr, text.constant_count(place))
-    is_split_by_text = pieces.expr.function in ("split", "split_right") and pieces.expr.arguments[
-        1
-    ] != expr_of("")
-    context.raises_if(FALSE if is_split_by_text and place in (0, -1) else call("is_null", item), IndexError)
-    return Scalar(str, item)
+    whole, *options = pieces.expr.arguments or (pieces.expr,)
+    if pieces.expr.function != "split" or options[0] == expr_of("") or options[1] != expr_of(-1):
+        context.raises_if(call("is_null", item), IndexError)
+        return Scalar(str, item)
+    # No list is made.
+    separator, needed = options[0], int(place) if place >= 0 else -int(place) - 1
+    if needed == 1:
+        context.raises_if(opposite(call("contains", whole, separator)), IndexError)
+    elif needed:
+        context.raises_if(call("less", call("count_parts", whole, separator), expr_of(needed)), IndexError)
+    return Scalar(str, call("split_part", whole, separator, expr_of(int(place) + int(place >= 0))))
 
 
 def _sliced(context: Context, container: Value, *bounds: Value) -> Value:

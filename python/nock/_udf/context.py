@@ -258,7 +258,7 @@ class Context:
             return then
         merged = otherwise | then
         for reference, contents in then.items():
-            other = otherwise.get(reference, contents)
+            other: Value = otherwise.get(reference, contents)
             if other is contents:
                 continue
             if reference.cls is list:

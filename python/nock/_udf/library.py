@@ -100,6 +100,14 @@ def _is_instance(context: Context, value: Value, classes: Value, /) -> Value:
     return issubclass(_class(context, value), classes)
 
 
+def _to_bool(context: Context, value: Value = False, /) -> Value:
+    return flag(operators.truth(context, value))
+
+
+def _to_tuple(context: Context, items: Value = (), /) -> Value:
+    return tuple_of(containers.fixed(context, items))
+
+
 def _to_list(context: Context, items: Value = (), /) -> Value:
     return context.new(list, Items(list, containers.entries(context, items)))
 
@@ -183,10 +191,10 @@ _GENERAL: dict[Any, Callable[..., Value]] = {
     },
     min: _extreme(operator.lt, prelude.min_),
     max: _extreme(operator.gt, prelude.max_),
-    bool: lambda context, value=False, /: flag(operators.truth(context, value)),
+    bool: _to_bool,
     abs: lambda context, value, /: operators.unary(context, operator.abs, value),
     pow: _operator(operator.pow),
-    tuple: lambda context, items=(), /: tuple_of(containers.fixed(context, items)),
+    tuple: _to_tuple,
     iter: lambda context, items, /: Once(lambda: containers.entries(context, items)),
     format: formats.formatted,
     dict: _to_dict,

@@ -7,6 +7,7 @@ grows with the length of the code, and not with the number of ways through it.
 from __future__ import annotations
 
 import itertools
+import warnings
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -160,6 +161,10 @@ class Machine(Steps):
         start, hazards = context.path, context.hazards[known:]
         context.hazards[known:] = [hazard for hazard in hazards if hazard.trouble is not Trouble.RAISES]
         for hazard in hazards:
+            if hazard.trouble is Trouble.WARNS and _may_be_an_error(hazard.detail):
+                context.hazards.append(
+                    hazard._replace(trouble=Trouble.UNKNOWN, detail="a warning that is caught")
+                )
             if hazard.trouble is Trouble.RAISES:
                 raising, others = context.path.fork(
                     context.kept(both(hazard.path.since(start), hazard.condition))
@@ -173,3 +178,9 @@ class Machine(Steps):
                     return False
                 context.path = others
         return True
+
+
+def _may_be_an_error(warning: type) -> bool:
+    return any(
+        action == "error" and issubclass(warning, category) for action, _, category, _, _ in warnings.filters
+    )

@@ -16,12 +16,13 @@ from nock._native import Expr, call, literal
 from nock._udf import numbers
 from nock._udf.constants import fold, sample
 from nock._udf.context import Context, Raises
-from nock._udf.paths import any_of
+from nock._udf.paths import any_of, choose
 from nock._udf.values import Items, Scalar, Symbolic, Value, class_of, expr_of, flag, specimen, tuple_of
 
 LONGEST = 2**31 - 1
 _LONGEST_REPEAT = 10_000
 _EMPTY = literal(STRING, "")
+_ZERO = literal(INT64, 0)
 
 
 def constant_text(value: Value) -> Expr:
@@ -61,12 +62,19 @@ def sliced(context: Context, text: Value, start: Value, stop: Value, step: Value
         sample(context, operator.getitem, "", slice(specimen(start), specimen(stop)))
     if step is not None:
         raise Decline("a slice with a step, whose bounds differ between rows")
-    bounds = 0 if start is None else start, LONGEST if stop is None else stop
-    exprs = (
-        numbers.to_integer(context, one).expr if type(one) is Scalar else constant_count(one)
-        for one in bounds
+    first = _from_front(context, text, 0 if start is None else start)
+    last = _from_front(context, text, LONGEST if stop is None else stop)
+    count = call("maximum", call("subtract", last, first), _ZERO)
+    return Scalar(str, call("substring", expr_of(text), call("add", first, literal(INT64, 1)), count))
+
+
+def _from_front(context: Context, text: Value, bound: Value) -> Expr:
+    """A slice's bound, where a negative one counts from the end."""
+    place = numbers.to_integer(context, bound).expr if type(bound) is Scalar else constant_count(bound)
+    from_end = call("maximum", call("add", place, expr_of(length(text))), _ZERO)
+    return context.kept(
+        choose(numbers.is_below(bound, 0), from_end, call("minimum", place, literal(INT64, LONGEST)))
     )
-    return Scalar(str, call("slice_between", expr_of(text), *exprs))
 
 
 def character(context: Context, text: Value, place: Value) -> Value:
@@ -89,7 +97,7 @@ def has_part(text: Value, part: Value) -> Expr:
         raise Raises(TypeError)
     if type(part) is str:
         return call("contains", expr_of(text), expr_of(part)) if part else TRUE
-    return call("greater_equal", call("find_text", expr_of(text), part.expr), literal(INT64, 0))
+    return call("greater", call("position_of", expr_of(text), part.expr), _ZERO)
 
 
 def repeated(context: Context, text: Value, count: Value) -> Value:
@@ -180,7 +188,7 @@ def _place(
     /,
 ) -> Value:
     if type(part) is Scalar and function == "find" and start is None and stop is None:
-        expr = call("find_text", expr_of(text), part.expr)
+        expr = call("subtract", call("position_of", expr_of(text), part.expr), literal(INT64, 1))
     else:
         expr = call(function, expr_of(text), constant_text(part), constant_count(start), constant_count(stop))
     place = Scalar(int, expr, (-1, LONGEST))
@@ -197,6 +205,11 @@ def _counted(context: Context, text: Value, part: Value, /) -> Value:
 def _replaced(context: Context, text: Value, old: Value, new: Value, /, count: Value = -1) -> Value:
     if type(old) is str and not old:
         raise Decline("`replace` of the empty string")
+    if Scalar in (type(old), type(new)) and type(count) is int and count < 0:
+        context.doubts_if(
+            is_empty(old.expr) if type(old) is Scalar else FALSE, "`replace` of the empty string"
+        )
+        return Scalar(str, call("replace_parts", *map(expr_of, (text, old, new))))
     return Scalar(
         str, call("replace", expr_of(text), constant_text(old), constant_text(new), constant_count(count))
     )

@@ -7,7 +7,7 @@
 
 extern const nk_function nk_character_functions[], nk_text_edit_functions[], nk_split_functions[],
     nk_list_functions[], nk_value_text_functions[];
-extern const nk_function nk_text_place_functions[], nk_decimal_digit_functions[];
+extern const nk_function nk_decimal_digit_functions[];
 extern const nk_function nk_decimal_text_functions[], nk_like_functions[], nk_text_part_functions[],
     nk_unicode_functions[];
 

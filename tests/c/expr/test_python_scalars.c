@@ -51,15 +51,6 @@ static void text_that_is_no_number_parses_to_null(void **state)
     assert_gives(ctx, "parse_number(string['-1e2', 'NaN', 'x', null] as float64)", "-100, nan, null, null");
 }
 
-static void places_may_differ_between_rows(void **state)
-{
-    nk_ctx *ctx = *state;
-    assert_gives(ctx, "slice_between('añb€ and a longer tail', int64[1, -4, 5, null], int64[4, 99, 2, 1])",
-                 "'ñb€', 'tail', '', null");
-    assert_gives(ctx, "find_text(string['añb', 'a', 'a', null], string['b', '', 'ab', 'a'])",
-                 "2, 0, -1, null");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {

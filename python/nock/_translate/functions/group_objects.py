@@ -69,13 +69,13 @@ class Subset(NamedTuple):
         """Null in the other rows."""
         return expr if self.kept is None else call("if_else", self.kept, expr, literal(expr.type, None))
 
-    def count(self, expr: Expr) -> Scalar:
+    def counted(self, expr: Expr) -> Scalar:
         return Scalar(int, self.aggregates(("count", expr)), (0, _MAX_ROWS))
 
     def length(self) -> Scalar:
         if self.kept is None:
             return Scalar(int, self.aggregates(ROW_COUNT), (1, _MAX_ROWS))
-        return self.count(self.only(self.kept))
+        return self.counted(self.only(self.kept))
 
 
 class Spreads(Protocol):
@@ -134,11 +134,11 @@ class Values(_Group):
         )
 
     def given_to(self, context: Context, function: Any, /, *args: Value, **kwargs: Value) -> Value:
-        if args == (self,) and function in (np.std, np.var):
+        if len(args) == 1 and function in (np.std, np.var):
             return self._reduced(function.__name__, context, **{"ddof": 0, **kwargs})
-        if args == (self,) and function is np.average and kwargs.keys() == {"weights"}:
+        if len(args) == 1 and function is np.average and kwargs.keys() == {"weights"}:
             return self._weighted_mean(context, kwargs["weights"])
-        if args == (self,) and not kwargs:
+        if len(args) == 1 and not kwargs:
             if function in _NUMPY_REDUCTIONS:
                 return self._reduced(_NUMPY_REDUCTIONS[function], context)
             if function in (abs, np.abs):
@@ -199,7 +199,7 @@ class Values(_Group):
             measure.values, measure.nullable = subset.only(measure.values), True
             measure.count = ("count", measure.values)
         expr = cast(measure.result(subset.aggregates), NUMBERS[cls])
-        count = subset.count(measure.values) if measure.nullable else subset.length()
+        count = subset.counted(measure.values) if measure.nullable else subset.length()
         cases = [numbers.equals(subset.length(), 0), numbers.equals(count, 0), numbers.equals(count, 1)]
         result: Value = Scalar(cls, expr, (0, _MAX_ROWS) if name in COUNTS else None)
         doubts, is_usual = list(measure.doubts), call("not", call("is_null", expr))
@@ -215,7 +215,9 @@ class Values(_Group):
         values = present(self.column)
         if not may_be_missing(self.subset.frame.rows, self.column, values):
             return FALSE
-        return call("not_equal", self.subset.count(self.subset.only(values)).expr, self.subset.length().expr)
+        return call(
+            "not_equal", self.subset.counted(self.subset.only(values)).expr, self.subset.length().expr
+        )
 
     def _by_builtin(self, context: Context, name: str) -> Value:
         """Python's own, which is given Python's numbers and skips nothing."""
@@ -267,7 +269,7 @@ class Values(_Group):
         subset = self.subset
         x, y = (_of_floats(column, nan_to_null) for column in (self.column, subset.column_of(other)))
         pairs = _pairs(context, subset, x, y)
-        count = subset.count(pairs)
+        count = subset.counted(pairs)
         value = subset.aggregates(("correlation" if name == "corr" else "co_deviations", pairs))
         if name == "cov":
             value = call(

@@ -24,7 +24,7 @@ from nock._udf.context import Context, options_of
 from nock._udf.paths import any_of, choose
 from nock._udf.values import NUMBERS, Model, Value, class_of, describe, expr_of, flag
 
-_WIDE = {cls: NUMBERS[cls] for cls in (float, np.float64, int, np.int64, bool, np.bool_)}
+_WIDE: dict[type, Type] = {cls: NUMBERS[cls] for cls in (float, np.float64, int, np.int64, bool, np.bool_)}
 # For each kind of result, values that show whether the dtype that pandas infers depends on them.
 _SAMPLE_RESULTS: dict[str, Sequence[Any]] = {
     "b": (True, False),
