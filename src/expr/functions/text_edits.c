@@ -10,6 +10,10 @@ enum {
     AFTER_SIGN,
 };
 
+enum {
+    SHORT_RESULT = 256
+};
+
 static nk_status bind_pad(nk_ctx *ctx, nk_expr *call, const nk_type *type)
 {
     const bool accepted = nk_takes_text(call, "is") && nk_string_code_points(nk_text_option(call, 1)) == 1;
@@ -99,9 +103,38 @@ static nk_status run_pad(nk_ctx *ctx, nk_call *call)
     return NK_OK;
 }
 
+/* The same few times for every row, so that one block has room for all. */
+static nk_status repeat_evenly(nk_ctx *ctx, nk_call *call, int64_t count, int64_t longest)
+{
+    const nk_string *restrict strings = call->operands[0].values;
+    nk_string *restrict out = call->values;
+    char *next;
+    NK_SCRATCH(ctx, next, call->rows * count * longest);
+    for (int64_t i = 0, rows = call->rows; i < rows; i++) {
+        const nk_string string = strings[i];
+        const char *start = next;
+        for (int64_t copy = 0; copy < count; copy++, next += string.length) {
+            if (string.length <= NK_STRING_INLINE)
+                memcpy(next, string.bytes, NK_STRING_INLINE);
+            else
+                memcpy(next, string.pointer, string.length);
+        }
+        out[i] = nk_string_view(start, (uint32_t)(next - start));
+    }
+    return NK_OK;
+}
+
 static nk_status run_repeat(nk_ctx *ctx, nk_call *call)
 {
     const nk_vector *strings = &call->operands[0], *counts = &call->operands[1];
+    const int64_t count = *(const int64_t *)counts->values;
+    if (counts->shape == NK_CONSTANT && count > 0 && count <= SHORT_RESULT) {
+        uint32_t longest = 0;
+        for (int64_t i = 0; i < call->rows; i++)
+            longest = NK_MAX(longest, ((const nk_string *)strings->values)[i].length);
+        if (count * longest <= SHORT_RESULT)
+            return repeat_evenly(ctx, call, count, longest);
+    }
     nk_string_writer writer = {0};
     for (int64_t i = 0; i < call->rows; i++) {
         if (nk_call_wants(call, i))

@@ -133,19 +133,15 @@ static void keys_whose_hashes_collide(void **state)
         ROWS = 200
     };
     nk_ctx *ctx = *state;
-    uint64_t firsts[ROWS];
-    uint64_t seconds[ROWS];
+    nk_int128 values[ROWS];
     uint64_t hashes[ROWS];
-    for (int row = 0; row < ROWS; row++) {
-        firsts[row] = nk_hash_word(row % 70);
-        const uint64_t hash = nk_hash_combine(0, firsts[row]);
-        seconds[row] = -(hash << 29 | hash >> 35);
-    }
-    nk_vector columns[] = {nk_vector_flat(nk_type_of(NK_INT64), ROWS, firsts, NULL),
-                           nk_vector_flat(nk_type_of(NK_INT64), ROWS, seconds, NULL)};
-    assert_ok(ctx, nk_keys_hash(ctx, 2, columns, ROWS, hashes));
+    for (int row = 0; row < ROWS; row++)
+        values[row] =
+            (nk_int128)(row % 70) << 64 | nk_hash_word(row % 70); /* the halves cancel in the hash */
+    nk_vector column = nk_vector_flat(nk_type_decimal(NK_MAX_DECIMAL_PRECISION, 0), ROWS, values, NULL);
+    assert_ok(ctx, nk_keys_hash(ctx, 1, &column, ROWS, hashes));
     assert_int_equal(hashes[0], hashes[1]);
-    check_keys(ctx, 2, columns);
+    check_keys(ctx, 1, &column);
 }
 
 int main(void)
