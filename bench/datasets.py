@@ -47,11 +47,15 @@ def many_files(folder: Path, count: int) -> None:
     report("folder, DuckDB", lambda: duckdb.read_parquet(f"{folder}/*/*").sum("c1").fetchall(), [(total,)])
 
 
-def spreadsheet(path: Path, rows: int) -> None:
+def write_spreadsheet(path: Path, rows: int) -> None:
     numbers = np.arange(rows)
     days = np.datetime64("2020-01-01", "us") + (numbers % 2000).astype("m8[D]")
     table = pd.DataFrame({"n": numbers, "price": numbers / 4, "day": days, "note": "a remark of some length"})
     table.to_csv(path, sep=";", decimal=",", date_format="%d.%m.%Y", index=False)
+
+
+def spreadsheet(path: Path, rows: int) -> None:
+    write_spreadsheet(path, rows)
     total = rows * (rows - 1) / 8
     report("CSV, first nock.open", lambda: nock.open(path)["price"].sum(), total, runs=1)
     report("CSV, nock.open again", lambda: nock.open(path)["price"].sum(), total)

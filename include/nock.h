@@ -147,6 +147,13 @@ typedef void (*nk_listener)(void *data, const char *path, nk_note_kind kind, con
  * the order of its dates), on the thread that opens it. NULL stops that. */
 NK_API void nk_session_listen(nk_session *session, nk_listener listener, void *data);
 
+typedef void (*nk_watcher)(void *data, double share);
+
+/* Calls `watcher` often while a call of the session reads text, writes or analyses, on the thread of that
+ * call. `share` is an estimate, from 0 to 1, of how much of the step in hand is done; a call may have several
+ * steps. It is negative if that is unknown, and before anything is written to a terminal. NULL stops that. */
+NK_API void nk_session_watch(nk_session *session, nk_watcher watcher, void *data);
+
 /* Gives a relation a name in SQL, in place of any that had it. NULL removes the name. */
 NK_API NK_MUST_CHECK nk_code nk_session_set_table(nk_session *session, const char *name,
                                                   const nk_relation *relation, nk_problem *problem);

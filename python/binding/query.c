@@ -12,13 +12,49 @@
 
 static int64_t spill_bytes; /* for tests; under the GIL */
 
+enum {
+    REDRAW_NANOSECONDS = 100 * 1000 * 1000
+};
+
+static PyObject *progress_bar;
+static int64_t progress_delay;
+
+static bool show_progress(nk_py_query *query)
+{
+    const int64_t now = nk_clock_nanoseconds();
+    const double share = nk_progress_share(&query->control);
+    if (!progress_bar || share < 0 || now < query->next_drawing)
+        return true;
+    query->next_drawing = now + REDRAW_NANOSECONDS;
+    if (!query->bar)
+        query->bar = PyObject_CallNoArgs(progress_bar);
+    NK_PY_AUTO *result =
+        query->bar ? PyObject_CallMethod(query->bar, "draw", "dd", share, (double)(now - query->start) / 1e9)
+                   : NULL;
+    return result != NULL;
+}
+
+void nk_py_query_destroy(nk_py_query *query)
+{
+    nk_ctx_destroy(&query->ctx);
+    if (!query->bar)
+        return;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    NK_PY_AUTO *bar = query->bar;
+    NK_PY_AUTO *result = PyObject_CallMethod(bar, "erase", NULL);
+    if (!result)
+        PyErr_WriteUnraisable(bar);
+    PyErr_Restore(type, value, traceback);
+}
+
 /* Python runs signal handlers only on the main thread, and only while that holds the GIL. */
 static bool run_signal_handlers(void *host)
 {
     nk_py_query *query = host;
     if (!query->raised) {
         PyEval_RestoreThread(query->thread);
-        query->raised = PyErr_CheckSignals() < 0;
+        query->raised = PyErr_CheckSignals() < 0 || !show_progress(query);
         query->thread = PyEval_SaveThread();
     }
     return query->raised;
@@ -28,6 +64,8 @@ void nk_py_query_init(nk_py_query *query, nk_settings settings)
 {
     query->control.interrupted = gettid() == getpid() ? run_signal_handlers : NULL;
     query->control.host = query;
+    query->start = nk_clock_nanoseconds();
+    query->next_drawing = query->start + progress_delay;
     nk_ctx_init(&query->ctx, nk_py_data_pool(), settings, &query->control);
 }
 
@@ -249,7 +287,19 @@ static PyObject *set_zone_directories(PyObject *module, PyObject *directories)
     Py_RETURN_NONE;
 }
 
+static PyObject *set_progress_bar(PyObject *module, PyObject *args)
+{
+    PyObject *maker;
+    double delay;
+    if (!PyArg_ParseTuple(args, "Od:set_progress_bar", &maker, &delay))
+        return NULL;
+    Py_XSETREF(progress_bar, maker == Py_None ? NULL : Py_NewRef(maker));
+    progress_delay = (int64_t)(delay * 1e9);
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
+    {"set_progress_bar", set_progress_bar, METH_VARARGS},
     {"execute", execute, METH_VARARGS},
     {"execute_matrix", execute_matrix, METH_VARARGS},
     {"explain", explain, METH_VARARGS},

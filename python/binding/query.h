@@ -11,12 +11,12 @@ typedef struct {
     nk_query_options options;
     PyThreadState *thread; /* set by whoever releases the GIL */
     bool raised;           /* by a signal handler */
+    PyObject *bar;         /* of its progress, once that is shown */
+    int64_t start;
+    int64_t next_drawing;
 } nk_py_query;
 
-NK_INLINE void nk_py_query_destroy(nk_py_query *query)
-{
-    nk_ctx_destroy(&query->ctx);
-}
+void nk_py_query_destroy(nk_py_query *query); /* with the GIL */
 
 /* `NK_PY_AUTO_QUERY query = {0};` */
 #define NK_PY_AUTO_QUERY __attribute__((cleanup(nk_py_query_destroy))) nk_py_query

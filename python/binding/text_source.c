@@ -1,38 +1,19 @@
 /* Opening a text source, and working on it without the GIL. */
 #include "text_source.h"
 
-#include <unistd.h>
-
 #include "fs/memory_file.h"
-
-typedef struct {
-    PyThreadState *thread;
-    bool raised; /* by a signal handler */
-} interpreter;
-
-static bool run_signal_handlers(void *host)
-{
-    interpreter *python = host;
-    if (!python->raised) {
-        PyEval_RestoreThread(python->thread);
-        python->raised = PyErr_CheckSignals() < 0;
-        python->thread = PyEval_SaveThread();
-    }
-    return python->raised;
-}
+#include "query.h"
 
 nk_status nk_py_without_gil(nk_ctx *ctx, int threads, nk_status (*work)(nk_ctx *, void *), void *argument)
 {
-    interpreter python = {0};
-    nk_control control = {.interrupted = gettid() == getpid() ? run_signal_handlers : NULL, .host = &python};
-    NK_PY_CONTEXT(inner, nk_py_data_pool());
-    inner->control = &control;
-    inner->settings.threads = NK_MAX(1, NK_MIN(threads, NK_MAX_THREADS));
-    python.thread = PyEval_SaveThread();
-    const nk_status status = work(inner, argument);
-    PyEval_RestoreThread(python.thread);
-    ctx->error = inner->error;
-    return python.raised ? NK_PY_RAISED : status;
+    NK_PY_AUTO_QUERY query = {0};
+    nk_py_query_init(&query, nk_py_default_settings());
+    query.ctx.settings.threads = NK_MAX(1, NK_MIN(threads, NK_MAX_THREADS));
+    query.thread = PyEval_SaveThread();
+    const nk_status status = work(&query.ctx, argument);
+    PyEval_RestoreThread(query.thread);
+    ctx->error = query.ctx.error;
+    return query.raised ? NK_PY_RAISED : status;
 }
 
 typedef struct {

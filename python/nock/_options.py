@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from nock import _native
+from nock import _native, _progress
 
 _Value = TypeVar("_Value")
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
@@ -145,6 +145,7 @@ class Options(_Settings):
     spill_dir: _Option[str | None] = _Option(None, _folder, _native.set_spill_dir)
     min_rows = _Option(_MIN_ROWS, _whole_number(0), _apply_min_rows)
     eager = _Option(False, _truth)
+    progress = _Option(True, _truth, _progress.turn)
     on_fallback = _Option("allow", _one_of("allow", "warn", "raise"))
     cache_dir: _Option[str | None] = _Option(None, _folder)
     cache_limit: _Option[int | None] = _Option(8 << 30, _size)

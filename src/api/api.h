@@ -13,6 +13,8 @@ typedef struct {
     bool optimize;
     nk_listener listen;
     void *listener_data;
+    nk_watcher watch;
+    void *watcher_data;
 } nk_session_options;
 
 struct nk_session {

@@ -37,10 +37,18 @@ static bool is_cancelled(void *host)
     return false;
 }
 
+static bool poll_session(void *host)
+{
+    const nk_api_call *call = host;
+    if (call->options.watch)
+        call->options.watch(call->options.watcher_data, nk_progress_share(&call->control));
+    return is_cancelled(call->session);
+}
+
 void nk_api_begin(nk_api_call *call, nk_session *session)
 {
     call->session = session;
-    call->control = (nk_control){.interrupted = is_cancelled, .host = session};
+    call->control = (nk_control){.interrupted = poll_session, .host = call};
     if (session) {
         pthread_mutex_lock(&session->lock);
         call->options = session->options;

@@ -152,6 +152,14 @@ void nk_session_listen(nk_session *session, nk_listener listener, void *data)
     pthread_mutex_unlock(&session->lock);
 }
 
+void nk_session_watch(nk_session *session, nk_watcher watcher, void *data)
+{
+    pthread_mutex_lock(&session->lock);
+    session->options.watch = watcher;
+    session->options.watcher_data = data;
+    pthread_mutex_unlock(&session->lock);
+}
+
 void nk_session_memory(const nk_session *session, int64_t *current, int64_t *peak)
 {
     if (current)

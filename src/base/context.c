@@ -63,6 +63,27 @@ nk_status nk_ctx_check(nk_ctx *ctx)
     return NK_OK;
 }
 
+void nk_progress_begin(const nk_ctx *ctx, int64_t total)
+{
+    if (!ctx->control)
+        return;
+    atomic_store_explicit(&ctx->control->work_done, 0, memory_order_relaxed);
+    atomic_store_explicit(&ctx->control->work_total, total, memory_order_relaxed);
+}
+
+void nk_progress_add(const nk_ctx *ctx, int64_t done)
+{
+    if (ctx->control)
+        atomic_fetch_add_explicit(&ctx->control->work_done, done, memory_order_relaxed);
+}
+
+double nk_progress_share(const nk_control *control)
+{
+    const int64_t total = atomic_load_explicit(&control->work_total, memory_order_relaxed);
+    const int64_t done = atomic_load_explicit(&control->work_done, memory_order_relaxed);
+    return total > 0 ? (double)NK_MIN(done, total) / (double)total : -1;
+}
+
 void nk_error_set(nk_ctx *ctx, nk_status status, const char *format, ...)
 {
     nk_error error = {.status = status};

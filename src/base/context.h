@@ -26,6 +26,9 @@ typedef struct {
     bool (*interrupted)(void *host);
     void *host;
     atomic_int_fast64_t bytes_read; /* from files */
+    /* Of the step in hand, in units of its own: see nk_progress_begin. */
+    atomic_int_fast64_t work_done;
+    atomic_int_fast64_t work_total;
 } nk_control;
 
 struct nk_ctx {
@@ -62,6 +65,12 @@ NK_INLINE void nk_pool_scope_end(const nk_pool_scope *scope)
 
 /* NK_CANCELLED once the work should stop. Cheap enough for once a batch. */
 NK_CHECKED nk_status nk_ctx_check(nk_ctx *ctx);
+
+/* A step of the work begins, such as a pass over a text or a query. 0 is for one of unknown length. */
+void nk_progress_begin(const nk_ctx *ctx, int64_t total);
+void nk_progress_add(const nk_ctx *ctx, int64_t done); /* from any thread */
+/* For `interrupted` to ask: the share of the step that is done, from 0 to 1, or -1 if that is unknown. */
+double nk_progress_share(const nk_control *control);
 
 __attribute__((cold, format(printf, 3, 4))) void nk_error_set(nk_ctx *ctx, nk_status status,
                                                               const char *format, ...);

@@ -83,12 +83,17 @@ typedef struct {
     nk_task task;
     void *shared;
     int64_t first;
+    double work; /* of a morsel */
 } wave;
 
 static nk_status run_in_wave(nk_ctx *ctx, void *shared, int64_t index)
 {
     const wave *current = shared;
-    return current->task(ctx, current->shared, current->first + index);
+    index += current->first;
+    NK_TRY(current->task(ctx, current->shared, index));
+    nk_progress_add(ctx, (int64_t)(current->work * (double)(index + 1)) -
+                             (int64_t)(current->work * (double)index));
+    return NK_OK;
 }
 
 nk_status nk_drive(nk_ctx *ctx, nk_run *run, const nk_consumer *into, int64_t morsels, int64_t *first_morsel,
@@ -99,9 +104,13 @@ nk_status nk_drive(nk_ctx *ctx, nk_run *run, const nk_consumer *into, int64_t mo
     if (run->morsels >> (63 - ROW_BITS))
         return NK_FAIL(ctx, NK_UNSUPPORTED, "the query has more than the limit of 2^%d morsels",
                        63 - ROW_BITS);
+    wave current = {task, shared};
+    if (run->current && morsels > 0) {
+        current.work = (double)run->current->work_left / (double)morsels;
+        run->current->work_left = 0;
+    }
     if (!into->waves)
-        return run_morsels(ctx, into, morsels, task, shared);
-    wave current = {task, shared, 0};
+        return run_morsels(ctx, into, morsels, run_in_wave, &current);
     while (current.first < morsels && nk_wants(into, *first_morsel + current.first)) {
         const int64_t count = NK_MIN(morsels - current.first, into->waves->morsels);
         NK_TRY(run_morsels(ctx, into, count, run_in_wave, &current));

@@ -47,6 +47,17 @@ static nk_status grow(nk_ctx *ctx, nk_run *run)
     return NK_OK;
 }
 
+/* The rows with which the node starts a pipeline, roughly. */
+static int64_t work_of(const nk_plan *plan)
+{
+    const double most = 0x1p40;
+    if (plan->kind == NK_PLAN_SCAN)
+        return NK_MIN(nk_dataset_rows(plan->scan.dataset), (int64_t)most);
+    const bool holds_rows = plan->kind == NK_PLAN_AGGREGATE || plan->kind == NK_PLAN_DISTINCT ||
+                            plan->kind == NK_PLAN_SORT || plan->kind == NK_PLAN_WINDOW;
+    return holds_rows && plan->estimated_rows > 0 ? (int64_t)NK_MIN(plan->estimated_rows, most) : 0;
+}
+
 static nk_status count_uses(nk_ctx *ctx, nk_run *run, const nk_plan *plan)
 {
     if (2 * run->count >= run->capacity)
@@ -58,6 +69,8 @@ static nk_status count_uses(nk_ctx *ctx, nk_run *run, const nk_plan *plan)
         return NK_OK;
     }
     node->plan = plan;
+    node->work_left = work_of(plan);
+    run->work += node->work_left;
     run->count++;
     for (int i = 0; i < plan->input_count; i++)
         NK_TRY(count_uses(ctx, run, plan->inputs[i]));
@@ -73,6 +86,7 @@ nk_status nk_run_new(nk_ctx *ctx, int count, nk_plan *const *plans, bool analyze
     run->pool = nk_ticket_pool(run->ticket);
     for (int i = 0; i < count; i++)
         NK_TRY(count_uses(ctx, run, plans[i]));
+    nk_progress_begin(ctx, run->work);
     *out = NK_MOVE(run);
     return NK_OK;
 }
@@ -159,7 +173,12 @@ nk_status nk_produce(nk_ctx *ctx, nk_run *run, const nk_plan *plan, const nk_key
         NK_TRY(nk_pool_new(ctx, run->pool, OPERATORS[plan->kind].name, &node->pool));
     NK_SCRATCH_SCOPE(ctx);
     NK_POOL_SCOPE(ctx, node->pool);
-    return node->shared ? produce_shared(ctx, run, node, into) : run_operator(ctx, run, node, hints, into);
+    nk_node_run *parent = run->current;
+    run->current = node;
+    const nk_status status =
+        node->shared ? produce_shared(ctx, run, node, into) : run_operator(ctx, run, node, hints, into);
+    run->current = parent;
+    return status;
 }
 
 void nk_run_annotate(void *run, const nk_plan *plan, nk_text *text)

@@ -12,6 +12,7 @@ typedef struct {
     /* Set by a limit over a plain scan: its next run reads only these rows. 0 and 0 for all. */
     int64_t first_row;
     int64_t end_row;
+    int64_t work_left; /* its part in the query's progress */
     /* Measured only when analysing. */
     atomic_int_fast64_t delivered;
     int64_t nanoseconds;
@@ -26,6 +27,8 @@ struct nk_run {
     int64_t capacity;
     int64_t count;
     bool analyze;
+    int64_t work;         /* of all the nodes */
+    nk_node_run *current; /* the innermost that is producing */
     /* The first thread takes part in all work, so the time it spends in each node adds up to the query's. */
     nk_node_run *timed;
     int64_t timed_since;

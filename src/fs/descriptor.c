@@ -28,6 +28,7 @@ nk_status nk_descriptor_spool(nk_ctx *ctx, int descriptor, nk_file *spool, int64
     NK_SCRATCH(ctx, bytes, READ_BYTES);
     if (descriptor < 0)
         return nk_file_refused(ctx, EBADF, "read", spool->path);
+    nk_progress_begin(ctx, 0);
     for (*is_whole = false; !*is_whole && spool->size < size;) {
         NK_TRY(await(ctx, descriptor, POLLIN));
         const ssize_t got = read(descriptor, bytes, READ_BYTES);
@@ -42,11 +43,15 @@ nk_status nk_descriptor_spool(nk_ctx *ctx, int descriptor, nk_file *spool, int64
 typedef struct {
     nk_output base;
     int descriptor;
+    bool is_terminal;
 } descriptor_output;
 
 static nk_status append(nk_ctx *ctx, nk_output *base, const void *bytes, int64_t length)
 {
     const int descriptor = ((descriptor_output *)base)->descriptor;
+    /* A bar on the same screen must go before the text comes, and the wait tells the host. */
+    if (((descriptor_output *)base)->is_terminal)
+        nk_progress_begin(ctx, 0);
     for (int64_t done = 0; done < length;) {
         if (descriptor >= 0)
             NK_TRY(await(ctx, descriptor, POLLOUT));
@@ -68,7 +73,8 @@ nk_status nk_descriptor_output_open(nk_ctx *ctx, int descriptor, const char *nam
 {
     descriptor_output *self;
     NK_NEW(ctx, self, 1);
-    *self = (descriptor_output){{.path = name, .append = append, .close = close_output}, descriptor};
+    *self = (descriptor_output){
+        {.path = name, .append = append, .close = close_output}, descriptor, isatty(descriptor)};
     *out = &self->base;
     return NK_OK;
 }

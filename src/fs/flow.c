@@ -14,6 +14,7 @@ nk_status nk_flow_refill(nk_ctx *ctx, nk_flow *flow)
     flow->next = flow->input;
     flow->left += (size_t)length;
     flow->offset += length;
+    nk_progress_add(ctx, length);
     return NK_OK;
 }
 
@@ -26,6 +27,7 @@ nk_status nk_flow_run(nk_ctx *ctx, nk_flow_step step, const void *argument, bool
     NK_SCRATCH(ctx, flow.input, NK_FLOW_BYTES);
     NK_SCRATCH(ctx, flow.output, NK_FLOW_BYTES);
     flow.next = flow.input;
+    nk_progress_begin(ctx, flow.file->size);
     const nk_status status = step(ctx, &flow, argument);
     if (status != NK_CORRUPT || !is_cut || flow.offset < flow.file->size)
         NK_TRY(status);

@@ -36,6 +36,7 @@ static uLong read_source(voidpf opaque, voidpf unused, void *out, uLong wanted)
     if (self->status == NK_OK)
         self->status = nk_file_read(self->ctx, self->file, self->position, length, out);
     self->position += length;
+    nk_progress_add(self->ctx, length);
     return self->status == NK_OK ? (uLong)length : 0;
 }
 

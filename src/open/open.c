@@ -41,6 +41,7 @@ static nk_status start(nk_ctx *ctx, const nk_open_options *options, int count, o
     NK_TRY(nk_choices_read(ctx, self->options.setting_count, self->options.settings, &self->choices));
     const int64_t room = (nk_pool_limit(ctx->pool) - nk_pool_current(ctx->pool)) / SHARE_OF_THE_LIMIT;
     self->choices.kept_bytes = NK_MIN(room, MOST_KEPT_BYTES) / count;
+    self->choices.types_nested_json = true;
     NK_NEW_ZEROED(ctx, self->sources, count);
     self->count = count;
     return NK_OK;

@@ -46,10 +46,12 @@ NK_CHECKED nk_status nk_open_descriptor(nk_ctx *ctx, int descriptor, const char 
                                         const nk_open_options *options, nk_plan **out);
 
 typedef struct {
-    /* format: parquet, arrow, arrows (a stream), csv, tsv, json (an array) or jsonl. Else the suffix decides.
+    /* format: parquet, arrow, arrows (a stream), csv, tsv, json (an array), jsonl or table (for people).
+     *   Else the suffix decides.
      * compression: none, gzip or zstd for text, where ".gz" and ".zst" also ask for it; those, snappy, lz4
      *   or brotli for Parquet; none, lz4 or zstd for Arrow. compression_level goes with it.
-     * sep (or delimiter), header and null (the text of one) for CSV; row_group_size for Parquet. */
+     * sep (or delimiter), header and null (the text of one) for CSV; row_group_size for Parquet; max_rows,
+     * max_width (0 for no limit) and color for a table. */
     int setting_count;
     const nk_file_setting *settings;
     nk_query_options query;
@@ -59,7 +61,8 @@ typedef struct {
  * replaced whole or not at all. */
 NK_CHECKED nk_status nk_save_path(nk_ctx *ctx, nk_plan *plan, const char *path,
                                   const nk_save_options *options, int64_t *rows);
-/* The descriptor stays open. The format is CSV unless it is named. */
+/* The descriptor stays open. The format is CSV unless it is named. A terminal gets only text, with its
+ * control characters escaped. */
 NK_CHECKED nk_status nk_save_descriptor(nk_ctx *ctx, nk_plan *plan, int descriptor, const char *name,
                                         const nk_save_options *options, int64_t *rows);
 /* Commits the output, whose `path` gives the suffix. */

@@ -1,4 +1,6 @@
 /* Saving a plan: choosing a writer, and running the plan into it. */
+#include <unistd.h>
+
 #include "column/carried.h"
 #include "exec/stream.h"
 #include "format/ipc/writer.h"
@@ -124,9 +126,16 @@ static nk_status open_compressor(nk_ctx *ctx, const nk_save_target *target, nk_o
     return nk_zstd_output_open(ctx, output, is_usual ? ZSTD_LEVEL : target->level, out);
 }
 
-static nk_status save(nk_ctx *ctx, nk_plan *plan, const nk_save_target *target, nk_output *output,
+static nk_status save(nk_ctx *ctx, nk_plan *plan, nk_save_target *target, nk_output *output,
                       const nk_save_options *options, int64_t *rows)
 {
+    /* One row more than a table shows tells it that there are others. */
+    NK_AUTO(nk_plan) *first = NULL;
+    if (target->table.most_rows) {
+        target->table.known_rows = nk_plan_exact_rows(plan);
+        NK_TRY(nk_plan_limit(ctx, plan, 0, target->table.most_rows + 1, &first));
+        plan = first;
+    }
     NK_AUTO(nk_output) *compressor = NULL;
     if (nk_save_is_text(target->format) && target->codec != NK_CODEC_NONE)
         NK_TRY(open_compressor(ctx, target, output, &compressor));
@@ -139,7 +148,7 @@ static nk_status save(nk_ctx *ctx, nk_plan *plan, const nk_save_target *target, 
     NK_TRY(nk_ctx_check(ctx));
     NK_TRY(nk_output_commit(ctx, output));
     if (rows)
-        *rows = self.rows;
+        *rows = first ? NK_MIN(self.rows, target->table.most_rows) : self.rows;
     return NK_OK;
 }
 
@@ -169,6 +178,10 @@ nk_status nk_save_descriptor(nk_ctx *ctx, nk_plan *plan, int descriptor, const c
     nk_save_target target;
     NK_AUTO(nk_output) *output = NULL;
     NK_TRY(nk_save_target_choose(ctx, NULL, options, &target));
+    target.is_terminal = isatty(descriptor);
+    if (target.is_terminal && (!nk_save_is_text(target.format) || target.codec != NK_CODEC_NONE))
+        return NK_FAIL(ctx, NK_INVALID,
+                       "%s is a terminal, which takes only text; send it to a file or a pipe", name);
     NK_TRY(nk_descriptor_output_open(ctx, descriptor, name, &output));
     return save(ctx, plan, &target, output, options, rows);
 }

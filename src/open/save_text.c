@@ -2,10 +2,14 @@
 #include "format/csv/write.h"
 #include "format/json/write.h"
 #include "format/json/write_values.h"
+#include "format/text/display.h"
 #include "open/target.h"
 
 enum {
-    FLOAT32_SCIENTIFIC_FROM = 10000000
+    FLOAT32_SCIENTIFIC_FROM = 10000000,
+    /* Timestamps are shown as days if all those of a group of rows are at midnight. */
+    GROUP_CELLS = 1 << 20,
+    FEWEST_GROUP_ROWS = 256,
 };
 
 static nk_snippet snippet_of(const char *text)
@@ -19,7 +23,7 @@ static nk_style style_of(nk_type type, bool is_json)
     if (type.id == NK_FLOAT32 && !is_json)
         return (nk_style){NK_AS_NUMPY, .scientific_from = FLOAT32_SCIENTIFIC_FROM};
     if (!is_json && (is_time || type.id == NK_FLOAT64))
-        return (nk_style){NK_AS_PYTHON};
+        return (nk_style){type.id == NK_TIMESTAMP ? NK_AS_ALIGNED : NK_AS_PYTHON, .is_exact = is_time};
     return (nk_style){NK_AS_JSON, .places = is_time ? 3 * type.unit : 0, .is_exact = true};
 }
 
@@ -93,6 +97,14 @@ static nk_status json_writer_new(nk_ctx *ctx, nk_arena *arena, const nk_plan *pl
     return nk_json_writer_new(ctx, options, false, out);
 }
 
+static nk_status show_on_terminal(nk_ctx *ctx, void *unused, const char *text, int64_t length,
+                                  nk_output *output)
+{
+    NK_AUTO_FREE char *shown = NULL;
+    NK_NEW(ctx, shown, length * NK_DISPLAY_GROWTH);
+    return nk_output_append(ctx, output, shown, nk_put_displayed(shown, text, length, true) - shown);
+}
+
 nk_status nk_save_text_writer_new(nk_ctx *ctx, nk_arena *arena, const nk_plan *plan,
                                   const nk_save_target *target, nk_output *output, nk_writer **out)
 {
@@ -103,7 +115,11 @@ nk_status nk_save_text_writer_new(nk_ctx *ctx, nk_arena *arena, const nk_plan *p
         const nk_field *field = &plan->fields[i];
         columns[i] = (nk_text_column){field->name, field->type, style_of(field->type, is_json)};
     }
-    nk_text_options options = {plan->column_count, columns, .group_rows = 1, .output = output};
+    nk_text_options options = {plan->column_count, columns, .output = output};
+    options.group_rows = NK_MAX(GROUP_CELLS / NK_MAX(plan->column_count, 1), FEWEST_GROUP_ROWS);
+    if (target->format == NK_SAVE_TABLE)
+        return nk_table_writer_new(ctx, &options, &target->table, out);
+    options.encode = target->is_terminal ? show_on_terminal : NULL;
     if (is_json)
         return json_writer_new(ctx, arena, plan, target->format == NK_SAVE_JSON_ARRAY, columns, &options,
                                out);

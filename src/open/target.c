@@ -11,15 +11,13 @@ typedef struct {
 } word;
 
 static const word FORMATS[] = {
-    {"parquet", NK_SAVE_PARQUET},   {"pq", NK_SAVE_PARQUET},
-    {"arrow", NK_SAVE_ARROW},       {"feather", NK_SAVE_ARROW},
-    {"ipc", NK_SAVE_ARROW},         {"arrows", NK_SAVE_ARROW_STREAM},
-    {"csv", NK_SAVE_CSV},           {"txt", NK_SAVE_CSV},
-    {"tsv", NK_SAVE_TSV},           {"tab", NK_SAVE_TSV},
-    {"json", NK_SAVE_JSON_ARRAY},   {"jsonl", NK_SAVE_JSON_LINES},
-    {"ndjson", NK_SAVE_JSON_LINES}, {0},
+    {"parquet", NK_SAVE_PARQUET},   {"pq", NK_SAVE_PARQUET},      {"arrow", NK_SAVE_ARROW},
+    {"feather", NK_SAVE_ARROW},     {"ipc", NK_SAVE_ARROW},       {"arrows", NK_SAVE_ARROW_STREAM},
+    {"csv", NK_SAVE_CSV},           {"txt", NK_SAVE_CSV},         {"tsv", NK_SAVE_TSV},
+    {"tab", NK_SAVE_TSV},           {"json", NK_SAVE_JSON_ARRAY}, {"jsonl", NK_SAVE_JSON_LINES},
+    {"ndjson", NK_SAVE_JSON_LINES}, {"table", NK_SAVE_TABLE},     {0},
 };
-#define FORMAT_NAMES "parquet, arrow, arrows, csv, tsv, json or jsonl"
+#define FORMAT_NAMES "parquet, arrow, arrows, csv, tsv, json, jsonl or table"
 
 static const word CODECS[] = {
     {"none", NK_CODEC_NONE},     {"uncompressed", NK_CODEC_NONE},
@@ -99,6 +97,7 @@ static nk_status settle_codec(nk_ctx *ctx, int codec, nk_save_target *target)
 static nk_status read_detail(nk_ctx *ctx, const nk_file_setting *setting, nk_save_target *target)
 {
     const bool is_delimited = target->format == NK_SAVE_CSV || target->format == NK_SAVE_TSV;
+    const bool is_table = target->format == NK_SAVE_TABLE;
     if (nk_setting_is(setting, "format") || nk_setting_is(setting, "compression"))
         return NK_OK;
     if (nk_setting_is(setting, "compression_level")) {
@@ -115,12 +114,19 @@ static nk_status read_detail(nk_ctx *ctx, const nk_file_setting *setting, nk_sav
         target->null = setting->value ? setting->value : "";
         return NK_OK;
     }
+    if (is_table && nk_setting_is(setting, "max_rows"))
+        return nk_setting_integer(ctx, setting, 0, INT64_MAX / 2, &target->table.most_rows);
+    if (is_table && nk_setting_is(setting, "max_width"))
+        return nk_setting_integer(ctx, setting, 0, INT32_MAX, &target->table.most_width);
+    if (is_table && nk_setting_is(setting, "color"))
+        return nk_setting_flag(ctx, setting, &target->table.has_color);
     if (target->format == NK_SAVE_PARQUET && nk_setting_is(setting, "row_group_size"))
         return nk_setting_integer(ctx, setting, 1, 1 << 26, &target->group_rows);
     return NK_FAIL(ctx, NK_INVALID,
                    "this format is written with no setting '%.80s'; it has compression, compression_level%s",
                    setting->name,
                    is_delimited                        ? ", sep, header and null"
+                   : is_table                          ? ", max_rows, max_width and color"
                    : target->format == NK_SAVE_PARQUET ? " and row_group_size"
                                                        : "");
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/compression.h"
-#include "format/writer.h"
+#include "format/text/table.h"
 #include "open/open.h"
 
 typedef enum {
@@ -13,6 +13,7 @@ typedef enum {
     NK_SAVE_TSV,
     NK_SAVE_JSON_ARRAY,
     NK_SAVE_JSON_LINES,
+    NK_SAVE_TABLE,
 } nk_save_format;
 
 typedef struct {
@@ -23,6 +24,8 @@ typedef struct {
     bool has_header;
     const char *null; /* borrowed from the settings */
     int64_t group_rows;
+    nk_table_style table;
+    bool is_terminal; /* so it must not be sent control characters */
 } nk_save_target;
 
 NK_INLINE bool nk_save_is_text(nk_save_format format)

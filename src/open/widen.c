@@ -96,6 +96,15 @@ static nk_expr *integer_literal(nk_probe *probe, nk_type type, int64_t value)
     return nk_probe_literal(probe, scalar);
 }
 
+static nk_expr *refusing(nk_probe *probe, nk_expr *column, nk_expr *is_inexact, int32_t tag)
+{
+    if (tag)
+        return nk_probe_apply(probe, "fail_if", NULL, tag, 2, (nk_expr *[]){column, is_inexact});
+    nk_expr *nothing = nk_probe_literal(probe, (nk_scalar){column->type});
+    return NK_PROBE_CALL(probe, "or_fail", NK_PROBE_CALL(probe, "if_else", is_inexact, nothing, column),
+                         column, nk_probe_text(probe, "an integer is too large for a float to hold exactly"));
+}
+
 static nk_expr *as_float(nk_probe *probe, nk_expr *column, nk_type wanted, int32_t tag)
 {
     const nk_type type = column->type;
@@ -107,9 +116,7 @@ static nk_expr *as_float(nk_probe *probe, nk_expr *column, nk_type wanted, int32
             is_inexact =
                 NK_PROBE_CALL(probe, "or", is_inexact,
                               NK_PROBE_CALL(probe, "less", column, integer_literal(probe, type, -bound)));
-        nk_expr *arguments[] = {column, is_inexact,
-                                nk_probe_text(probe, "an integer is too large for a float to hold exactly")};
-        column = nk_probe_apply(probe, tag ? "fail_if" : "fail_with", NULL, tag, tag ? 2 : 3, arguments);
+        column = refusing(probe, column, is_inexact, tag);
     }
     return NK_PROBE_TYPED(probe, "cast", &wanted, column);
 }

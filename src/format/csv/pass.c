@@ -229,6 +229,7 @@ static nk_status take_turn(nk_ctx *ctx, pass *work, job *piece)
     if (grid->rows > 0)
         NK_TRY(add_rows(ctx, work, piece));
     survey->has_short_records |= grid->has_short_records;
+    nk_progress_add(ctx, grid->end - survey->end.offset);
     survey->end = (nk_csv_place){grid->end, survey->end.line + grid->lines};
     if (survey->rows == survey->request.max_rows)
         nk_csv_turns_stop(&work->turns);
@@ -298,6 +299,7 @@ nk_status nk_csv_survey_pass(nk_ctx *ctx, nk_csv_survey *survey, bool is_first, 
     }
     survey->end = survey->request.start;
     survey->rows = survey->piece_count = survey->long_count = 0;
+    nk_progress_begin(ctx, survey->text->file->size - survey->end.offset);
     if (survey->request.max_rows > 0)
         NK_TRY(nk_parallel_for(ctx, survey->threads, do_jobs, &work));
     for (int i = 0; i < survey->column_count; i++)

@@ -2,7 +2,7 @@
  * any usual dialect, are printed straight into their lines. */
 #include "format/csv/write.h"
 
-#include "format/text/scan.h"
+#include "format/json/write_values.h"
 
 /* A set of characters, each in all the lanes of a vector. Spare vectors hold 0xff, which UTF-8 never has. */
 typedef struct {
@@ -159,6 +159,7 @@ static nk_status print(nk_ctx *ctx, const nk_line_writer *lines, const nk_cells 
 
 static nk_status measure(nk_ctx *ctx, const nk_line_writer *lines, nk_cells *cells, int64_t *room)
 {
+    NK_TRY(nk_spell_as_strings(ctx, &cells->vector));
     const nk_string *strings = cells->vector.values;
     for (int64_t row = 0; row < cells->vector.length; row++)
         room[row] += 2 * (int64_t)strings[row].length + 2;
@@ -183,8 +184,9 @@ nk_status nk_csv_writer_new(nk_ctx *ctx, const nk_text_options *options, const n
                             nk_writer **out)
 {
     for (int i = 0; i < options->column_count; i++) {
-        if (nk_text_column_varies(&options->columns[i]) && options->columns[i].type.id != NK_STRING)
-            return NK_FAIL(ctx, NK_TYPE, "column %s has no text in CSV", options->columns[i].name);
+        const nk_text_column *column = &options->columns[i];
+        if (nk_text_column_varies(column) && column->type.id != NK_STRING && !column->style.is_exact)
+            return NK_FAIL(ctx, NK_TYPE, "column %s has no text in CSV", column->name);
     }
     csv_writer *writer;
     NK_NEW_ZEROED(ctx, writer, 1);

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "format/json/nested.h"
 #include "format/json/times.h"
 
 typedef struct {
@@ -167,6 +168,10 @@ nk_status nk_json_decode(nk_ctx *ctx, const nk_json_column *column, const nk_jso
                     nk_unit_per_second(column->type.unit) / nk_unit_per_second(column->unit)};
     bool all = true;
     switch (column->reading) {
+    case NK_JSON_AS_NESTED:
+        return nk_json_decode_nested(
+            ctx, column->type, &(nk_json_values){values->text, 0, values->precise_floats, tokens, count},
+            out);
     case NK_JSON_AS_BOOL:
         all = decode_all(&self, as_bool, sizeof(uint8_t), tokens, count, decoded, valid);
         break;
@@ -214,6 +219,8 @@ bool nk_json_column_is_valid(const nk_json_column *column)
         return type.id == NK_TIMESTAMP;
     case NK_JSON_AS_EPOCH:
         return type.id == NK_TIMESTAMP && column->unit <= type.unit;
+    case NK_JSON_AS_NESTED:
+        return type.id == NK_CARRIED;
     }
     return false;
 }

@@ -16,6 +16,7 @@ typedef enum {
     NK_JSON_AS_TIME, /* ISO 8601 strings */
     /* Numbers that count `unit`s since 1970, with their fractions rounded to the type's own unit. */
     NK_JSON_AS_EPOCH,
+    NK_JSON_AS_NESTED, /* for a type from nested.h */
 } nk_json_reading;
 
 typedef struct {

@@ -165,6 +165,7 @@ static nk_status survey_block(nk_ctx *ctx, void *shared, int64_t block)
         return NK_OK;
     int64_t start, end;
     NK_TRY(read_block(ctx, work, worker, block, &start, &end));
+    nk_progress_add(ctx, 1);
     const char *text = worker->text;
     nk_json_splitter *splitter = &worker->splitter;
     for (const char *at = text + start; at < text + end;) {
@@ -303,6 +304,7 @@ nk_status nk_json_survey_new(nk_ctx *ctx, nk_json_lines *lines, nk_json_options 
                        NK_MIN(ctx->settings.morsel_rows, LARGEST_BLOCK / BLOCK_BYTES_PER_MORSEL_ROW),
         .some_fault = INT64_MAX};
     const int64_t blocks = (options.end - options.start + work.block_bytes - 1) / work.block_bytes;
+    nk_progress_begin(ctx, blocks);
     NK_TRY(nk_parallel_for(ctx, blocks, survey_block, &work));
     NK_TRY(report_first_fault(ctx, lines, &work));
 

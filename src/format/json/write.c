@@ -11,15 +11,16 @@ typedef struct {
 
 static bool is_spelled(const nk_text_column *column)
 {
-    return column->style.notation == NK_AS_VERBATIM || column->type.id != NK_STRING;
+    return column->style.notation == NK_AS_VERBATIM || column->type.id == NK_CARRIED;
 }
 
 static nk_status measure(nk_ctx *ctx, const nk_line_writer *lines, nk_cells *cells, int64_t *room)
 {
     const bool is_ascii = ((const json_writer *)lines)->is_ascii;
-    if (cells->vector.type.id != NK_STRING)
-        NK_TRY(
-            nk_json_spell_nested(ctx, &cells->vector, cells->column->style.places, is_ascii, &cells->vector));
+    if (cells->vector.type.id == NK_BINARY)
+        NK_TRY(nk_spell_as_strings(ctx, &cells->vector));
+    if (cells->vector.type.id == NK_CARRIED)
+        NK_TRY(nk_json_spell_nested(ctx, &cells->vector, &cells->column->style, is_ascii, &cells->vector));
     const nk_string *strings = cells->vector.values;
     const bool is_copied = is_spelled(cells->column);
     for (int64_t row = 0; row < cells->vector.length; row++)
@@ -59,7 +60,7 @@ static nk_status print(nk_ctx *ctx, const nk_line_writer *lines, const nk_cells 
 nk_status nk_json_writer_new(nk_ctx *ctx, const nk_text_options *options, bool is_ascii, nk_writer **out)
 {
     for (int i = 0; i < options->column_count; i++) {
-        if (options->columns[i].type.id == NK_BINARY)
+        if (options->columns[i].type.id == NK_BINARY && !options->columns[i].style.is_exact)
             return NK_FAIL(ctx, NK_TYPE, "column %s has no text in JSON", options->columns[i].name);
     }
     json_writer *writer;

@@ -1,9 +1,10 @@
-/* Lists, structs and maps as JSON. pandas writes them by way of the Python objects that pyarrow makes: a map
- * is a list of pairs, and integers are floats if there is a null anywhere among them. Such a null is
- * therefore NK_UNSPELLED, since the rows before it have been written already. */
+/* Lists, structs and maps as JSON. Unless the style is exact, it is pandas', which writes them by way of the
+ * Python objects that pyarrow makes: a map is a list of pairs, and integers are floats if there is a null
+ * anywhere among them. Such a null is therefore NK_UNSPELLED, since the rows before it have been written
+ * already. */
 #include <stdlib.h>
 
-#include "column/carried.h"
+#include "column/arrow_format.h"
 #include "format/json/write_values.h"
 #include "format/text/cells.h"
 
@@ -22,6 +23,21 @@ static node child_of(node self, int64_t index)
 static bool bit_at(const uint8_t *bits, int64_t slot)
 {
     return bits[slot / 8] >> slot % 8 & 1;
+}
+
+static bool is_valid(node self, int64_t slot)
+{
+    return !self.array->buffers[0] || bit_at(self.array->buffers[0], slot);
+}
+
+/* Of a code or the end of a run, which are not negative, so that their sign does not matter. */
+static int64_t index_at(node self, int64_t slot)
+{
+    static const char LETTERS[] = "csil";
+    const size_t width = (size_t)1 << (strchr(LETTERS, self.schema->format[0] | ' ') - LETTERS);
+    int64_t index = 0;
+    memcpy(&index, (const char *)self.array->buffers[1] + slot * width, width);
+    return index;
 }
 
 /* Whether a null here may be one among integers. */
@@ -94,20 +110,66 @@ static nk_status add_nested(nk_ctx *ctx, nk_json_text *text, node self, int64_t 
     return add_items(ctx, text, self, slot * size, (slot + 1) * size);
 }
 
+static int64_t run_at(node ends, int64_t slot)
+{
+    int64_t low = 0;
+    for (int64_t high = ends.array->length - 1; low < high;) {
+        const int64_t middle = (low + high) / 2;
+        if (index_at(ends, ends.array->offset + middle) > slot)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static nk_status add_choice(nk_ctx *ctx, nk_json_text *text, node self, int64_t slot)
+{
+    int64_t ids[NK_UNION_IDS];
+    const int count = nk_arrow_parameters(self.schema->format, NK_UNION_IDS, ids);
+    int child = 0;
+    while (child + 1 < count && ids[child] != ((const int8_t *)self.array->buffers[0])[slot])
+        child++;
+    return add_value(ctx, text, child_of(self, child),
+                     self.schema->format[2] == 'd' ? offset_at(self, false, slot) : slot);
+}
+
+/* Dictionaries, runs, unions and views of lists, as the values that they stand for. */
+static nk_status add_indirect(nk_ctx *ctx, nk_json_text *text, node self, int64_t slot)
+{
+    const char *format = self.schema->format;
+    if (format[1] == 'r')
+        return add_value(ctx, text, child_of(self, 1), run_at(child_of(self, 0), slot));
+    if (format[1] == 'u')
+        return add_choice(ctx, text, self, slot);
+    if (!is_valid(self, slot))
+        return nk_json_add_word(ctx, text, "null");
+    if (self.schema->dictionary)
+        return add_value(ctx, text, (node){self.schema->dictionary, self.array->dictionary},
+                         index_at(self, slot));
+    const bool is_large = format[2] == 'L';
+    const int64_t start = offset_at(self, is_large, slot);
+    const void *sizes = self.array->buffers[2];
+    return add_items(ctx, text, self, start,
+                     start + (is_large ? ((const int64_t *)sizes)[slot] : ((const int32_t *)sizes)[slot]));
+}
+
 static nk_status add_value(nk_ctx *ctx, nk_json_text *text, node self, int64_t row)
 {
     const char kind = self.schema->format[0];
     const int64_t slot = self.array->offset + row;
     if (self.schema->dictionary || (kind == '+' && !strchr("slLmw", self.schema->format[1])))
-        return unspelled_type(ctx, self);
-    if (kind == 'n' || (self.array->buffers[0] && !bit_at(self.array->buffers[0], slot))) {
-        if (reaches_integers(self.schema))
+        return text->is_exact ? add_indirect(ctx, text, self, slot) : unspelled_type(ctx, self);
+    if (kind == 'n' || !is_valid(self, slot)) {
+        if (!text->is_exact && reaches_integers(self.schema))
             return NK_FAIL(ctx, NK_UNSPELLED,
                            "a null among nested integers makes pandas write them all as floats");
         return nk_json_add_word(ctx, text, "null");
     }
     if (kind == '+')
         return add_nested(ctx, text, self, slot);
+    if (text->is_exact)
+        return nk_json_add_exactly(ctx, text, self.schema, self.array, slot);
     const void *values = self.array->buffers[1];
 #define INTEGER(letter, type) \
     case letter:              \
@@ -152,12 +214,12 @@ static void release_array(struct ArrowArray *array)
         array->release(array);
 }
 
-nk_status nk_json_spell_nested(nk_ctx *ctx, const nk_vector *vector, int places, bool is_ascii,
+nk_status nk_json_spell_nested(nk_ctx *ctx, const nk_vector *vector, const nk_style *style, bool is_ascii,
                                nk_vector *out)
 {
     __attribute__((cleanup(release_schema))) struct ArrowSchema schema = {0};
     __attribute__((cleanup(release_array))) struct ArrowArray array = {0};
-    NK_AUTO_JSON_TEXT text = {.places = places, .is_ascii = is_ascii};
+    NK_AUTO_JSON_TEXT text = {.places = style->places, .is_ascii = is_ascii, .is_exact = style->is_exact};
     int64_t *ends;
     nk_string *strings;
     NK_SCRATCH(ctx, ends, vector->length);

@@ -66,7 +66,7 @@ void nk_json_text_destroy(nk_json_text *text)
     nk_free(text->bytes);
 }
 
-static nk_status make_room(nk_ctx *ctx, nk_json_text *text, int64_t room)
+nk_status nk_json_make_room(nk_ctx *ctx, nk_json_text *text, int64_t room)
 {
     NK_RESERVE(ctx, text->bytes, text->capacity, text->length + room + NK_LINE_SLACK);
     return NK_OK;
@@ -74,7 +74,7 @@ static nk_status make_room(nk_ctx *ctx, nk_json_text *text, int64_t room)
 
 nk_status nk_json_add_word(nk_ctx *ctx, nk_json_text *text, const char *word)
 {
-    NK_TRY(make_room(ctx, text, (int64_t)strlen(word)));
+    NK_TRY(nk_json_make_room(ctx, text, (int64_t)strlen(word)));
     while (*word)
         text->bytes[text->length++] = *word++;
     return NK_OK;
@@ -85,14 +85,14 @@ nk_status nk_json_add_string(nk_ctx *ctx, nk_json_text *text, const char *bytes,
     if (length > NK_STRING_MAX_LENGTH)
         return NK_FAIL(ctx, NK_UNSPELLED, "a string is longer than 2 GiB");
     const nk_string string = nk_string_view(bytes, (uint32_t)length);
-    NK_TRY(make_room(ctx, text, nk_json_string_room(&string, text->is_ascii)));
+    NK_TRY(nk_json_make_room(ctx, text, nk_json_string_room(&string, text->is_ascii)));
     text->length = nk_json_put_string(text->bytes + text->length, &string, text->is_ascii) - text->bytes;
     return NK_OK;
 }
 
 nk_status nk_json_add_integer(nk_ctx *ctx, nk_json_text *text, nk_int128 value)
 {
-    NK_TRY(make_room(ctx, text, NK_INTEGER_ROOM));
+    NK_TRY(nk_json_make_room(ctx, text, NK_INTEGER_ROOM));
     char *to = text->bytes + text->length;
     text->length =
         (value < 0 ? nk_put_signed(to, (int64_t)value) : nk_put_unsigned(to, (uint64_t)value)) - text->bytes;
@@ -103,7 +103,7 @@ nk_status nk_json_add_float(nk_ctx *ctx, nk_json_text *text, double value)
 {
     if (!isfinite(value))
         return nk_json_add_word(ctx, text, "null");
-    NK_TRY(make_room(ctx, text, NK_FLOAT_ROOM));
+    NK_TRY(nk_json_make_room(ctx, text, NK_FLOAT_ROOM));
     text->length = nk_put_rounded(text->bytes + text->length, value, text->places) - text->bytes;
     return NK_OK;
 }

@@ -1,7 +1,8 @@
 /* JSON values one by one, for strings and for whatever is nested. */
 #pragma once
 
-#include "column/vector.h"
+#include "column/arrow.h"
+#include "format/text/cells.h"
 #include "format/text/scan.h"
 
 /* The most that the string takes with its quotes. Long ones are counted, to ask for no more than they need.
@@ -39,11 +40,14 @@ typedef struct {
     int64_t capacity;
     int places; /* of floats */
     bool is_ascii;
+    bool is_exact; /* see nk_style */
 } nk_json_text;
 
 void nk_json_text_destroy(nk_json_text *text);
 #define NK_AUTO_JSON_TEXT __attribute__((cleanup(nk_json_text_destroy))) nk_json_text
 
+/* For so many more bytes, and NK_LINE_SLACK. */
+NK_CHECKED nk_status nk_json_make_room(nk_ctx *ctx, nk_json_text *text, int64_t room);
 NK_CHECKED nk_status nk_json_add_word(nk_ctx *ctx, nk_json_text *text, const char *word);
 NK_CHECKED nk_status nk_json_add_string(nk_ctx *ctx, nk_json_text *text, const char *bytes, int64_t length);
 NK_CHECKED nk_status nk_json_add_integer(nk_ctx *ctx, nk_json_text *text,
@@ -51,5 +55,14 @@ NK_CHECKED nk_status nk_json_add_integer(nk_ctx *ctx, nk_json_text *text,
 NK_CHECKED nk_status nk_json_add_float(nk_ctx *ctx, nk_json_text *text, double value);
 
 /* The rows of a flat vector of a carried type as strings of JSON, in scratch memory. */
-NK_CHECKED nk_status nk_json_spell_nested(nk_ctx *ctx, const nk_vector *vector, int places, bool is_ascii,
-                                          nk_vector *out);
+NK_CHECKED nk_status nk_json_spell_nested(nk_ctx *ctx, const nk_vector *vector, const nk_style *style,
+                                          bool is_ascii, nk_vector *out);
+
+/* In the exact style, from write_exact.c. */
+
+/* A valid value of any Arrow type that has no children. */
+NK_CHECKED nk_status nk_json_add_exactly(nk_ctx *ctx, nk_json_text *text, const struct ArrowSchema *schema,
+                                         const struct ArrowArray *array, int64_t slot);
+/* A flat vector of strings, bytes or a carried type as plain strings: bytes in hexadecimal after "\x", times
+ * of day and the like without quotes, and whatever is nested as JSON. */
+NK_CHECKED nk_status nk_spell_as_strings(nk_ctx *ctx, nk_vector *vector);

@@ -37,8 +37,8 @@ typedef struct {
     bool as_datetime;
     bool is_settled; /* aligned times: all the rows are one group, which needs `places` */
     bool is_quoted;  /* in CSV, whether it needs quotes or not */
-    /* With NK_AS_JSON, pandas is not imitated: floats have the digits that read back, decimals are numbers,
-     * dates have no time, and any type can be written, in CSV too. */
+    /* pandas' gaps are not imitated, and any type can be written. With NK_AS_JSON, floats have the digits
+     * that read back, decimals are numbers, and dates have no time. */
     bool is_exact;
 } nk_style;
 

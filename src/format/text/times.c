@@ -77,6 +77,8 @@ static nk_status check_range(nk_ctx *ctx, const nk_cells *cells, const nk_moment
     const nk_style *style = &cells->column->style;
     const nk_type type = cells->vector.type;
     const int margin = cells->column->zone != NULL;
+    if (style->is_exact && type.id == NK_TIMESTAMP && (!margin || type.unit > NK_MILLISECOND))
+        return NK_OK;
     int64_t first = YEAR_1 + margin;
     int64_t end = YEAR_10000 - margin;
     if (style->notation == NK_AS_PATTERN || (margin && style->notation != NK_AS_EPOCH)) {
@@ -105,7 +107,7 @@ static nk_status apply_zone(nk_ctx *ctx, const nk_cells *cells, times *self)
         seconds[row] = self->moments[row].days * NK_SECONDS_PER_DAY + self->moments[row].seconds;
     nk_zone_offsets(cells->column->zone, seconds, cells->vector.length, self->offsets);
     for (int64_t row = 0; row < cells->vector.length; row++) {
-        if (self->offsets[row] % 60)
+        if (self->offsets[row] % 60 && !style->is_exact)
             return unspelled(ctx);
         const int64_t local = seconds[row] + (is_local ? self->offsets[row] : 0);
         self->moments[row].days = nk_floor_divide(local, NK_SECONDS_PER_DAY);
@@ -218,7 +220,7 @@ static void print_durations(const nk_cells *cells, const times *self, char **at)
 static void print_instants(const nk_cells *cells, times *self, char **at)
 {
     const nk_notation notation = cells->column->style.notation;
-    if (cells->column->style.is_exact && cells->vector.type.id == NK_DATE) {
+    if (notation == NK_AS_JSON && cells->column->style.is_exact && cells->vector.type.id == NK_DATE) {
         nk_print_each(cells, at, self, put_quoted_day);
     } else if (notation == NK_AS_JSON) {
         nk_print_each(cells, at, self, put_iso_timestamp);

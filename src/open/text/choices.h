@@ -37,7 +37,8 @@ typedef struct {
     const char **texts;
     const char *text_setting; /* what the user calls that list */
 
-    int64_t kept_bytes; /* the most that values may take, to be kept in memory and not parsed again */
+    bool types_nested_json; /* where it is regular, and else leaves it as text */
+    int64_t kept_bytes;     /* the most that values may take, to be kept in memory and not parsed again */
 } nk_choices;
 
 /* The lists are in ctx->scratch, and the strings are borrowed. */

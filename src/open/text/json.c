@@ -1,4 +1,6 @@
 /* JSON records as columns. An array of them is first rewritten as lines. */
+#include "exec/stream.h"
+#include "format/json/nested.h"
 #include "fs/flow.h"
 #include "fs/prefix.h"
 #include "open/probe.h"
@@ -9,6 +11,7 @@ enum {
     MOST_STRAY_LINES = 2,
     SHOWN_CHARACTERS = 40,
     LOOKED_AT_CHARACTERS = 4096,
+    SHAPED_ROWS = 4096,
 };
 
 static bool starts_like(const nk_detection *self, nk_look look, nk_csv_word text)
@@ -146,6 +149,70 @@ static nk_holding choose_reading(const nk_json_facts *facts, nk_json_column *out
     return out->reading == NK_JSON_AS_TEXT ? NK_HOLDS_JSON : kinds ? NK_HOLDS_VALUES : NK_HOLDS_NOTHING;
 }
 
+/* A writer that takes the text of the columns that have only arrays and objects. */
+typedef struct {
+    nk_writer base;
+    nk_arena arena;
+    nk_json_shape *shapes;
+} shape_finder;
+
+static void shape_finder_destroy(shape_finder *self)
+{
+    nk_arena_destroy(&self->arena);
+}
+
+static nk_status add_shapes(nk_ctx *ctx, nk_writer *base, const nk_chunk *chunk)
+{
+    shape_finder *self = (shape_finder *)base;
+    for (const nk_batch *batch = chunk->batches; batch < chunk->batches + chunk->batch_count; batch++) {
+        for (int i = 0; i < batch->column_count; i++) {
+            const nk_string *texts = batch->columns[i].values;
+            for (int64_t row = 0; row < batch->rows && !self->shapes[i].is_irregular; row++)
+                NK_TRY(nk_json_shape_add(ctx, &self->arena, &self->shapes[i], nk_string_data(&texts[row]),
+                                         texts[row].length));
+        }
+    }
+    return NK_OK;
+}
+
+static nk_status finish_shapes(nk_ctx *ctx, nk_writer *base)
+{
+    return NK_OK;
+}
+
+static nk_status type_nested(const nk_detection *self, nk_json_survey *found, nk_json_column *columns)
+{
+    nk_ctx *ctx = self->ctx;
+    nk_text_table *table = self->table;
+    NK_AUTO_PROBE probe = {ctx};
+    nk_expr **texts;
+    int count = 0;
+    NK_SCRATCH(ctx, texts, found->keys.count);
+    for (int i = 0; i < found->keys.count; i++) {
+        if ((found->facts[i].traits & ~(NK_JSON_HAS_ABSENT | NK_JSON_HAS_NULL)) == NK_JSON_HAS_NESTED &&
+            !nk_choices_keep_text(self->choices, found->keys.names[i].data))
+            texts[count++] = nk_probe_input(&probe, i, columns[i].type);
+    }
+    if (count == 0)
+        return NK_OK;
+    __attribute__((cleanup(shape_finder_destroy)))
+    shape_finder finder = {{SHAPED_ROWS, add_shapes, finish_shapes}};
+    NK_SCRATCH_ZEROED(ctx, finder.shapes, count);
+    nk_plan *plan = nk_probe_project(&probe, nk_probe_scan(&probe, table->dataset), count, texts, NULL);
+    NK_TRY(probe.status);
+    NK_TRY(nk_execute_into(ctx, plan, &(nk_query_options){.optimize = true}, &finder.base));
+    for (int i = 0; i < count; i++) {
+        const int key = texts[i]->column;
+        NK_TRY(nk_json_shape_type(ctx, &finder.shapes[i], &columns[key].type));
+        if (columns[key].type.id == NK_CARRIED) {
+            columns[key].reading = NK_JSON_AS_NESTED;
+            table->holdings[key] = NK_HOLDS_VALUES;
+        }
+    }
+    nk_dataset_unref(NK_MOVE(table->dataset));
+    return nk_dataset_of_json(ctx, found, columns, &table->dataset);
+}
+
 static nk_status make_plan(nk_ctx *ctx, const nk_json_survey *found, nk_text_table *table)
 {
     NK_AUTO_PROBE probe = {ctx};
@@ -179,10 +246,19 @@ nk_status nk_read_json(const nk_detection *self, const nk_sample *sample, nk_jso
     for (int i = 0; i < found->keys.count; i++)
         table->holdings[i] = choose_reading(&found->facts[i], &columns[i]);
     NK_TRY(nk_dataset_of_json(ctx, found, columns, &table->dataset));
+    if (self->choices->types_nested_json)
+        NK_TRY(type_nested(self, found, columns));
     table->rows = found->rows;
     table->is_json = true;
     NK_TRY(make_plan(ctx, found, table));
     NK_TRY(NK_FOUND(self, NK_FINDING_PLAIN, "%s",
                     form == NK_JSON_RECORD_ARRAY ? "an array of JSON records" : "JSON lines"));
+    for (int i = 0; i < found->keys.count && self->choices->types_nested_json; i++) {
+        if (table->holdings[i] == NK_HOLDS_JSON &&
+            !nk_choices_keep_text(self->choices, found->keys.names[i].data))
+            NK_TRY(NK_FOUND(self, NK_FINDING_UNUSUAL,
+                            "the column %s stays JSON text, since no type fits its values",
+                            NK_QUOTED(found->keys.names[i].data)));
+    }
     return nk_convert_values(self, NK_UNSAID);
 }

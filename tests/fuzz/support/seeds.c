@@ -165,6 +165,32 @@ static nk_status seed_parquet(nk_ctx *ctx, fuzz_seeds *seeds)
     return NK_OK;
 }
 
+/* Text as people save it. */
+static nk_status seed_open(nk_ctx *ctx, fuzz_seeds *seeds)
+{
+    static const char *const texts[] = {
+        "Sales, by day\n\nid;price;day;;id\n1;1.234,5;03/04/2025;;caf\xe9\n;;;;\n2;0,5;4 Mar "
+        "25;;$7\nTotal;;;;\n",
+        "sep=|\r\nid|at|\"a\"\"\nb\"\r\n1|2025-03-04T10:00Z|\"1,234\"\r\n2|2025-03-05T10:00Z|\r\n\r\nSource: "
+        "us\r\n",
+        "\xef\xbb\xbf# note\rland, 2023, 2024\r日本, 5, 1.5\r👩‍👧, 6, 2\r",
+        "a b\n 1   2.5\n30   4.5 \n",
+        "a\tb\nr1\t555 123 456\ttrue\nr2\t555 654 321\tfalse\n",
+        "[\n {\"id\": 1, \"at\": \"03.04.2025\",\n \"l\": [1, {\"s\": \"]\\\"\"}]},\n {\"id\": 2.5, \"l\": "
+        "null}\n]\n",
+    };
+    for (int i = 0; i < NK_COUNT(texts); i++) {
+        test_bytes file = {0};
+        put_bytes(&file, texts[i], (int64_t)strlen(texts[i]));
+        fuzz_seeds_add(seeds, file);
+    }
+    test_bytes wide = {0};
+    for (const char *at = texts[4]; *at; at++)
+        put_number(&wide, (uint8_t)*at, 2);
+    fuzz_seeds_add(seeds, wide);
+    return NK_OK;
+}
+
 static const struct {
     const char *target;
     nk_status (*seed)(nk_ctx *ctx, fuzz_seeds *seeds);
@@ -172,6 +198,7 @@ static const struct {
     {"fuzz_csv", seed_csv},         {"fuzz_ipc", seed_ipc},
     {"fuzz_json", seed_json},       {"fuzz_parquet", seed_written_parquet},
     {"fuzz_parquet", seed_parquet}, {"fuzz_spellings", seed_spellings},
+    {"fuzz_open", seed_open},
 };
 
 fuzz_seeds fuzz_seeds_of(const char *target)
