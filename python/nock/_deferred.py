@@ -17,8 +17,8 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from nock import _errors, _run
 from nock import _pandas_private as private
-from nock import _run
 from nock._convert import inward
 from nock._decline import Decline, Misaligned
 from nock._evaluate import Evaluated, Query, count_rows, evaluate
@@ -203,6 +203,20 @@ def may_be_a_copy(series: pd.Series, frame: pd.DataFrame) -> bool:
     return reference is not None and reference() is not frame
 
 
+def evaluate_with_parent(series: pd.Series) -> None:
+    """Makes a deferred column of a deferred DataFrame a view of it, so that a write to one reaches both."""
+    reference = series.__dict__.get(_PARENT)
+    parent = reference and reference()
+    own = plan_of(series)
+    whole = plan_of(parent) if type(parent) is pd.DataFrame else None
+    if own is None or whole is None or own.rows is not whole.rows or own.index is not whole.index:
+        return
+    if own.only in whole.columns:
+        with contextlib.suppress(MemoryError):  # the column alone may still fit
+            force(parent)
+            _settle(series, private.column_manager(parent, whole.columns.index(own.only)))
+
+
 def new_like(obj: _Object, frame: Frame) -> _Object:
     """A deferred object of `obj`'s class."""
     return new_series(frame) if isinstance(obj, pd.Series) else new_frame(frame)
@@ -211,15 +225,20 @@ def new_like(obj: _Object, frame: Frame) -> _Object:
 def rebind(obj: Any, frame: Frame) -> None:
     """Makes `obj`, deferred or not, stand for `frame` from now on: an operation in place."""
     state = obj.__dict__
+    if isinstance(obj, pd.Series) and private.MANAGER in state and private.is_read_only(obj):
+        raise Decline("the values are read-only")
+    # An error that is due at once must leave the object as it was.
+    result = as_engine(evaluate, [Query.of(frame)])[0] if _errors.is_due() else None
     if isinstance(obj, pd.Series):
-        if private.MANAGER in state and private.is_read_only(obj):
-            raise Decline("the values are read-only")
         state[private.SERIES_NAME] = frame.name
     state[STATE] = frame
     state.pop(private.MANAGER, None)
     state.pop(_ERROR, None)
     _forget_answers(state)
-    _bind(obj, frame)
+    if result is None:
+        _bind(obj, frame)
+    else:
+        _fill(obj, frame, result)
 
 
 def snapshot(obj: Any) -> Any:
@@ -251,9 +270,11 @@ def labels_of(frame: Frame) -> pd.Index:
 def evaluate_now(rows: Rows, columns: Sequence[Column]) -> list[ArrayLike]:
     """The columns as pandas arrays, for a reduction or anything else that cannot wait.
 
-    `evaluate_now(rows, [column])[0][0]` is the first value, boxed as pandas boxes it.
+    `evaluate_now(rows, [column])[0][0]` is the first value, boxed as pandas boxes it. The caller owns the
+    arrays: one that is an input as it stands is copied, since Copy-on-Write does not guard a bare array.
     """
-    return evaluate_together([Query(rows, columns, None)])[0].arrays
+    arrays, loans, _ = evaluate_together([Query(rows, columns, None)])[0]
+    return [array if loan is None else array.copy() for array, loan in zip(arrays, loans, strict=True)]
 
 
 def evaluate_together(queries: Sequence[Query]) -> list[Evaluated]:
@@ -268,6 +289,9 @@ def length_of(frame: Frame) -> int:
 
 def force(*objects: Any) -> None:
     """Makes those of the objects that are deferred concrete, in one query."""
+    for obj in objects:
+        if type(obj) is pd.Series and (frame := plan_of(obj)) is not None and frame.only.holds_containers:
+            evaluate_with_parent(obj)
     pending = sorted({id(obj): obj for obj in objects if is_deferred(obj)}.items())
     if not pending:
         return
@@ -331,6 +355,10 @@ def _fill(obj: Any, frame: Frame, result: Evaluated) -> None:
         manager = private.frame_manager(
             result.arrays, result.loans, columns_of(obj, frame), obj.__dict__.get(_INDEX, result.index_labels)
         )
+    _settle(obj, manager)
+
+
+def _settle(obj: Any, manager: object) -> None:
     state = obj.__dict__
     state.setdefault(private.MANAGER, manager)
     state.pop(STATE, None)

@@ -120,7 +120,7 @@ class Call:
                 return _stand_in.make(result, self.function, args, kwargs)
             if translation.counted and not translation.rowless and result is not NotImplemented:
                 totals.native_calls += 1
-            if options.eager or failing.cannot_wait or (failing.may_fail and _errors.user_has_handler()):
+            if options.eager or failing.cannot_wait or _errors.is_due():
                 _deferred.force(operands[0] if result is None else result)
             return result
         finally:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from nock import _pandas_private as private
 from nock._native import EngineError
+from nock._options import options
 
 
 class _Site(NamedTuple):
@@ -133,8 +134,25 @@ def where() -> str:
 
 
 def user_has_handler() -> bool:
-    """Whether the user's current line is inside a `try` or `with` block of its own function."""
-    frame = user_frame()
+    """Whether the user's current line is inside a `try` or `with` block, or is called from one in its module.
+
+    Those of other modules do not count: a notebook or a test runner has one around everything.
+    """
+    frame: FrameType | None = user_frame()
+    module = frame and frame.f_globals
+    while frame is not None:
+        if frame.f_globals is module and _is_guarded(frame):
+            return True
+        frame = frame.f_back
+    return False
+
+
+def is_due() -> bool:
+    """Whether the call that is being translated may fail, and somebody waits for that now."""
+    return current.may_fail and (options.eager or user_has_handler())
+
+
+def _is_guarded(frame: FrameType) -> bool:
     instruction = frame.f_lasti // 2
     return any(0 <= instruction - start < length for start, length, _, _ in handlers_of(frame.f_code))
 

@@ -1,5 +1,5 @@
-"""Hears of the files that pyarrow writes, for itself or for pandas. It opens them in C++, which raises no
-audit event, so its entry points are wrapped: now if their module is loaded, and otherwise when it is."""
+"""Hears of the files that pyarrow and Polars write. They open them in compiled code, which raises no
+audit event, so their entry points are wrapped: now if their module is loaded, and otherwise when it is."""
 
 from __future__ import annotations
 
@@ -39,6 +39,11 @@ _ENTRIES = {
     "pyarrow.csv": (_Entry("write_csv", 1, "output_file"), _Entry("CSVWriter", 0, "sink")),
     "pyarrow.orc": (_Entry("ORCWriter.__init__", 1, "where"),),
     "pyarrow.dataset": (_Entry("_filesystemdataset_write", 1, "base_dir", is_folder=True),),
+    "polars": (
+        *(_Entry(f"DataFrame.write_{kind}", 1, "file") for kind in ("avro", "csv", "ipc", "ipc_stream")),
+        *(_Entry(f"DataFrame.write_{kind}", 1, "file") for kind in ("json", "ndjson", "parquet")),
+        *(_Entry(f"LazyFrame.sink_{kind}", 1, "path") for kind in ("csv", "ipc", "ndjson", "parquet")),
+    ),
 }
 
 _Listener = Callable[[str], None]

@@ -96,6 +96,7 @@ def protect(reader: Reader) -> None:
 
 def before_handing_out(series: pd.Series) -> None:
     """The user is about to get a view through which a write goes round Copy-on-Write."""
+    _deferred.evaluate_with_parent(series)
     group = private.loan_group(series)
     inward.expose(series)
     if private.is_lent(group):

@@ -345,6 +345,11 @@ def series_manager(values: Any, loan: Any, index: pd.Index) -> Any:
     return _SingleBlockManager(_block(values, slice(0, len(index)), 1, loan), index)
 
 
+def column_manager(frame: pd.DataFrame, position: int) -> Any:
+    """The data of a Series that views a column."""
+    return getattr(frame.iloc[:, position], MANAGER)
+
+
 def frame_from_arrays(arrays: Sequence[Any], columns: pd.Index, index: pd.Index) -> pd.DataFrame:
     """An ordinary DataFrame that takes over the arrays, whose dtypes it leaves as they are."""
     obj: pd.DataFrame = hollow(pd.DataFrame)

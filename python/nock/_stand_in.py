@@ -7,6 +7,7 @@ stand-in takes over the result's attributes.
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -54,6 +55,8 @@ def make(
     source = args[0] if parent is None else parent.source
     if parent is None and issubclass(stand_in.cls, private.GroupBy | private.DatetimeResampler):
         args, kwargs = replace_frames(args, kwargs, snapshot)
+    if stand_in.cls is pd.api.typing.SeriesGroupBy and type(args[0]) is pd.api.typing.DataFrameGroupBy:
+        source = snapshot(source)  # pandas takes the column now
     obj: Any = object.__new__(stand_in.cls)
     obj.__dict__[STATE] = Recipe(stand_in.state, function, args, kwargs, source)
     return obj
@@ -124,6 +127,9 @@ def _realise(obj: Any, recipe: Recipe) -> None:
     args, parent = recipe.args, recipe_of(recipe.args[0])
     if parent is not None and (narrow := subject_of(obj, recipe)) is not recipe.source:
         args = (parent.function(narrow, *parent.args[1:], **parent.kwargs), *args[1:])
+    elif parent is not None and recipe.source is not parent.source and args[0].obj is parent.source:
+        args = (copy.copy(args[0]), *args[1:])
+        args[0].obj = recipe.source
     real = recipe.function(*args, **recipe.kwargs)
     attributes = dict(vars(real))
     if isinstance(real, private.GroupBy) and real.obj is recipe.args[0]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from differential import BACKENDS, case, cases, falls_back, raises
+from differential import BACKENDS, case, cases, each, falls_back, raises
 
 _NUMBERS = "['i8', 'i64', 'u8', 'f32', 'f64']"
 _MOVED = "['i8', 'big', 'wild', 'b', 's', 'ts', 'tz', 'td']"
@@ -39,7 +39,7 @@ test_shifts = cases(
     "[df.f64 - df.f64.shift(gap) for gap in (1, 2)]",
     "d = small.sort_values('i64'); d['lag'] = d.groupby('ks').f64.shift(); d[d.lag > 0]",
     raises("df.f64.shift(1.5)", "df.s.diff()", "df.groupby('k').f64.shift('a')"),
-    falls_back("df.i64.shift(fill_value=0.5)", "df[['f32', 'f64']].shift(axis=1)"),
+    falls_back("df.i64.shift(fill_value=0.5)", "df[['f32', 'f64']].shift(axis=1, fill_value=0)"),
 )
 
 test_running_totals = cases(
@@ -94,3 +94,17 @@ def test_the_last_value_is_far_from_the_end(long):
 @case(tables={"tenths": pd.DataFrame({"k": 0, "x": [0.1] * 10})})
 def test_totals_round_as_pandas_rounds_them(tenths):
     return tenths.x.cumsum() == 1, tenths.groupby("k").x.cumsum() == 1
+
+
+test_along_the_columns = cases(
+    each(
+        "a = df[['f32', 'i8', 'f64', 'i64']]; a.{0}(axis=1), a.{0}(-2, axis='columns'), a.{0}(9, axis=1)",
+        ["shift", "diff", "pct_change"],
+    ),
+    each(
+        "a = df[['kn', 'i64', 'f64', 'k']]; a.{0}(axis=1), a.{0}(1, False), df[['k', 'i64']].{0}(axis=1)",
+        ["cumsum", "cumprod"],
+    ),
+    "pd.concat([small.f64] * 100, axis=1, ignore_index=True).cumsum(axis=1)[[0, 99]]",
+    falls_back("df[['k', 's']].shift(axis=1)", "df[['k', 'f64']].cummax(axis=1)"),
+)

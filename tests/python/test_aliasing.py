@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -47,6 +48,62 @@ def test_a_view_that_was_handed_out_earlier_does_not_reach_a_later_result(attrib
     pending = series + 1
     view[0] = 99
     assert (pending[0], series.max()) == (11, 99)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "df['v'].array[0] = 9",
+        "df.v.values[0] = 9",
+        "df.loc[:, 'v'].array[0] = 9",
+        "df.iloc[:, 1].array[0] = 9",
+    ],
+)
+def test_a_write_through_a_view_of_a_column_reaches_its_deferred_frame(path, write):
+    df = pd.read_parquet(path).astype({"v": "Float64"})
+    earlier = df["v"] * 2
+    exec(write, {"df": df})
+    assert (df["v"][0], earlier[0]) == (9, 1)
+
+
+def test_a_change_to_a_list_in_a_column_reaches_its_deferred_frame(path):
+    df = pd.read_parquet(path).dropna()
+    df["words"] = df["s"].str.split()
+    assert df["words"].str.len().sum() == 5 and is_deferred(df)
+    for words in df["words"]:
+        words.append("more")
+    assert df["words"].str.len().sum() == 10
+
+
+def test_a_change_to_a_list_that_was_looked_up_lasts(table):
+    words = table["s"].str.split()
+    words.loc[1].append("more")
+    assert words[1] == ["a", "more"]
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int64", "category"])
+@pytest.mark.parametrize(
+    "write",
+    [
+        "s.unique()[0] = 3",
+        "pd.unique(s)[0] = 3",
+        "result = s.to_frame().T; result.iloc[0, 0] = 3",
+        "result = s.to_frame().stack(); result.iloc[0] = 3",
+        "result = s.to_frame().assign(k=0).set_index('k', append=True).unstack(); result.iloc[0, 0] = 3",
+    ],
+)
+def test_a_result_that_is_computed_at_once_does_not_write_to_its_input(write, dtype):
+    series = pd.Series([1, 2, 3], dtype=dtype, name="n")
+    exec(write, {"s": series, "pd": pd})
+    assert series.tolist() == [1, 2, 3]
+
+
+def test_a_grouped_column_is_taken_when_it_is_selected(table, path):
+    for df in (table, pd.read_parquet(path)):
+        grouped = df.groupby("k")["v"]
+        df["v"] = 0.0
+        assert grouped.apply(list)[1] == [1.5, 3.5]
+        assert grouped.sum()[1] == 5
 
 
 def test_untouched_columns_are_shared_until_either_side_writes():
@@ -99,6 +156,9 @@ def replace(path):
         lambda path: other_table().to_pandas().to_parquet(path),
         lambda path: other_table().to_pandas().to_csv(path),
         lambda path: pd.read_parquet(path).head(1).to_parquet(path),
+        lambda path: pl.DataFrame({"k": [70]}).write_parquet(path),
+        lambda path: pl.DataFrame({"k": [70]}).write_csv(file=path),
+        lambda path: pl.LazyFrame({"k": [70]}).sink_ipc(path),
         replace,
     ],
 )

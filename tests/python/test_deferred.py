@@ -142,6 +142,22 @@ def test_a_handler_sees_an_error_in_the_values(path):
         df["v"].astype("int64")
 
 
+def test_a_handler_sees_an_error_in_a_function_that_it_calls(path):
+    def clean(df):
+        return df["v"].astype("int64")
+
+    with pytest.raises(pd.errors.IntCastingNaNError):
+        pd.read_parquet(path).pipe(clean)
+
+
+@pytest.mark.parametrize("key", ["k", ["k"]])
+def test_a_handled_error_leaves_the_object_that_was_to_change(table, path, key):
+    for obj in (table[key], pd.read_parquet(path)[key]):
+        with pytest.raises(ValueError, match="negative integer powers"):
+            obj.__ipow__(obj - 2)
+        assert obj.equals(table[key])
+
+
 def test_eager_evaluates_every_result(path):
     nock.options.eager = True
     df = pd.read_parquet(path)

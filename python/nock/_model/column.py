@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from nock import _run
 from nock._decline import Decline, MixedMissing
@@ -87,6 +88,12 @@ class Column:
     def is_carried(self) -> bool:
         """Whether `stored` holds values that the engine only moves, and that writers can write."""
         return self.stored.type.kind == "V"
+
+    @property
+    def holds_containers(self) -> bool:
+        """Whether evaluating it makes lists, dicts or arrays, which their reader may go on to change."""
+        is_boxed = self.is_carried and self.narrow_dtype == dtypes.OBJECT
+        return is_boxed and bool(pa.types.is_nested(dtypes.arrow_type(self.stored.type)))
 
     def require_values(self) -> None:
         """Declines unless the engine can compute on `stored`."""

@@ -11,7 +11,7 @@ import pandas as pd
 from nock._callback import call_back
 from nock._compute import exprs
 from nock._decline import Decline, Delegated, Skip, Unsettled
-from nock._deferred import frame_of, is_deferred, length_of, new_like, new_series, plan_of
+from nock._deferred import frame_of, is_deferred, length_of, new_like, new_series, plan_of, taken_from
 from nock._model import Frame, RowIndex, dtypes
 from nock._model.relatives import is_cheap_to_reread
 from nock._model.rows import SortStep
@@ -147,5 +147,6 @@ def by_position(obj: Any, key: Any) -> Any:
     if is_everything(wanted):
         return new_like(obj, frame)
     if type(wanted) is int and -len(frame.columns) <= wanted < len(frame.columns) and frame.labels.is_plain:
-        return new_series(frame.series(frame.columns[wanted], frame.labels.values[wanted]))
+        column = new_series(frame.series(frame.columns[wanted], frame.labels.values[wanted]))
+        return taken_from(obj, column) if is_everything(rows) else column
     return columns.selected(frame, lambda shell: shell.iloc[:, wanted])

@@ -11,7 +11,7 @@ import pandas as pd
 from nock._callback import call_back
 from nock._compute import exprs
 from nock._decline import Decline, Delegated, Skip
-from nock._deferred import frame_of, is_deferred, length_of, new_like
+from nock._deferred import frame_of, is_deferred, length_of, new_like, taken_from
 from nock._model import Frame, LookUp
 from nock._native import Expr
 from nock._registry import translates
@@ -32,12 +32,12 @@ _MOST_LOOKUPS = 2  # each is a query, so a loop is better off with the whole obj
 
 
 def _look_up_once(obj: Any) -> Frame:
-    """The frame in which to find one label, unless pandas is the quicker."""
+    """The frame in which to find one label, unless pandas is the quicker or the cells can be changed."""
     if not is_deferred(obj):
         raise Skip
     frame = frame_of(obj)
     frame.rows.root.lookups += 1
-    if frame.rows.root.lookups > _MOST_LOOKUPS:
+    if frame.rows.root.lookups > _MOST_LOOKUPS or any(column.holds_containers for column in frame.columns):
         raise Skip
     return frame
 
@@ -154,7 +154,7 @@ def locate(obj: Any, key: Any) -> Any:
     else:
         result = pick_columns(frame, wanted, lambda shell: shell.loc[:, wanted])
     if not is_single:
-        return result
+        return taken_from(obj, result) if is_everything(rows) and result.ndim < obj.ndim else result
     if result.ndim == 2 and not is_everything(wanted):
         raise Skip  # the row's dtype is that of all the columns
     return result.iloc[0]

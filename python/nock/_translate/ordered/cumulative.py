@@ -21,6 +21,7 @@ from nock._native import Expr, Type, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.group_by import Grouping, numeric_columns
+from nock._translate.ordered import across
 from nock._translate.ordered.scope import Job, Scope, called, integer, is_never_missing, null_where
 
 _FUNCTIONS = {"cumsum": "sum", "cumprod": "product", "cummin": "min", "cummax": "max"}
@@ -35,7 +36,9 @@ def _register(name: str) -> None:
 
     @translates(f"DataFrame.{name}")
     def of_frame(obj: pd.DataFrame, axis: Any = 0, skipna: bool = True, numeric_only: bool = False) -> Any:
-        key_columns.require_flags(numeric_only)
+        key_columns.require_flags(numeric_only, skipna)
+        if across.is_asked(obj, axis) and not numeric_only:
+            return across.accumulate(obj, name, bool(skipna))
         scope = Scope.whole(obj, 0 if axis is None else axis)
         return _run(Scope(numeric_columns(scope.frame), False) if numeric_only else scope, name, skipna)
 

@@ -23,6 +23,7 @@ from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate.group_by import Grouping
 from nock._translate.in_place import UNSET
+from nock._translate.ordered import across
 from nock._translate.ordered.scope import (
     Job,
     Scope,
@@ -43,6 +44,9 @@ _SHORT_INTEGERS = (np.dtype(np.int8), np.dtype(np.int16))
 def shift(
     obj: Any, periods: Any = 1, freq: Any = None, axis: Any = 0, fill_value: Any = UNSET, suffix: Any = None
 ) -> Any:
+    if across.is_asked(obj, axis) and fill_value is UNSET and type(periods) is int:
+        _require_none(freq, suffix)
+        return across.shift(obj, _distance(periods))
     scope = Scope.whole(obj, axis)
     if freq is None:
         return _shift(scope, periods, fill_value, suffix)
@@ -63,6 +67,8 @@ def shift_in_groups(
 def diff(obj: Any, periods: Any = 1, **axis: Any) -> Any:
     if axis.keys() - ({"axis"} if obj.ndim == 2 else set()):
         raise Decline("its arguments are not supported")
+    if across.is_asked(obj, axis.get("axis")):
+        return across.diff(obj, _distance(periods))
     return Scope.whole(obj, **axis).run(functools.partial(_difference, _distance(periods)))
 
 
@@ -76,6 +82,8 @@ def pct_change(
     obj: Any, periods: Any = 1, fill_method: None = None, freq: None = None, *, axis: Any = 0
 ) -> Any:
     _require_none(fill_method, freq)
+    if across.is_asked(obj, axis):
+        return across.pct_change(obj, _distance(periods))
     return Scope.whole(obj, axis).run(functools.partial(_change, _distance(periods)))
 
 
@@ -89,7 +97,7 @@ def pct_change_in_groups(
 
 def _require_none(*arguments: object) -> None:
     if any(argument is not None for argument in arguments):
-        raise Decline("freq or fill_method is given")
+        raise Decline("freq, suffix or fill_method is given")
 
 
 def _distance(periods: Any) -> int:
