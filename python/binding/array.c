@@ -399,7 +399,7 @@ PyTypeObject nk_py_array_class = {
 
 int nk_py_add_arrays(PyObject *module)
 {
-    if (nk_py_objects_prepare() < 0 || PyType_Ready(&buffer_class) < 0)
+    if (nk_py_objects_prepare() < 0 || PyModule_AddType(module, &buffer_class) < 0)
         return -1;
     return PyModule_AddType(module, &nk_py_array_class);
 }

@@ -196,6 +196,10 @@ def json_box(
     """Where `objects[place]` is `unboxed`, puts there what the text says."""
 
 @final
+class Buffer:
+    """Memory of the engine's, which NumPy can take over."""
+
+@final
 class Array:
     """A column at rest. Two are equal if they are views of the same memory."""
 

@@ -13,6 +13,8 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import typing as classes
 
+from nock._matrices import as_matrices
+
 
 def _private(module: str, name: str) -> Any:
     return getattr(importlib.import_module(f"pandas.{module}"), name)
@@ -331,10 +333,13 @@ def is_one_block(obj: Any) -> bool:
 
 def frame_manager(arrays: Sequence[Any], loans: Sequence[Any], columns: pd.Index, index: pd.Index) -> Any:
     """A DataFrame's data. An array with a loan is shared with its lender until either writes."""
+    matrices = as_matrices(arrays, loans) if len(arrays) > _MAX_LOOSE_BLOCKS else []
+    joined = {position for _, positions in matrices for position in positions}
     blocks = tuple(
         _block(_block_shape(values, 2), slice(position, position + 1), 2, loan)
         for position, (values, loan) in enumerate(zip(arrays, loans, strict=True))
-    )
+        if position not in joined
+    ) + tuple(_block(matrix, np.array(positions, np.intp), 2, None) for matrix, positions in matrices)
     manager = _BlockManager(blocks, [columns, index], verify_integrity=False)
     if len(blocks) > _MAX_LOOSE_BLOCKS:
         manager._consolidate_inplace()
@@ -363,7 +368,7 @@ def series_from_array(values: Any, index: pd.Index) -> pd.Series:
     return obj
 
 
-def _block(values: Any, placement: slice, ndim: int, loan: Any) -> Any:
+def _block(values: Any, placement: slice | np.ndarray, ndim: int, loan: Any) -> Any:
     refs = None if loan is None else loan.refs
     return _block_type(values.dtype)(values, _BlockPlacement(placement), ndim, refs)
 

@@ -48,6 +48,12 @@ NK_INLINE nk_vector nk_vector_flat(nk_type type, int64_t length, const void *val
     return (nk_vector){.type = type, .shape = NK_FLAT, .length = length, .values = values, .valid = valid};
 }
 
+NK_INLINE bool nk_vector_has_null(const nk_vector *vector)
+{
+    return vector->valid &&
+           memchr(vector->valid, 0, vector->shape == NK_CONSTANT ? 1 : (size_t)vector->length);
+}
+
 /* One value. The union holds it as a vector would, so `&scalar.value` is a constant vector's `values`. */
 typedef struct {
     nk_type type;

@@ -17,7 +17,8 @@ struct nk_group_states {
     const nk_state_layout *layout;
     int64_t count;
     int64_t capacity;
-    int64_t *rows;
+    int64_t filled;  /* the groups that have had their first rows */
+    int64_t *rows;   /* NULL until they must be counted */
     int64_t **nulls; /* per input; NULL while it has none */
     char **slots;
     nk_state_memory memory;
@@ -59,7 +60,7 @@ nk_status nk_state_layout_init(nk_ctx *ctx, nk_arena *arena, const nk_field *fie
         if (!nk_aggregate_bind(function, type, &output->method))
             return NK_FAIL(ctx, NK_TYPE, "%s does not take its column's type", function->name);
         output->is_count = function->is_count;
-        out->counts_rows |= !output->method.ignores_count || fields[column].nullable;
+        out->counts_rows |= !output->method.ignores_count;
         output->option = aggregations[i].option;
         output->input = column < 0 ? -1 : input_for(out, column, type);
         output->slot =
@@ -99,7 +100,7 @@ nk_status nk_group_states_make_room(nk_ctx *ctx, nk_group_states *states, int64_
     const nk_state_layout *layout = states->layout;
     if (groups <= states->capacity)
         return NK_OK;
-    if (layout->counts_rows)
+    if (layout->counts_rows || states->rows)
         NK_RESIZE(ctx, states->rows, groups);
     for (int i = 0; i < layout->input_count; i++) {
         if (states->nulls[i])
@@ -140,6 +141,12 @@ bool nk_group_states_have_nulls(const nk_group_states *states, int input)
 
 nk_status nk_group_states_expect_nulls(nk_ctx *ctx, nk_group_states *states, int input)
 {
+    /* There has been no null so far, so a group has had a value if it has had a row. */
+    if (!states->rows) {
+        NK_NEW(ctx, states->rows, states->capacity);
+        for (int64_t group = 0; group < states->count; group++)
+            states->rows[group] = group < states->filled;
+    }
     if (!states->nulls[input])
         NK_NEW_ZEROED(ctx, states->nulls[input], states->capacity);
     return NK_OK;
@@ -327,6 +334,11 @@ nk_status nk_group_states_update(nk_ctx *ctx, nk_group_states *states, const nk_
     if (layout->output_count == 0)
         return NK_OK;
     const int64_t rows = batch->rows;
+    for (int input = 0; input < layout->input_count && !states->rows; input++) {
+        if (nk_vector_has_null(&batch->columns[layout->inputs[input].column]))
+            NK_TRY(nk_group_states_expect_nulls(ctx, states, input));
+    }
+    states->filled = states->count;
     int64_t *restrict counts = states->rows;
     runs by_run = {0};
     if (states->count > 1)
@@ -352,11 +364,12 @@ nk_status nk_group_states_update(nk_ctx *ctx, nk_group_states *states, const nk_
     return NK_OK;
 }
 
+/* If `from` is NULL, each counts for one. */
 static void add_counts(int64_t *counts, const uint32_t *groups, const int64_t *from,
                        const uint32_t *from_groups, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
-        counts[groups[i]] += from[from_groups[i]];
+        counts[groups[i]] += from ? from[from_groups[i]] : 1;
 }
 
 nk_status nk_group_states_merge(nk_ctx *ctx, nk_group_states *states, const uint32_t *groups,
@@ -365,14 +378,16 @@ nk_status nk_group_states_merge(nk_ctx *ctx, nk_group_states *states, const uint
     const nk_state_layout *layout = states->layout;
     if (layout->output_count == 0)
         return NK_OK;
-    if (layout->counts_rows)
-        add_counts(states->rows, groups, from->rows, from_groups, count);
     for (int input = 0; input < layout->input_count; input++) {
         if (!from->nulls[input])
             continue;
         NK_TRY(nk_group_states_expect_nulls(ctx, states, input));
         add_counts(states->nulls[input], groups, from->nulls[input], from_groups, count);
     }
+    if (states->rows)
+        add_counts(states->rows, groups, from->rows, from_groups, count);
+    if (states->filled != states->count) /* and so never on several threads at once */
+        states->filled = states->count;
     for (int i = 0; i < layout->slot_count; i++) {
         const nk_merge merge = {layout->inputs[layout->slots[i].input].type,
                                 count,

@@ -25,7 +25,7 @@ typedef struct {
         double option;
     } * outputs;
     int reducible_slots;
-    bool counts_rows;   /* or else every group is said to have seen one value */
+    bool counts_rows;   /* or else only once a null has come */
     int ordinal_column; /* -1 unless the rows' order matters */
 } nk_state_layout;
 

@@ -19,7 +19,14 @@ enum {
     /* A partition of this many slots is built within the cache. */
     PARTITION_BITS = 14,
     MOST_PARTITIONS = 1024,
+    AHEAD = 16,
 };
+
+/* Side by side, so that one cache miss fetches both. */
+typedef struct __attribute__((packed, aligned(4))) {
+    uint64_t word;
+    uint32_t row;
+} hashed_entry;
 
 struct nk_join_table {
     int key_count;
@@ -30,8 +37,8 @@ struct nk_join_table {
     int shift;           /* from a hash to its slot */
     /* directory[slot + 1] is the end of the slot's bucket, shifted up by 32, and its Bloom bits. */
     uint64_t *directory;
-    uint32_t *rows;  /* by entry; NULL if entry and row are the same */
-    uint64_t *words; /* by entry, for a hashed table */
+    uint32_t *rows;        /* by entry, for dense keys; NULL if entry and row are the same */
+    hashed_entry *entries; /* for the others */
 };
 
 typedef struct {
@@ -56,7 +63,7 @@ void nk_join_table_free(nk_join_table *table)
     nk_free(table->dense.blocks);
     nk_free(table->directory);
     nk_free(table->rows);
-    nk_free(table->words);
+    nk_free(table->entries);
     nk_free(table);
 }
 
@@ -196,10 +203,12 @@ static nk_status fill_buckets(nk_ctx *ctx, void *shared, int64_t partition)
     for (int64_t i = first; i < end; i++) {
         const uint32_t row = work->partitioned[i];
         uint64_t *word = &ends[work->slots[row]];
-        table->rows[*word >> 32] = row;
-        if (table->words) {
-            table->words[*word >> 32] = work->words[row];
+        if (table->entries) {
+            __builtin_prefetch(&work->words[work->partitioned[NK_MIN(i + AHEAD, end - 1)]]);
+            table->entries[*word >> 32] = (hashed_entry){work->words[row], row};
             *word |= bloom_bits(hash_of(table, work->words[row]));
+        } else {
+            table->rows[*word >> 32] = row;
         }
         *word += one;
     }
@@ -221,8 +230,10 @@ static nk_status make_buckets(nk_ctx *ctx, building *work)
                         work->partition_starts));
     NK_NEW(ctx, table->directory, work->slot_count + 2);
     table->directory[0] = 0;
-    if (!table->dense.blocks)
-        NK_NEW(ctx, table->words, work->rows);
+    if (!table->dense.blocks) {
+        NK_NEW(ctx, table->entries, work->rows + 2);
+        memset(table->entries + work->rows, 0, 2 * sizeof *table->entries); /* a probe reads past a bucket */
+    }
     return nk_parallel_for(ctx, partitions, fill_buckets, work);
 }
 
@@ -263,7 +274,8 @@ static nk_status index_rows(nk_ctx *ctx, building *work)
     NK_NEW(ctx, slots, work->rows);
     work->slots = slots;
     NK_TRY(nk_parallel_runs(ctx, work->blocks, assign_slots, work));
-    NK_NEW(ctx, table->rows, work->rows);
+    if (table->dense.blocks)
+        NK_NEW(ctx, table->rows, work->rows);
     if (table->dense.blocks && work->slot_count == work->rows)
         return nk_parallel_runs(ctx, work->blocks, place_unique, work);
     return make_buckets(ctx, work);
@@ -297,24 +309,27 @@ nk_status nk_join_table_new(nk_ctx *ctx, int key_count, const nk_vector *keys, i
     return NK_OK;
 }
 
-/* No load depends on the one before, so the processor overlaps their cache misses. */
 static int64_t find_candidates(const nk_join_table *table, const nk_join_probe *probe, int64_t rows)
 {
     const uint64_t *ends = table->directory + 1;
+    const int shift = table->shift;
     int64_t count = 0;
     for (int64_t row = 0; row < rows; row++) {
+        __builtin_prefetch(&ends[hash_of(table, probe->words[NK_MIN(row + AHEAD, rows - 1)]) >> shift]);
         const uint64_t hash = hash_of(table, probe->words[row]);
-        const uint64_t slot = hash >> table->shift;
+        const uint64_t slot = hash >> shift;
         probe->rows[count] = (uint32_t)row;
         probe->slots[count] = (uint32_t)slot;
         count += (bloom_bits(hash) & ~(uint32_t)ends[slot]) == 0;
     }
-    for (int64_t i = 0; i < count; i++) {
-        const uint64_t entry = table->directory[probe->slots[i]] >> 32;
-        __builtin_prefetch(&table->words[entry]);
-        __builtin_prefetch(&table->rows[entry]);
-    }
     return count;
+}
+
+NK_INLINE void prefetch_bucket(const nk_join_probe *probe, const nk_join_table *table, int64_t candidate)
+{
+    const uint64_t first = table->directory[probe->slots[NK_MIN(candidate, probe->count - 1)]] >> 32;
+    __builtin_prefetch(&table->entries[first]);
+    __builtin_prefetch(&table->entries[first + 1].row);
 }
 
 nk_status nk_join_probe_start(nk_ctx *ctx, const nk_join_table *table, const nk_vector *keys, int64_t rows,
@@ -338,6 +353,11 @@ nk_status nk_join_probe_start(nk_ctx *ctx, const nk_join_table *table, const nk_
         out->count += valid[out->rows[i]];
     }
     return NK_OK;
+}
+
+NK_INLINE uint32_t row_of(const nk_join_table *table, int64_t entry)
+{
+    return table->entries ? table->entries[entry].row : table->rows[entry];
 }
 
 static int64_t unique_matches(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows)
@@ -384,10 +404,22 @@ int64_t nk_join_probe_next(const nk_ctx *ctx, nk_join_probe *probe, uint32_t *pr
         const int64_t first = (int64_t)(table.directory[probe->slots[next]] >> 32);
         const int64_t end = (int64_t)(table.directory[probe->slots[next] + 1] >> 32);
         int64_t entry = first + taken;
+        if (table.entries) {
+            prefetch_bucket(probe, &table, next + AHEAD);
+            /* Most buckets have one entry or two, and which it is cannot be predicted. */
+            for (; entry < end && count + 2 <= capacity; entry += 2) {
+                probe_rows[count] = row;
+                build_rows[count] = table.entries[entry].row;
+                count += table.entries[entry].word == word;
+                probe_rows[count] = row;
+                build_rows[count] = table.entries[entry + 1].row;
+                count += (table.entries[entry + 1].word == word) & (entry + 1 < end);
+            }
+        }
         for (; entry < end && count < capacity; entry++) {
             probe_rows[count] = row;
-            build_rows[count] = table.rows[entry];
-            count += !table.words || table.words[entry] == word;
+            build_rows[count] = row_of(&table, entry);
+            count += !table.entries || table.entries[entry].word == word;
         }
         taken = entry - first;
         if (entry < end)
@@ -403,11 +435,14 @@ NK_INLINE uint32_t first_match(const nk_join_probe *probe, int64_t candidate, bo
 {
     const nk_join_table *table = probe->table;
     const uint32_t row = probe->rows[candidate];
-    const uint64_t end = table->directory[probe->slots[candidate] + 1] >> 32;
-    for (uint64_t entry = table->directory[probe->slots[candidate]] >> 32; entry < end; entry++) {
-        if ((!table->words || table->words[entry] == probe->words[row]) &&
-            (!compare || nk_keys_equal(table->key_count, probe->keys, row, table->keys, table->rows[entry])))
-            return table->rows[entry];
+    const int64_t end = (int64_t)(table->directory[probe->slots[candidate] + 1] >> 32);
+    if (table->entries)
+        prefetch_bucket(probe, table, candidate + AHEAD);
+    for (int64_t entry = (int64_t)(table->directory[probe->slots[candidate]] >> 32); entry < end; entry++) {
+        if ((!table->entries || table->entries[entry].word == probe->words[row]) &&
+            (!compare ||
+             nk_keys_equal(table->key_count, probe->keys, row, table->keys, row_of(table, entry))))
+            return row_of(table, entry);
     }
     return UINT32_MAX;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "exec/fetch.h"
+#include "exec/partition.h"
 #include "exec/rowset.h"
 #include "exec/run.h"
 #include "exec/text_pieces.h"
@@ -13,7 +14,9 @@
 #include "kernel/take.h"
 
 enum {
-    MOST_TABLES = 8
+    MOST_TABLES = 8,
+    /* A task fills one column for this many morsels, so that both it and the positions stay in the cache. */
+    STRETCH_MORSELS = 8,
 };
 
 /* Where one of the result's columns comes from. */
@@ -241,7 +244,7 @@ typedef struct {
     const nk_picks *picks;
     picked_batch *batches;
     int64_t count;
-    int64_t tasks;
+    int64_t stretches;
     nk_store *store;
     atomic_int_fast64_t *null_counts; /* for each column of text */
 } placing;
@@ -275,27 +278,26 @@ static nk_status place_text(nk_ctx *ctx, const placing *work, const picked_batch
     return nk_pick_text(ctx, own->array, batch->positions[own->table], valid, batch->rows, place);
 }
 
-static nk_status place_batches(nk_ctx *ctx, void *shared, int64_t task)
+static nk_status place_fixed(nk_ctx *ctx, const placing *work, const picked_batch *batch, int column)
+{
+    const source *own = &work->picks->sources[column];
+    nk_vector vector;
+    NK_TRY(nk_array_pick(ctx, own->array, 0, batch->positions[own->table], batch->rows, &vector));
+    NK_TRY(nk_valid_intersect(ctx, vector.valid, batch->found[own->table], batch->rows, &vector.valid));
+    return nk_store_place(ctx, work->store, own->place, &vector, batch->first_row);
+}
+
+static nk_status place_stretch(nk_ctx *ctx, void *shared, int64_t task)
 {
     const placing *work = shared;
-    const nk_picks *self = work->picks;
-    for (int64_t b = work->count * task / work->tasks; b < work->count * (task + 1) / work->tasks; b++) {
-        const picked_batch *batch = &work->batches[b];
-        for (int c = 0; c < self->plan->column_count; c++) {
-            NK_SCRATCH_SCOPE(ctx);
-            const source *own = &self->sources[c];
-            if (own->table < 0)
-                continue;
-            if (nk_type_is_bytes(own->array->type)) {
-                NK_TRY(place_text(ctx, work, batch, c));
-                continue;
-            }
-            nk_vector vector;
-            NK_TRY(nk_array_pick(ctx, own->array, 0, batch->positions[own->table], batch->rows, &vector));
-            NK_TRY(
-                nk_valid_intersect(ctx, vector.valid, batch->found[own->table], batch->rows, &vector.valid));
-            NK_TRY(nk_store_place(ctx, work->store, own->place, &vector, batch->first_row));
-        }
+    const int column = (int)(task % work->picks->plan->column_count);
+    const int64_t stretch = task / work->picks->plan->column_count;
+    const source *own = &work->picks->sources[column];
+    const int64_t end = own->table < 0 ? 0 : nk_block_start(work->count, work->stretches, stretch + 1);
+    for (int64_t b = nk_block_start(work->count, work->stretches, stretch); b < end; b++) {
+        NK_SCRATCH_SCOPE(ctx);
+        NK_TRY((nk_type_is_bytes(own->array->type) ? place_text : place_fixed)(ctx, work, &work->batches[b],
+                                                                               column));
     }
     return NK_OK;
 }
@@ -363,9 +365,10 @@ static nk_status make_arrays(nk_ctx *ctx, const nk_picks *self)
     NK_TRY(nk_store_new(ctx, self->fixed_count, fixed, &store));
     NK_TRY(nk_expect(ctx, nk_store_consumer(store), rows));
     work.store = store;
-    work.tasks =
-        NK_MIN(work.count, rows * NK_MAX(1, self->plan->column_count / 8) / ctx->settings.morsel_rows + 1);
-    NK_TRY(nk_parallel_runs(ctx, work.tasks, place_batches, &work));
+    const int64_t columns = self->plan->column_count;
+    const int64_t stretches = rows / (STRETCH_MORSELS * ctx->settings.morsel_rows) + 1;
+    work.stretches = NK_MIN(work.count, NK_MAX(stretches, nk_block_count(ctx, rows) / columns));
+    NK_TRY(nk_parallel_runs(ctx, work.stretches * columns, place_stretch, &work));
     NK_TRY(nk_store_finish(ctx, store, &rowset));
     for (int c = 0; c < self->plan->column_count; c++) {
         const source *own = &self->sources[c];

@@ -7,6 +7,8 @@
 #include "kernel/take.h"
 
 enum {
+    /* From this many, the columns of one type lie end to end, so that a host can take them as a matrix. */
+    LEAST_BLOCK_COLUMNS = 64,
     CACHED_MORSELS = 256, /* of one column; 32 MiB of 8-byte values */
 };
 
@@ -92,6 +94,22 @@ nk_status nk_rowset_check_size(nk_ctx *ctx, const nk_rowset *rowset, const char 
                    rowset->rows, NK_MAX_HELD_ROWS);
 }
 
+/* Gives the columns from `first` on that have its type slices of one buffer, in their order. */
+static nk_status allocate_block(nk_ctx *ctx, nk_rowset *rowset, int first, nk_buffer **block)
+{
+    const nk_type type = rowset->columns[first].type;
+    const int64_t size = rowset->rows * nk_type_width(type);
+    int64_t count = 0;
+    for (int i = first; i < rowset->column_count; i++)
+        count += rowset->columns[i].type.id == type.id;
+    NK_TRY(nk_buffer_new(ctx, size * count, block));
+    for (int64_t i = first, placed = 0; i < rowset->column_count; i++) {
+        if (rowset->columns[i].type.id == type.id)
+            NK_TRY(nk_buffer_slice(ctx, *block, placed++ * size, size, &rowset->buffers[i].values));
+    }
+    return NK_OK;
+}
+
 static nk_status allocate_columns(nk_ctx *ctx, nk_consumer *self, int64_t rows)
 {
     nk_store *store = (nk_store *)self;
@@ -101,12 +119,15 @@ static nk_status allocate_columns(nk_ctx *ctx, nk_consumer *self, int64_t rows)
     rowset->rows = rows;
     for (int i = 0; i < rowset->column_count; i++) {
         nk_vector *column = &rowset->columns[i];
-        const int64_t size = rows * nk_type_width(column->type);
-        if (store->block && i == 0)
-            NK_TRY(nk_buffer_new(ctx, size * rowset->column_count, store->block));
-        NK_TRY(store->block ? nk_buffer_slice(ctx, *store->block, i * size, size, &rowset->buffers[i].values)
-                            : nk_buffer_new(ctx, size, &rowset->buffers[i].values));
-        column->values = rowset->buffers[i].values->data;
+        nk_buffer **values = &rowset->buffers[i].values;
+        NK_AUTO(nk_buffer) *block = NULL;
+        const bool shares =
+            store->block || (rowset->column_count >= LEAST_BLOCK_COLUMNS && !nk_type_is_bytes(column->type));
+        if (!*values && shares)
+            NK_TRY(allocate_block(ctx, rowset, i, store->block ? store->block : &block));
+        else if (!*values)
+            NK_TRY(nk_buffer_new(ctx, rows * nk_type_width(column->type), values));
+        column->values = (*values)->data;
         column->length = rows;
     }
     return NK_OK;
@@ -115,12 +136,6 @@ static nk_status allocate_columns(nk_ctx *ctx, nk_consumer *self, int64_t rows)
 void nk_store_use_one_block(nk_store *store, nk_buffer **block)
 {
     store->block = block;
-}
-
-static bool has_null(const nk_vector *vector)
-{
-    const size_t bytes = vector->shape == NK_CONSTANT ? 1 : (size_t)vector->length;
-    return vector->valid && memchr(vector->valid, 0, bytes);
 }
 
 /* A column's validity bytes are only made when its first null comes, on whichever thread that is. */
@@ -147,7 +162,7 @@ static nk_status place_column(nk_ctx *ctx, nk_rowset *rowset, int column, const 
         rowset->rows * rowset->column_count > CACHED_MORSELS * ctx->settings.morsel_rows;
     void *values = rowset->buffers[column].values->data + row * nk_type_width(vector->type);
     uint8_t *valid = NULL;
-    if (has_null(vector)) {
+    if (nk_vector_has_null(vector)) {
         NK_TRY(validity_of(ctx, rowset, column, &valid));
         valid += row;
     }
@@ -183,7 +198,7 @@ static nk_status add_chunk(nk_ctx *ctx, store_worker *worker, int column_count, 
         char *values;
         uint8_t *valid = NULL;
         NK_ARENA_NEW(ctx, &worker->values, values, batch->rows * nk_type_width(vector->type));
-        if (has_null(vector))
+        if (nk_vector_has_null(vector))
             NK_ARENA_NEW(ctx, &worker->values, valid, batch->rows);
         nk_vector_write(vector, values, valid);
         if (nk_type_is_bytes(vector->type))

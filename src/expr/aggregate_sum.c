@@ -56,9 +56,7 @@ static nk_status update_floats(nk_ctx *ctx, void *states, const nk_update *updat
     nk_float_sum *restrict sums = states;
     const uint32_t *groups = update->groups;
     const int64_t count = update->values.length;
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++)
-        nk_float_sum_add(&sums[groups[i]], values[i]);
+    NK_KERNELS(nk_word_kernels)->add_floats(values, groups, count, sums);
     return NK_OK;
 }
 

@@ -42,6 +42,7 @@ typedef struct {
     uint64_t (*sum_integers)(const int64_t *values, int64_t count); /* wraps */
     nk_int128 (*sum_exactly)(const int64_t *values, int64_t count); /* of fewer than 2^32 */
     void (*sum_floats)(const double *values, int64_t count, nk_float_sum *sum);
+    void (*add_floats)(const double *values, const uint32_t *groups, int64_t count, nk_float_sum *sums);
     void (*filter_keys)(const nk_key_filter *filter, const int64_t *keys, int64_t count, uint8_t *mask);
 } nk_word_kernels;
 

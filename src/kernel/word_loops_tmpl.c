@@ -150,6 +150,21 @@ static void sum_floats(const double *values, int64_t count, nk_float_sum *sum)
         nk_float_sum_add(sum, values[i]);
 }
 
+/* With three operands to an instruction, the error's arithmetic needs no copies. */
+static void add_floats(const double *values, const uint32_t *groups, int64_t count,
+                       nk_float_sum *restrict sums)
+{
+    int64_t i = 0;
+    for (; i + 8 <= count; i += 8) {
+        __builtin_prefetch(values + i + 256);
+#pragma GCC unroll 8
+        for (int64_t j = i; j < i + 8; j++)
+            nk_float_sum_add(&sums[groups[j]], values[j]);
+    }
+    for (; i < count; i++)
+        nk_float_sum_add(&sums[groups[i]], values[i]);
+}
+
 /* The bitmap has one more bit, never set, that stands for every key outside its range. */
 static void filter_exactly(const nk_key_filter *filter, const int64_t *restrict keys, int64_t count,
                            uint8_t *restrict mask)
@@ -191,6 +206,7 @@ const nk_word_kernels NK_VARIANT(nk_word_kernels) = {
     .contains = contains,
     .sum_integers = sum_integers,
     .sum_exactly = sum_exactly,
+    .add_floats = add_floats,
     .sum_floats = sum_floats,
     .filter_keys = filter_keys,
 };

@@ -6,6 +6,7 @@
 #include "optimize/rules.h"
 
 static const double least_width = 2;
+static const double most_shuffled_rows = 250e3; /* so that a column stays in the cache */
 
 static bool can_be_picked(const nk_optimizer *o, const nk_ir *scan, int place)
 {
@@ -79,6 +80,8 @@ static nk_status visit(nk_optimizer *o, nk_ir_tree *tree, nk_ir *node, bool are_
     case NK_IR_FILTER:
     case NK_IR_EXPLODE:
         return visit(o, tree, node->inputs[0], true);
+    case NK_IR_SORT:
+        return node->inputs[0]->rows <= most_shuffled_rows ? visit(o, tree, node->inputs[0], true) : NK_OK;
     case NK_IR_MAP:
         return visit(o, tree, node->inputs[0], are_chosen);
     default:

@@ -198,3 +198,22 @@ def test_a_function_gives_the_same_bits_in_wide_vectors_and_in_the_rest(engine, 
     values = np.random.default_rng(0).random(15).astype(dtype) * 9
     results = function(pd.Series(np.tile(values, 3))).to_numpy().reshape(3, 15)
     assert (results == results[0]).all()
+
+
+@pytest.mark.parametrize(
+    "select", [lambda t: t[t[1] > 40], lambda t: t.sort_values(1, ascending=False), lambda t: t * 2]
+)
+def test_a_wide_result_is_handed_over_as_matrices(engine, select):
+    def table():
+        numbers = np.arange(20_000)
+        return pd.DataFrame({c: (numbers + c).astype("f8" if c % 3 else "i4") for c in range(150)})
+
+    result = nock.collect(select(table()))
+    assert len(result._mgr.blocks) == 2
+    assert not any(block.values.flags.owndata for block in result._mgr.blocks)
+    nock.uninstall()
+    expected = select(table())
+    for frame in (result, expected):
+        frame.iloc[3, 7] = -1
+        del frame[0], frame[1]
+    pd.testing.assert_frame_equal(result, expected)

@@ -271,5 +271,5 @@ def test_only_positions_pass_the_joins_of_a_result_from_memory(plan, folder, how
     sales["note"] = pd.array([None if n % 7 == 0 else "é" * (n % 40) for n in range(SALES)], "str")
     items["title"] = pd.array([f"{n:>200}" for n in range(ITEMS)], "str")
     nock.install()
-    text = plan(lambda t: sales[sales["units"] > 2].merge(items[items["brand"] > 5], on="item", how=how))
+    text = plan(lambda t: sales[sales["units"] != 2].merge(items[items["brand"] != 5], on="item", how=how))
     assert len(lines(text, "left join on position = position")) == 2
