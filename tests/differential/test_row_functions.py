@@ -54,6 +54,7 @@ test_any_callable = cases(
 )
 
 test_in_chains = cases(
+    "small.dropna().apply(lambda r: r.s[r.s.find(r.ks) :] if r.ks in r.s else '-', axis=1)",
     "small[2:].apply(lambda r: r.name * r.k, axis=1)",
     "df.assign(a=lambda d: d.ks.map(lambda x: x[:1]), b=lambda d: d.apply(lambda r: r.a * r.k, axis=1))",
     "small.pipe(lambda d, n: d[d.k.apply(lambda x: x % n == 0)], 2)",

@@ -97,7 +97,7 @@ def has_part(text: Value, part: Value) -> Expr:
         raise Raises(TypeError)
     if type(part) is str:
         return call("contains", expr_of(text), expr_of(part)) if part else TRUE
-    return call("greater", call("position_of", expr_of(text), part.expr), _ZERO)
+    return call("greater_equal", call("find_text", expr_of(text), part.expr), _ZERO)
 
 
 def repeated(context: Context, text: Value, count: Value) -> Value:
@@ -188,7 +188,7 @@ def _place(
     /,
 ) -> Value:
     if type(part) is Scalar and function == "find" and start is None and stop is None:
-        expr = call("subtract", call("position_of", expr_of(text), part.expr), literal(INT64, 1))
+        expr = call("find_text", expr_of(text), part.expr)
     else:
         expr = call(function, expr_of(text), constant_text(part), constant_count(start), constant_count(stop))
     place = Scalar(int, expr, (-1, LONGEST))

@@ -17,6 +17,11 @@ static nk_status bind_text(nk_ctx *ctx, nk_expr *call, const nk_type *type)
     return NK_OK;
 }
 
+static nk_status bind_find(nk_ctx *ctx, nk_expr *call, const nk_type *type)
+{
+    return nk_bind_uniform(ctx, call, nk_operand_type(call, 0).id == NK_STRING, nk_type_of(NK_INT64));
+}
+
 static nk_walk walk_of(const nk_call *call, int operand, int64_t row)
 {
     const nk_string *string = &NK_OPERAND(nk_string, call, operand, row);
@@ -48,6 +53,16 @@ static nk_status run_substring(nk_ctx *ctx, nk_call *call)
 static const char *next_part(const nk_walk *text, const char *at, const nk_walk *part)
 {
     return part->length ? nk_find_part(at, text->bytes + text->length, part->bytes, part->length) : NULL;
+}
+
+static nk_status run_find(nk_ctx *ctx, nk_call *call)
+{
+    for (int64_t i = 0; i < call->rows; i++) {
+        const nk_walk text = walk_of(call, 0, i), part = walk_of(call, 1, i);
+        const char *at = part.length ? next_part(&text, text.bytes, &part) : text.bytes;
+        ((int64_t *)call->values)[i] = at ? nk_count_code_points(text.bytes, at - text.bytes) : -1;
+    }
+    return NK_OK;
 }
 
 static nk_status run_replace(nk_ctx *ctx, nk_call *call)
@@ -94,6 +109,7 @@ static nk_status run_piece(nk_ctx *ctx, nk_call *call)
 
 const nk_function nk_text_part_functions[] = {
     {"substring", 3, bind_text, run_substring, 6, .extra_cost = 15},
+    {"find_text", 2, bind_find, run_find, .extra_cost = 20},
     {"replace_parts", 3, bind_text, run_replace, .extra_cost = 40},
     {"split_part", 3, bind_text, run_piece, 4, .extra_cost = 30},
     {0},
