@@ -15,9 +15,9 @@ from bench.everyday.tables import Tables
 
 SLOWEST = 1.1
 _MOST_RUNS = 200
-# Slow code gets no further turn once nock's time is this share of pandas'. A first run can take three times
+# Slow code gets no further turn once nock's time is this share of pandas'. A first run can take four times
 # as long as the next, because its memory is new, so it must show more.
-_CLEAR_LEADS = (0.25, 0.7)
+_CLEAR_LEADS = (0.15, 0.7)
 _SLOW = 0.03  # seconds
 
 

@@ -111,13 +111,14 @@ static nk_status repeat_evenly(nk_ctx *ctx, nk_call *call, int64_t count, int64_
     char *next;
     NK_SCRATCH(ctx, next, call->rows * count * longest);
     for (int64_t i = 0, rows = call->rows; i < rows; i++) {
-        const nk_string string = strings[i];
+        const int64_t length = strings[i].length;
+        const char *bytes = nk_string_data(&strings[i]);
         const char *start = next;
-        for (int64_t copy = 0; copy < count; copy++, next += string.length) {
-            if (string.length <= NK_STRING_INLINE)
-                memcpy(next, string.bytes, NK_STRING_INLINE);
+        for (int64_t copy = 0; copy < count; copy++, next += length) {
+            if (length <= NK_STRING_INLINE)
+                memcpy(next, bytes, NK_STRING_INLINE);
             else
-                memcpy(next, string.pointer, string.length);
+                memcpy(next, bytes, (size_t)length);
         }
         out[i] = nk_string_view(start, (uint32_t)(next - start));
     }
