@@ -73,6 +73,11 @@ if(NOCK_PYTHON AND binding_sources)
   endif()
 endif()
 
+if(NOT SKBUILD AND NOT NOCK_FUZZ)
+  add_executable(bench_kernels EXCLUDE_FROM_ALL bench/kernels/kernels.c)
+  target_link_libraries(bench_kernels PRIVATE nock_engine)
+endif()
+
 if(NOCK_TESTS)
   enable_testing()
   file(GLOB support_sources CONFIGURE_DEPENDS tests/c/support/*.c)

@@ -6,12 +6,13 @@ import itertools
 import math
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from bench.arguments import add_timing_options, describe, engine_names, positive
 from bench.report import Report, ScalingReport, SpeedReport, Times, verdict
-from bench.tpch import data
+from bench.tpch import data, serial
 from bench.tpch.answers import assert_exact, assert_same_values, oracle, right_answer
 from bench.tpch.engines import Job, measure
 from bench.tpch.spellings import SPELLINGS
@@ -53,15 +54,16 @@ def _parser() -> argparse.ArgumentParser:
     add_timing_options(parser, repeats=5)
     add("--rounds", type=positive, default=1, help="passes over all the queries; the best counts")
     add("--scaling", action="store_true", help="compare 2 threads with 1 (default engine: nock)")
+    add("--serial", action="store_true", help="each query's serial fraction, under nock alone")
     return parser
 
 
-def _checked(worker: Worker, job: Job, threads: int) -> Outcome:
+def _checked(worker: Worker, job: Job, threads: int, how: Callable[..., Outcome] = measure) -> Outcome:
     """Raises AssertionError unless every run gave the right answer."""
     runs_pandas_code = worker.engine in ("nock", "pandas")
     reference = job if runs_pandas_code else dataclasses.replace(job, spelling=SPELLINGS["naive"])
     expected = right_answer(reference, threads)
-    outcome = worker.run(job, measure)
+    outcome = worker.run(job, how)
     if outcome.error is not None:
         raise AssertionError(outcome.error)
     is_exact = runs_pandas_code and oracle(job.tables.scale) == "pandas"
@@ -77,12 +79,25 @@ def _print_peaks(peaks: dict[str, int]) -> None:
         print(verdict("DuckDB's peak over nock's", peaks["duckdb"] / peaks["nock"], 1.0))
 
 
+def _print_serial_fractions(args: argparse.Namespace, tables: Tables) -> None:
+    fractions = []
+    with closing(Worker("nock", serial.THREADS)) as worker:
+        for query in args.queries:
+            job = Job(tables, args.spelling, query, args.repeats)
+            fractions.append(_checked(worker, job, args.threads, serial.measure).seconds)
+            print(f"q{query:<4}{fractions[-1]:6.1%}", flush=True)
+    print(serial.conclusion(fractions))
+
+
 def _benchmark(args: argparse.Namespace) -> list[str]:
     """Print the table; return a description of each failure."""
     engines = args.engines or (["nock"] if args.scaling else ["nock", *PEERS])
     tables = Tables(data.generate(args.scale, args.data), args.scale, args.backend, args.in_memory)
     source = "memory" if args.in_memory else "Parquet"
     print(f"TPC-H at scale factor {args.scale:g} from {source}: {args.spelling.name}, {args.backend} dtypes")
+    if args.serial:
+        _print_serial_fractions(args, tables)
+        return []
     facts = describe(engines, "1 and 2" if args.scaling else args.threads, args, args.rounds)
 
     report: Report

@@ -6,6 +6,7 @@
 #include "base/cpu.h"
 #include "base/machine.h"
 #include "base/sharing.h"
+#include "base/workload.h"
 #include "exec/matrix.h"
 #include "expr/zone.h"
 #include "fs/temporary.h"
@@ -271,6 +272,13 @@ static PyObject *set_spill_bytes(PyObject *module, PyObject *bytes)
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
+static PyObject *measure_workload(PyObject *module, PyObject *on)
+{
+    const nk_workload measured = nk_workload_measure(on == Py_True);
+    return Py_BuildValue("LLL", (long long)measured.in_tasks, (long long)measured.longest_tasks,
+                         (long long)measured.in_loops);
+}
+
 static PyObject *use_baseline_kernels(PyObject *module, PyObject *baseline)
 {
     nk_cpu_limit_isa(baseline == Py_True ? NK_ISA_BASELINE : nk_cpu_best_isa());
@@ -313,6 +321,7 @@ static PyMethodDef functions[] = {
     {"reset_peak_memory", reset_peak_memory, METH_NOARGS},
     {"set_memory_limit", set_memory_limit, METH_O},
     {"set_zone_directories", set_zone_directories, METH_O},
+    {"measure_workload", measure_workload, METH_O},
     {"use_baseline_kernels", use_baseline_kernels, METH_O},
     {0},
 };

@@ -426,6 +426,9 @@ def set_progress_bar(make: Callable[[], object] | None, delay: float, /) -> None
 
 def set_memory_limit(limit: int | None, /) -> None: ...
 def set_zone_directories(directories: bytes, /) -> None: ...
+def measure_workload(on: bool, /) -> tuple[int, int, int]:
+    """The fields of nk_workload, in src/base/workload.h."""
+
 def use_baseline_kernels(baseline: bool, /) -> None: ...
 def listen_for_file_changes(callback: Callable[[str, tuple[Any, ...]], None], /) -> None:
     """Passes on the audit events of writing, truncating, removing, renaming and touching, from now on."""

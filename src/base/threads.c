@@ -8,6 +8,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/workload.h"
+
 enum {
     STACK_BYTES = 8 << 20,
     /* Jobs come in quick succession within a query, and waking a sleeping thread costs more than this. */
@@ -295,6 +297,14 @@ void nk_threads_stop(void)
         pthread_join(workers.handles[i], NULL);
 }
 
+static nk_status run_job_with(nk_ctx *ctx, void *state, nk_task task, void *shared)
+{
+    job *work = state;
+    work->task = task;
+    work->shared = shared;
+    return run_job(ctx, work);
+}
+
 static nk_status run_parallel(nk_ctx *ctx, int64_t count, nk_task task, void *shared, bool in_runs)
 {
     const int seats = (int)NK_MIN(count, ctx->settings.threads);
@@ -319,7 +329,8 @@ static nk_status run_parallel(nk_ctx *ctx, int64_t count, nk_task task, void *sh
             atomic_init(&runs[seat].bounds, pack(count * seat / seats, count * (seat + 1) / seats));
         work.runs = runs;
     }
-    return run_job(ctx, &work);
+    return nk_workload_is_measured() ? nk_workload_time(ctx, run_job_with, &work, task, shared)
+                                     : run_job(ctx, &work);
 }
 
 nk_status nk_parallel_for(nk_ctx *ctx, int64_t count, nk_task task, void *shared)
