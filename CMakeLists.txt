@@ -35,9 +35,10 @@ endif()
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER engine_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 if(NOCK_FUZZ)
-  # No parser needs the layers above the scan, and only the layers that see a file's bytes guide the search.
-  list(FILTER engine_sources EXCLUDE REGEX "/src/(plan|optimize|exec|open|sql|api)/")
-  file(GLOB_RECURSE guiding_sources src/column/*.c src/kernel/*.c src/fs/*.c src/format/*.c src/scan/*.c)
+  # No target needs the public API, and only the layers that see an input's bytes guide the search.
+  list(FILTER engine_sources EXCLUDE REGEX "/src/api/")
+  file(GLOB_RECURSE guiding_sources src/column/*.c src/kernel/*.c src/fs/*.c src/format/*.c src/scan/*.c
+    src/sql/*.c)
   set_source_files_properties(${guiding_sources} PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()
 add_library(nock_engine STATIC ${engine_sources})

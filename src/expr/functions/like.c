@@ -8,19 +8,34 @@ static nk_status bind(nk_ctx *ctx, nk_expr *call, const nk_type *type)
     return nk_bind_uniform(ctx, call, accepted, nk_type_of(NK_BOOL));
 }
 
-/* After a mismatch, only the latest % need take one more character: the earlier ones could gain nothing. */
+static bool is_plain(char character, int escape)
+{
+    return character != '%' && character != '_' && (uint8_t)character != escape;
+}
+
+/* Where the text next has the plain characters that the rest of the pattern starts with, or NULL. */
+static const char *next_chance(const char *text, const char *text_end, const char *rest, const char *end,
+                               int escape)
+{
+    int64_t length = 0;
+    while (rest + length < end && is_plain(rest[length], escape))
+        length++;
+    return length ? nk_find_part(text, text_end, rest, length) : text;
+}
+
+/* After a mismatch, only the latest % need take more of the text: the earlier ones could gain nothing. */
 static bool is_like(const nk_string *subject, const nk_string *pattern, int escape)
 {
     const char *text = nk_string_data(subject), *text_end = text + subject->length;
     const char *at = nk_string_data(pattern), *end = at + pattern->length;
     const char *after_gap = NULL, *gap_end = NULL;
-    while (text < text_end) {
+    while (text && text < text_end) {
         const bool is_escaped = at + 1 < end && (uint8_t)*at == escape;
         if (at < end && !is_escaped && *at == '%') {
             after_gap = ++at;
-            gap_end = text;
             if (at == end)
                 return true;
+            text = gap_end = next_chance(text, text_end, at, end, escape);
         } else if (at < end && !is_escaped && *at == '_') {
             at++;
             (void)nk_next_code_point(&text, text_end);
@@ -29,8 +44,8 @@ static bool is_like(const nk_string *subject, const nk_string *pattern, int esca
             text++;
         } else if (after_gap) {
             (void)nk_next_code_point(&gap_end, text_end);
-            text = gap_end;
             at = after_gap;
+            text = gap_end = next_chance(gap_end, text_end, at, end, escape);
         } else {
             return false;
         }
@@ -47,7 +62,7 @@ static void find_candidates(const nk_call *call, int escape, uint8_t *out)
     const char *run = nk_string_data(pattern), *longest = run, *end = run + pattern->length;
     int64_t length = 0;
     for (const char *at = run; at < end; at++) {
-        if (*at == '%' || *at == '_' || (uint8_t)*at == escape) {
+        if (!is_plain(*at, escape)) {
             run = at + 1;
         } else if (at + 1 - run > length) {
             longest = run;

@@ -6,6 +6,7 @@
 #include "support/arrow_samples.h"
 #include "support/parquet_writer.h"
 #include "support/scanning.h"
+#include "support/sql_samples.h"
 #include "support/written_parquet.h"
 
 enum {
@@ -191,6 +192,16 @@ static nk_status seed_open(nk_ctx *ctx, fuzz_seeds *seeds)
     return NK_OK;
 }
 
+static nk_status seed_sql(nk_ctx *ctx, fuzz_seeds *seeds)
+{
+    for (const char *const *query = sql_sample_queries; *query; query++) {
+        test_bytes file = {0};
+        put_bytes(&file, *query, (int64_t)strlen(*query));
+        fuzz_seeds_add(seeds, file);
+    }
+    return NK_OK;
+}
+
 static const struct {
     const char *target;
     nk_status (*seed)(nk_ctx *ctx, fuzz_seeds *seeds);
@@ -199,6 +210,7 @@ static const struct {
     {"fuzz_json", seed_json},       {"fuzz_parquet", seed_written_parquet},
     {"fuzz_parquet", seed_parquet}, {"fuzz_spellings", seed_spellings},
     {"fuzz_open", seed_open},
+    {"fuzz_sql", seed_sql},
 };
 
 fuzz_seeds fuzz_seeds_of(const char *target)
