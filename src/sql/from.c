@@ -63,6 +63,7 @@ static nk_expr *bind_using(nk_binder *b, nk_sql_names names, nk_join_kind kind, 
     for (int i = 0; i < names.count; i++) {
         const int l = index_for_using(b, left, names.items[i], "left"),
                   r = left.count + index_for_using(b, right, names.items[i], "right");
+        assert(all.items);
         nk_expr *both[] = {all.items[l].expr, all.items[r].expr};
         nk_sql_unify(b, (nk_sql_exprs){both, 2}, "a join");
         NK_SQL_PUSH(b, conditions, nk_sql_compare(b, "=", both[0], both[1]));

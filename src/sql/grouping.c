@@ -133,6 +133,7 @@ static void check_grouped(const grouping *g, int id)
                     b->fields.items[id].name ? b->fields.items[id].name : "");
 }
 
+static nk_expr *regroup(nk_binder *b, nk_expr *part, void *state);
 static nk_sql_exprs regroup_all(grouping *g, nk_sql_exprs exprs);
 
 static nk_expr *regroup_pending(grouping *g, nk_expr *column, nk_sql_pending *pending)
@@ -144,7 +145,7 @@ static nk_expr *regroup_pending(grouping *g, nk_expr *column, nk_sql_pending *pe
         return column;
     if (!pending->regrouped) {
         nk_sql_pending model = *pending;
-        model.value = model.value ? regroup_all(g, EXPRS(b, model.value)).items[0] : NULL;
+        model.value = model.value ? nk_sql_rewrite(b, model.value, regroup, g) : NULL;
         model.keys = regroup_all(g, model.keys);
         model.order.exprs = regroup_all(g, model.order.exprs);
         pending->regrouped = nk_sql_pend(b, model, column->type);

@@ -51,6 +51,7 @@ static void check_lengths(nk_binder *b, nk_sql_exprs left, nk_sql_exprs right)
 nk_expr *nk_sql_compare_rows(nk_binder *b, const char *symbol, nk_sql_exprs left, nk_sql_exprs right)
 {
     check_lengths(b, left, right);
+    assert(left.count > 0);
     nk_sql_exprs items = {0};
     for (int i = 0; i < left.count; i++)
         NK_SQL_PUSH(b, items, nk_sql_compare(b, symbol, left.items[i], right.items[i]));

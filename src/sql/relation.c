@@ -6,6 +6,7 @@ static nk_sql_ids columns_of(nk_binder *b, const nk_sql_rel *rel)
     nk_sql_ids columns = rel->keys;
     if (rel->kind == NK_REL_PLAN || rel->kind == NK_REL_PROJECT || rel->kind == NK_REL_CONCAT)
         return rel->defines;
+    assert(rel->inputs.items);
     if (rel->kind != NK_REL_AGGREGATE)
         columns = rel->inputs.items[0]->columns;
     if (rel->kind == NK_REL_JOIN && rel->join < NK_JOIN_SEMI)
@@ -188,6 +189,7 @@ nk_sql_ids nk_sql_store(nk_binder *b, nk_sql_rel **rel, nk_sql_exprs exprs)
             NK_SQL_PUSH(b, added, column_for(b, expr));
             NK_SQL_PUSH(b, values, expr);
         }
+        assert(added.items);
         NK_SQL_PUSH(b, ids, added.items[place]);
     }
     *rel = nk_sql_extend(b, *rel, added, values);

@@ -93,6 +93,7 @@ const char *nk_sql_referred_name(nk_binder *b, const PgQuery__ColumnRef *referen
 
 nk_expr *nk_sql_resolve(nk_binder *b, const PgQuery__ColumnRef *reference)
 {
+    assert(b->scope);
     if (NK_SYNTAX_IS(reference->fields[reference->n_fields - 1], A_STAR))
         nk_sql_fail(b, NK_INVALID, "* is not allowed here");
     const char *table = table_of(b, reference);
@@ -121,6 +122,7 @@ bool nk_sql_is_star(const nk_syntax *node)
 nk_sql_entries nk_sql_expand_star(nk_binder *b, const PgQuery__ColumnRef *reference)
 {
     const char *table = table_of(b, reference);
+    assert(b->scope);
     nk_sql_entries entries = {0};
     for (const nk_sql_scope *scope = b->scope; scope && !entries.count;
          scope = table ? scope->parent : NULL) {

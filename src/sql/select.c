@@ -271,6 +271,7 @@ static nk_sql_rel *remove_repeats(nk_binder *b, nk_sql_rel *rel, nk_sql_block *b
     const nk_sql_ids keys = nk_sql_reads(b, lists[1]);
     for (int i = 0; i < block->order.exprs.count; i++)
         block->order.exprs.items[i] = nk_sql_rewrite(b, block->order.exprs.items[i], stored_output, lists);
+    assert(block->outputs.items);
     for (int i = 0; i < ids.count; i++)
         block->outputs.items[i] = block->outputs.items[i] == b->null ? b->null : lists[1].items[i];
     return nk_sql_settle_order(b, nk_sql_node(b, (nk_sql_rel){NK_REL_DISTINCT, .keys = keys}, rel, NULL),

@@ -190,6 +190,7 @@ static nk_sql_table bind_series(nk_binder *b, const PgQuery__FuncCall *call, con
     nk_expr *value = CALL_TO(b, given[0]->type, "cast", CALL(b, "add", steps, nk_sql_int(b, numbers[0])));
     nk_sql_table table =
         nk_sql_as_table(b, nk_sql_query_of(b, rel, (nk_sql_names){&name, 1}, EXPRS(b, value)), name, alias);
+    assert(table.entries.items);
     if (alias && !alias->n_colnames)
         table.entries.items[0].name = table.entries.items[0].table;
     return table;

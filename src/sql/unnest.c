@@ -93,7 +93,7 @@ static lifted by_groups(unnesting *u, lifted from, nk_sql_ids *keys)
         NK_SQL_PUSH(b, inner, condition->arguments[side]);
     }
     const nk_sql_ids ids = nk_sql_store(b, &from.rel, inner);
-    for (int i = 0; i < ids.count; i++) {
+    for (int i = 0; i < equalities.count; i++) {
         const nk_expr *equality = equalities.items[i];
         NK_SQL_PUSH(b, others,
                     CALL(b, equality->function->name, nk_sql_column(b, ids.items[i]),

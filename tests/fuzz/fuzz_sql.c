@@ -94,6 +94,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     if (size - removed + added > room)
         return size;
     memmove(data + to + added, data + to + removed, size - to - removed);
-    memcpy(data + to, sample + from, added);
+    for (size_t i = 0; i < added; i++)
+        data[to + i] = (uint8_t)sample[from + i];
     return size - removed + added;
 }

@@ -51,7 +51,7 @@ NK_INLINE int64_t bound_of(const nk_framer *framer, int64_t row, int side)
         return side ? span->end : span->begin;
     if (kind == NK_BOUND_GIVEN && (!given->valid || given->valid[row]))
         before = ((const int64_t *)given->values)[row];
-    else if (kind != NK_BOUND_ROWS)
+    else if (kind != NK_BOUND_ROWS && framer->group_starts)
         return framer->group_starts[NK_MAX(NK_MIN(framer->group + offset, framer->groups), 0)];
     return span->begin + NK_MAX(NK_MIN(before, span->end - span->begin), 0);
 }
