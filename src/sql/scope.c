@@ -93,12 +93,13 @@ const char *nk_sql_referred_name(nk_binder *b, const PgQuery__ColumnRef *referen
 
 nk_expr *nk_sql_resolve(nk_binder *b, const PgQuery__ColumnRef *reference)
 {
-    assert(b->scope);
+    const nk_sql_scope *own = b->scope;
+    assert(own);
     if (NK_SYNTAX_IS(reference->fields[reference->n_fields - 1], A_STAR))
         nk_sql_fail(b, NK_INVALID, "* is not allowed here");
     const char *table = table_of(b, reference);
     const char *name = nk_sql_referred_name(b, reference);
-    for (const nk_sql_scope *scope = b->scope; scope; scope = scope->parent) {
+    for (const nk_sql_scope *scope = own; scope; scope = scope->parent) {
         const nk_sql_entry *entry = nk_sql_find_entry(b, scope->entries, table, name);
         if (entry)
             return entry->expr;
@@ -107,9 +108,9 @@ nk_expr *nk_sql_resolve(nk_binder *b, const PgQuery__ColumnRef *reference)
     }
     if (table)
         fail_unknown_table(b, table);
-    const nk_sql_entry *alias = nk_sql_find_entry(b, b->scope->aliases, NULL, name);
+    const nk_sql_entry *alias = nk_sql_find_entry(b, own->aliases, NULL, name);
     if (!alias)
-        fail_unknown_column(b, b->scope, NULL, name);
+        fail_unknown_column(b, own, NULL, name);
     return alias->expr;
 }
 
