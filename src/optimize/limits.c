@@ -13,8 +13,10 @@ static bool looks_only_back(const nk_ir *window)
     return window->sort_keys.count == 0;
 }
 
-static bool passes_bound(const nk_ir *node, int input)
+static bool passes_bound(const nk_ir *node, int input, int64_t bound)
 {
+    if (node->kind == NK_IR_DISTINCT)
+        return bound == 1 && node->keep == NK_KEEP_FIRST;
     if (node->kind == NK_IR_WINDOW)
         return looks_only_back(node);
     if (node->kind == NK_IR_JOIN)
@@ -40,14 +42,14 @@ static nk_status bound_rows(nk_optimizer *o, nk_ir **slot, int64_t bound, bool *
     }
     for (int i = 0; i < node->input_count; i++) {
         bool below;
-        NK_TRY(bound_rows(o, &node->inputs[i], passes_bound(node, i) ? bound : unbounded, &below));
+        NK_TRY(bound_rows(o, &node->inputs[i], passes_bound(node, i, bound) ? bound : unbounded, &below));
         *enforced &= below;
     }
     if (bound == unbounded)
         return NK_OK;
     if (node->kind == NK_IR_SORT) {
         node->limit = node->limit < 0 ? bound : NK_MIN(node->limit, bound);
-    } else if (passes_bound(node, 0)) {
+    } else if (passes_bound(node, 0, bound)) {
         *enforced &= node->kind != NK_IR_CONCAT && (node->kind != NK_IR_JOIN || node->join == NK_JOIN_MARK);
     } else {
         NK_TRY(nk_ir_wrap(o, NK_IR_LIMIT, slot));

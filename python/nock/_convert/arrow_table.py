@@ -6,6 +6,7 @@ pyarrow describes a frame of the same dtypes that has no rows. What depends on r
 
 from __future__ import annotations
 
+import functools
 import json
 import warnings
 from collections.abc import Hashable, Sequence
@@ -72,12 +73,20 @@ def arrow_table(obj: pd.DataFrame, preserve_index: bool | None = None) -> ArrowT
     fields = list(sample.schema)
     metadata = sample.schema.pandas_metadata
     dictionaries = {}
+    objects = [
+        expr
+        for expr, column in zip(exprs, columns, strict=True)
+        if dtypes.family(column.dtype) is Family.OBJECT
+    ]
+    # Usually one query settles it for all of them.
+    all_have_values = len(objects) > 1 and _has_full_row(frame.rows, objects)
     for position, column in enumerate(columns):
         kind = dtypes.family(column.dtype)
         if kind is Family.CATEGORY:
             dictionaries[position] = sample.column(position).chunk(0).dictionary
         elif kind is Family.OBJECT:
-            exprs[position], arrow = _inferred(frame.rows, exprs[position], metadata["columns"][position])
+            entry = metadata["columns"][position]
+            exprs[position], arrow = _inferred(frame.rows, exprs[position], entry, all_have_values)
             fields[position] = fields[position].with_type(arrow)
     return ArrowTable(frame.rows.plan.project(exprs), pa.schema(fields), dictionaries, frame, metadata)
 
@@ -168,13 +177,20 @@ def _empty_index(level_dtypes: Sequence[Dtype], names: Sequence[Hashable]) -> pd
     return pd.MultiIndex(levels, [[] for _ in levels], names=list(names), verify_integrity=False)
 
 
-def _inferred(rows: Rows, expr: Expr, entry: dict[str, Any]) -> tuple[Expr, pa.DataType]:
+def _has_full_row(rows: Rows, exprs: Sequence[Expr]) -> bool:
+    """Whether some row has a value in each of `exprs`."""
+    if rows.count and not any(map(rows.plan.may_be_null, exprs)):
+        return True
+    has_null = functools.reduce(lambda a, b: call("or", a, b), (call("is_null", expr) for expr in exprs))
+    return _run.has_rows(rows.plan.filter(call("not", has_null)))
+
+
+def _inferred(rows: Rows, expr: Expr, entry: dict[str, Any], has_value: bool) -> tuple[Expr, pa.DataType]:
     """The values and type that pyarrow infers from objects. Corrects their `entry` in the metadata."""
     name = expr.type.name
     if name not in _PANDAS_TYPES:
         raise Decline("pyarrow infers the type of these objects from their values")
-    is_full = rows.count and not rows.plan.may_be_null(expr)
-    if not is_full and not _run.has_rows(rows.plan.filter(call("not", call("is_null", expr)))):
+    if not has_value and not _has_full_row(rows, [expr]):
         return literal(dtypes.BOOL, None), pa.null()
     entry["pandas_type"] = _PANDAS_TYPES[name]
     if name == "decimal":
