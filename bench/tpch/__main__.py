@@ -1,7 +1,6 @@
 """Time TPC-H under nock and its peers, and check every answer."""
 
 import argparse
-import dataclasses
 import itertools
 import math
 import subprocess
@@ -13,7 +12,7 @@ from pathlib import Path
 from bench.arguments import add_timing_options, describe, engine_names, positive
 from bench.report import Report, ScalingReport, SpeedReport, Times, verdict
 from bench.tpch import data, serial
-from bench.tpch.answers import assert_exact, assert_same_values, oracle, right_answer
+from bench.tpch.answers import assert_right, oracle
 from bench.tpch.engines import Job, measure
 from bench.tpch.spellings import SPELLINGS
 from bench.tpch.tables import BACKENDS, QUERIES, Tables
@@ -59,16 +58,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _checked(worker: Worker, job: Job, threads: int, how: Callable[..., Outcome] = measure) -> Outcome:
-    """Raises AssertionError unless every run gave the right answer."""
-    runs_pandas_code = worker.engine in ("nock", "pandas")
-    reference = job if runs_pandas_code else dataclasses.replace(job, spelling=SPELLINGS["naive"])
-    expected = right_answer(reference, threads)
     outcome = worker.run(job, how)
-    if outcome.error is not None:
-        raise AssertionError(outcome.error)
-    is_exact = runs_pandas_code and oracle(job.tables.scale) == "pandas"
-    for answer in outcome.answers:
-        (assert_exact if is_exact else assert_same_values)(answer, expected)
+    assert_right(outcome, worker.engine, job, threads)
     return outcome
 
 

@@ -1,5 +1,6 @@
 """The right answers, which are slow to compute and so are kept beside the data, and comparisons with them."""
 
+import dataclasses
 import hashlib
 import math
 import os
@@ -14,8 +15,8 @@ import pyarrow as pa
 
 from bench.tpch.data import TABLES
 from bench.tpch.engines import Job, measure
-from bench.tpch.spellings import query_source
-from bench.worker import Worker
+from bench.tpch.spellings import SPELLINGS, query_source
+from bench.worker import Outcome, Worker
 
 TOLERANCE = 1e-9
 # pandas needs 8 GB for the naive merges at scale factor 1, and so about 80 GB at 10.
@@ -41,6 +42,18 @@ def right_answer(job: Job, threads: int) -> Any:
         partial.write_bytes(pickle.dumps(outcome.answers[0]))
         partial.replace(path)
     return pickle.loads(path.read_bytes())
+
+
+def assert_right(outcome: Outcome, engine: str, job: Job, threads: int) -> None:
+    """Raises AssertionError unless every run gave the right answer."""
+    if outcome.error is not None:
+        raise AssertionError(outcome.error)
+    runs_pandas_code = engine in ("nock", "pandas")
+    reference = job if runs_pandas_code else dataclasses.replace(job, spelling=SPELLINGS["naive"])
+    expected = right_answer(reference, threads)
+    is_exact = runs_pandas_code and oracle(job.tables.scale) == "pandas"
+    for answer in outcome.answers:
+        (assert_exact if is_exact else assert_same_values)(answer, expected)
 
 
 def _cache_path(job: Job) -> Path:

@@ -119,7 +119,7 @@ def _polars_runs(job: Job, threads: int) -> list[Run]:
 
 
 @functools.lru_cache(1)
-def _duckdb_connection(tables: Tables, threads: int) -> Any:
+def duckdb_connection(tables: Tables, threads: int) -> Any:
     import duckdb
 
     # The file cache would carry bytes over from one timed run to the next.
@@ -133,7 +133,7 @@ def _duckdb_connection(tables: Tables, threads: int) -> Any:
 
 
 def _duckdb_runs(job: Job, threads: int) -> list[Run]:
-    connection = _duckdb_connection(job.tables, threads)
+    connection = duckdb_connection(job.tables, threads)
     sql = query_text("duckdb_queries.sql", job.query)
     return [lambda: connection.sql(sql).to_arrow_table()]
 

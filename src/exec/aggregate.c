@@ -86,7 +86,8 @@ static bool needs_new_partial(const nk_ctx *ctx, const nk_aggregator *self, aggr
     if (partial->is_list)
         return partial->groups + rows > worker->list_capacity;
     if (nk_group_table_ascends(partial->table, &(int64_t){0}, &(int64_t){0}))
-        return partial->groups >= (moved ? unit / SHORTEST_RUN_DIVISOR : LONGEST_RUN * unit);
+        return moved ? partial->groups >= unit / SHORTEST_RUN_DIVISOR
+                     : partial->groups + rows > LONGEST_RUN * unit;
     if (self->spec.key_count == 0 || !folds_too_little(ctx, self, worker, partial->groups))
         return false;
     /* The keys may begin to repeat, so a table is tried again in time. */

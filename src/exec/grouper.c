@@ -7,13 +7,13 @@
 #include "exec/scatter.h"
 #include "exec/spill.h"
 
-/* How many quarters of what it holds an aggregator may come to need. */
+/* How many eighths of what it holds an aggregator may come to need. */
 enum {
-    EVEN_GROWTH = 5,
+    EVEN_GROWTH = 9,
     /* A table doubles, and merging builds a second one. */
-    TABLE_GROWTH = 10,
+    TABLE_GROWTH = 20,
     /* Finishing copies a group's values, and they may be nearly all there are. */
-    LIST_GROWTH = 14,
+    LIST_GROWTH = 28,
 };
 
 typedef struct {
@@ -90,7 +90,7 @@ static nk_status save_lane(nk_ctx *ctx, void *shared, int64_t index)
 
 static int64_t growth_of(const nk_grouper *self, bool is_even, int64_t held)
 {
-    return held / 4 * (is_even ? EVEN_GROWTH : self->layout.has_lists ? LIST_GROWTH : TABLE_GROWTH);
+    return held / 8 * (is_even ? EVEN_GROWTH : self->layout.has_lists ? LIST_GROWTH : TABLE_GROWTH);
 }
 
 /* Returns what all the lanes need together. */

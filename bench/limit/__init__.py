@@ -1,0 +1,1 @@
+"""nock under a memory limit."""
