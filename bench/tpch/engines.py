@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -84,7 +84,7 @@ def _fireducks_runs(job: Job, threads: int) -> list[Run]:
     query = load_query(job.spelling, job.query)
     query.__globals__["pd"] = fd
     vars(read)["scale"] = job.tables.scale
-    return [lambda: query(read)._evaluate()]
+    return [lambda: query(cast(Tables, read))._evaluate()]
 
 
 def _fireducks_frame(path: str) -> Any:

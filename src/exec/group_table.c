@@ -221,21 +221,6 @@ static bool place_keys(const nk_group_table *table, const nk_vector *keys, uint3
     return fit;
 }
 
-static nk_status widen_range(nk_ctx *ctx, const nk_vector *key, int64_t *min, int64_t *max)
-{
-    NK_SCRATCH_SCOPE(ctx);
-    const int64_t *values;
-    int64_t own_min;
-    int64_t own_max;
-    if (key->length == 0)
-        return NK_OK;
-    NK_TRY(nk_vector_as_int64(ctx, key, &values));
-    nk_int64_range(values, key->valid, key->length, &own_min, &own_max);
-    *min = NK_MIN(*min, own_min);
-    *max = NK_MAX(*max, own_max);
-    return NK_OK;
-}
-
 /* Makes the direct array cover these keys as well as the known ones, or gives the method up. */
 static nk_status cover_directly(nk_ctx *ctx, nk_group_table *table, const nk_vector *keys)
 {
@@ -248,8 +233,8 @@ static nk_status cover_directly(nk_ctx *ctx, nk_group_table *table, const nk_vec
     for (int k = 0; k < table->key_count; k++) {
         int64_t min = INT64_MAX;
         int64_t max = INT64_MIN;
-        NK_TRY(widen_range(ctx, &keys[k], &min, &max));
-        NK_TRY(widen_range(ctx, &table->keys[k], &min, &max));
+        NK_TRY(nk_vector_widen_range(ctx, &keys[k], &min, &max));
+        NK_TRY(nk_vector_widen_range(ctx, &table->keys[k], &min, &max));
         const uint64_t span = min <= max ? (uint64_t)max - (uint64_t)min : 0;
         if (span >= (uint64_t)affordable)
             return NK_OK;

@@ -1,6 +1,8 @@
 /* A hint on a join's column holds for the input it comes from, and crosses to the other over equal keys. */
 #include "exec/join_hints.h"
 
+#include "exec/partition.h"
+
 void nk_join_filters_offer(nk_join_filters *filters, const nk_join *spec, const nk_vector *keys,
                            const int *probe_keys, nk_key_hints *hints)
 {
@@ -44,4 +46,32 @@ void nk_join_pass_hints(const nk_step *step, bool to_left, nk_key_hints *hints)
                 nk_key_hints_add(hints, hint, to[k]);
         }
     }
+}
+
+static nk_status add_morsel(nk_ctx *ctx, void *shared, int64_t morsel)
+{
+    const nk_build_keys *keys = shared;
+    const int64_t first = morsel * ctx->settings.morsel_rows;
+    const nk_vector part =
+        nk_vector_slice(&keys->keys, first, NK_MIN(ctx->settings.morsel_rows, keys->keys.length - first));
+    return nk_key_filter_add(ctx, &keys->filter, &part);
+}
+
+nk_status nk_build_keys_summarize(nk_ctx *ctx, nk_build_keys *keys)
+{
+    const int64_t count = keys->keys.length;
+    nk_key_filter *filter = &keys->filter;
+    if (keys->built)
+        return NK_OK;
+    keys->built = true;
+    if (count <= ctx->settings.morsel_rows)
+        return nk_key_filter_build(ctx, &keys->memory, &keys->keys, filter);
+    *filter = (nk_key_filter){.keys = count};
+    NK_TRY(nk_parallel_range(ctx, &keys->keys, &filter->min, &filter->max));
+    const int64_t words = nk_key_filter_shape(filter);
+    if (words == 0)
+        return NK_OK;
+    NK_ARENA_NEW(ctx, &keys->memory, filter->words, words);
+    NK_TRY(nk_parallel_clear(ctx, filter->words, words * (int64_t)sizeof *filter->words));
+    return nk_parallel_runs(ctx, (count - 1) / ctx->settings.morsel_rows + 1, add_morsel, keys);
 }

@@ -11,6 +11,8 @@ typedef struct {
 /* Adds a hint on the probe side for each of the build side's `keys` that can be summarised. */
 void nk_join_filters_offer(nk_join_filters *filters, const nk_join *spec, const nk_vector *keys,
                            const int *probe_keys, nk_key_hints *hints);
+/* Makes the filter of some keys, unless that has been done. */
+NK_CHECKED nk_status nk_build_keys_summarize(nk_ctx *ctx, nk_build_keys *keys);
 void nk_join_filters_destroy(nk_join_filters *filters);
 
 /* Adds the hints from above that hold for the join's left input, or its right. */

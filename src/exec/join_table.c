@@ -49,7 +49,8 @@ typedef struct {
     const uint64_t *words; /* by row */
     uint32_t *slots;       /* by row; `slot_count` for those that cannot match */
     int64_t slot_count;
-    int64_t *bounds; /* each block's least and greatest key */
+    int64_t stretches;   /* of the bitmap */
+    int64_t *key_counts; /* of each stretch, and then of all those before it */
     atomic_bool out_of_order;
     int partition_shift;
     uint32_t *partitioned;
@@ -114,16 +115,6 @@ static nk_status fill_words(nk_ctx *ctx, void *shared, int64_t block)
         NK_TRY(words_of(ctx, table, keys, count, &words));
         memcpy((uint64_t *)work->words + first, words, (size_t)count * sizeof *words);
     }
-    return NK_OK;
-}
-
-static nk_status find_bounds(nk_ctx *ctx, void *shared, int64_t block)
-{
-    const building *work = shared;
-    const int64_t first = block_start(work, block);
-    nk_int64_range((const int64_t *)work->words + first, work->valid ? work->valid + first : NULL,
-                   block_start(work, block + 1) - first, &work->bounds[2 * block],
-                   &work->bounds[2 * block + 1]);
     return NK_OK;
 }
 
@@ -237,26 +228,56 @@ static nk_status make_buckets(nk_ctx *ctx, building *work)
     return nk_parallel_for(ctx, partitions, fill_buckets, work);
 }
 
+static nk_dense_block *stretch_of(const building *work, int64_t stretch, int64_t *count)
+{
+    const nk_dense_keys *dense = &work->table->dense;
+    const int64_t all = (int64_t)dense->size / 32 + 1;
+    const int64_t first = nk_block_start(all, work->stretches, stretch);
+    *count = nk_block_start(all, work->stretches, stretch + 1) - first;
+    return dense->blocks + first;
+}
+
+static nk_status count_stretch(nk_ctx *ctx, void *shared, int64_t stretch)
+{
+    const building *work = shared;
+    int64_t count;
+    const nk_dense_block *blocks = stretch_of(work, stretch, &count);
+    work->key_counts[stretch] = NK_KERNELS(nk_join_kernels)->count_keys(blocks, count);
+    return NK_OK;
+}
+
+static nk_status rank_stretch(nk_ctx *ctx, void *shared, int64_t stretch)
+{
+    const building *work = shared;
+    int64_t count;
+    nk_dense_block *blocks = stretch_of(work, stretch, &count);
+    NK_KERNELS(nk_join_kernels)->fill_ranks(blocks, count, (uint32_t)work->key_counts[stretch]);
+    return NK_OK;
+}
+
 /* Makes the bitmap and counts the slots, if the keys are dense. */
 static nk_status try_dense(nk_ctx *ctx, building *work)
 {
-    NK_SCRATCH(ctx, work->bounds, 2 * work->blocks);
-    NK_TRY(nk_parallel_runs(ctx, work->blocks, find_bounds, work));
-    int64_t min = INT64_MAX;
-    int64_t max = INT64_MIN;
-    for (int64_t block = 0; block < work->blocks; block++) {
-        min = NK_MIN(min, work->bounds[2 * block]);
-        max = NK_MAX(max, work->bounds[2 * block + 1]);
-    }
+    int64_t min;
+    int64_t max;
+    const nk_vector words = nk_vector_flat(nk_type_of(NK_INT64), work->rows, work->words, work->valid);
+    NK_TRY(nk_parallel_range(ctx, &words, &min, &max));
     const uint64_t span = min <= max ? (uint64_t)max - (uint64_t)min : 0;
     if (span > (uint64_t)(DENSE_RANGE_ALWAYS + work->rows * DENSE_RANGE_PER_ROW))
         return NK_OK;
     nk_dense_keys *dense = &work->table->dense;
     *dense = (nk_dense_keys){.min = (uint64_t)min, .size = span + 1};
-    NK_NEW_ZEROED(ctx, dense->blocks, (int64_t)dense->size / 32 + 1);
+    const int64_t count = (int64_t)dense->size / 32 + 1;
+    NK_NEW(ctx, dense->blocks, count);
+    NK_TRY(nk_parallel_clear(ctx, dense->blocks, count * (int64_t)sizeof *dense->blocks));
     NK_TRY(nk_parallel_runs(ctx, work->blocks, set_bits, work));
-    work->slot_count = NK_KERNELS(nk_join_kernels)->count_ranks(dense);
-    return NK_OK;
+    work->stretches = nk_block_count(ctx, count / 4);
+    NK_SCRATCH(ctx, work->key_counts, work->stretches);
+    NK_TRY(nk_parallel_runs(ctx, work->stretches, count_stretch, work));
+    int64_t bounds[2];
+    nk_partition_offsets(work->key_counts, work->stretches, 1, bounds);
+    work->slot_count = bounds[1];
+    return nk_parallel_runs(ctx, work->stretches, rank_stretch, work);
 }
 
 static nk_status index_rows(nk_ctx *ctx, building *work)

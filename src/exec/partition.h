@@ -1,7 +1,8 @@
-/* Stable radix partitioning of row numbers, on all threads. */
+/* Passes over held rows that are cut into blocks, for all threads: stable radix partitioning, and simpler
+ * ones. */
 #pragma once
 
-#include "base/context.h"
+#include "column/vector.h"
 
 /* Writes the numbers 0 to count - 1 to `rows`, grouped by labels[row] >> shift, which is less than
  * `partitions`, and ascending within each group. Partition p is rows[starts[p]] up to rows[starts[p + 1]]. */
@@ -20,6 +21,11 @@ NK_INLINE int64_t nk_block_start(int64_t rows, int64_t blocks, int64_t block)
 {
     return rows * block / blocks;
 }
+
+/* memset, on all threads if there is enough to share out. */
+NK_CHECKED nk_status nk_parallel_clear(nk_ctx *ctx, void *memory, int64_t bytes);
+/* The least and greatest of the valid values, likewise; min > max if there is none. */
+NK_CHECKED nk_status nk_parallel_range(nk_ctx *ctx, const nk_vector *integers, int64_t *min, int64_t *max);
 
 /* Turns counts[block][partition] into where that block's rows of that partition begin, and fills `starts`. */
 void nk_partition_offsets(int64_t *counts, int64_t blocks, int64_t partitions, int64_t *starts);

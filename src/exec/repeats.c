@@ -17,7 +17,7 @@ enum {
     MOST_PARTITIONS = 1024,
     /* With few blocks, the repeats of one lie close together; with many, its own rows stay in the cache. */
     FEWEST_BLOCKS = 64,
-    BLOCKS_PER_THREAD = 8,
+    BLOCKS_PER_THREAD = 32,
     MOST_SHELVES = 1 << 12,
     MISLED = 2, /* in is_first, until it is settled */
 };

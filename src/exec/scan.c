@@ -1,4 +1,5 @@
 /* The scan: a source with a cursor per thread, and the place where hints become key filters. */
+#include "exec/join_hints.h"
 #include "exec/run.h"
 
 typedef struct {
@@ -72,9 +73,7 @@ static nk_status choose_filters(nk_ctx *ctx, const nk_step *step, nk_scan_key_fi
         if (!is_promising(&step->plan->scan, hint))
             continue;
         nk_build_keys *keys = hint->keys;
-        if (!keys->built)
-            NK_TRY(nk_key_filter_build(ctx, &keys->memory, &keys->keys, &keys->filter));
-        keys->built = true;
+        NK_TRY(nk_build_keys_summarize(ctx, keys));
         filters[(*count)++] = (nk_scan_key_filter){hint->column, &keys->filter};
     }
     return NK_OK;

@@ -16,8 +16,9 @@ typedef struct {
 } nk_dense_keys;
 
 typedef struct {
-    /* Fills in the ranks, and returns the number of keys. */
-    int64_t (*count_ranks)(const nk_dense_keys *set);
+    int64_t (*count_keys)(const nk_dense_block *blocks, int64_t count);
+    /* Fills in the ranks, of which the first is `rank`. */
+    void (*fill_ranks)(nk_dense_block *blocks, int64_t count, uint32_t rank);
     /* Each key's rank; arbitrary for one that is not in the set. */
     void (*ranks)(const nk_dense_keys *set, const uint64_t *keys, int64_t count, uint32_t *ranks);
     /* The positions and ranks of the keys that are in the set; returns how many. */

@@ -1,16 +1,20 @@
 /* Ranks in a bitmap, without a branch. */
 #include "kernel/join_loops.h"
 
-static int64_t count_ranks(const nk_dense_keys *set)
+static int64_t count_keys(const nk_dense_block *blocks, int64_t count)
 {
-    nk_dense_block *blocks = set->blocks;
-    const uint64_t count = set->size / 32 + 1;
-    uint32_t rank = 0;
-    for (uint64_t i = 0; i < count; i++) {
+    int64_t keys = 0;
+    for (int64_t i = 0; i < count; i++)
+        keys += __builtin_popcount(blocks[i].bits);
+    return keys;
+}
+
+static void fill_ranks(nk_dense_block *blocks, int64_t count, uint32_t rank)
+{
+    for (int64_t i = 0; i < count; i++) {
         blocks[i].rank = rank;
         rank += (uint32_t)__builtin_popcount(blocks[i].bits);
     }
-    return rank;
 }
 
 NK_INLINE bool look_up(nk_dense_keys set, uint64_t key, uint32_t *rank)
@@ -41,4 +45,4 @@ static int64_t find(const nk_dense_keys *set, const uint64_t *keys, int64_t coun
 }
 
 const nk_join_kernels NK_VARIANT(nk_join_kernels) = {
-    .count_ranks = count_ranks, .ranks = ranks, .find = find};
+    .count_keys = count_keys, .fill_ranks = fill_ranks, .ranks = ranks, .find = find};

@@ -31,37 +31,52 @@ nk_status nk_key_filter_mask(nk_ctx *ctx, const nk_key_filter *filter, const nk_
     return NK_OK;
 }
 
-nk_status nk_key_filter_build(nk_ctx *ctx, nk_arena *arena, const nk_vector *keys, nk_key_filter *out)
+int64_t nk_key_filter_shape(nk_key_filter *filter)
+{
+    if (filter->min > filter->max)
+        return 0;
+    const uint64_t span = (uint64_t)filter->max - (uint64_t)filter->min;
+    filter->exact =
+        span < (uint64_t)NK_MIN(LARGEST_BITMAP, NK_MAX(SMALL_BITMAP, filter->keys * BITMAP_BITS_PER_KEY));
+    if (filter->exact)
+        return (int64_t)(span + 1) / 64 + 1;
+    filter->shift = __builtin_clzll((uint64_t)(filter->keys / KEYS_PER_BLOOM_WORD) | 255);
+    return (int64_t)1 << (64 - filter->shift);
+}
+
+/* Neighbouring keys often share a word, so their bits are gathered first. */
+nk_status nk_key_filter_add(nk_ctx *ctx, const nk_key_filter *filter, const nk_vector *keys)
 {
     NK_SCRATCH_SCOPE(ctx);
     const int64_t *values;
     NK_TRY(nk_vector_as_int64(ctx, keys, &values));
-    const uint8_t *valid = keys->valid;
-    const int64_t count = keys->length;
-    *out = (nk_key_filter){.keys = count};
-    nk_int64_range(values, valid, count, &out->min, &out->max);
-    if (out->min > out->max)
-        return NK_OK;
-
-    const uint64_t min = (uint64_t)out->min;
-    const uint64_t span = (uint64_t)out->max - min;
-    uint64_t *words;
-    out->exact = span < (uint64_t)NK_MIN(LARGEST_BITMAP, NK_MAX(SMALL_BITMAP, count * BITMAP_BITS_PER_KEY));
-    if (out->exact) {
-        NK_ARENA_ZEROED(ctx, arena, words, (int64_t)(span + 1) / 64 + 1);
-        for (int64_t i = 0; i < count; i++) {
-            const uint64_t bit = (uint64_t)values[i] - min;
-            if (!valid || valid[i])
-                words[bit / 64] |= (uint64_t)1 << bit % 64;
+    const nk_key_filter own = *filter;
+    uint64_t place = 0;
+    uint64_t bits = 0;
+    for (int64_t i = 0; i < keys->length; i++) {
+        if (keys->valid && !keys->valid[i])
+            continue;
+        const uint64_t word =
+            own.exact ? (uint64_t)values[i] - (uint64_t)own.min : nk_hash_word((uint64_t)values[i]);
+        const uint64_t next = own.exact ? word / 64 : word >> own.shift;
+        if (next != place) {
+            __atomic_fetch_or(&own.words[place], bits, __ATOMIC_RELAXED);
+            place = next;
+            bits = 0;
         }
-    } else {
-        out->shift = __builtin_clzll((uint64_t)(count / KEYS_PER_BLOOM_WORD) | 255);
-        NK_ARENA_ZEROED(ctx, arena, words, (int64_t)1 << (64 - out->shift));
-        for (int64_t i = 0; i < count; i++) {
-            const uint64_t hash = nk_hash_word((uint64_t)values[i]);
-            words[hash >> out->shift] |= nk_bloom_bits(hash);
-        }
+        bits |= own.exact ? (uint64_t)1 << word % 64 : nk_bloom_bits(word);
     }
-    out->words = words;
+    __atomic_fetch_or(&own.words[place], bits, __ATOMIC_RELAXED);
     return NK_OK;
+}
+
+nk_status nk_key_filter_build(nk_ctx *ctx, nk_arena *arena, const nk_vector *keys, nk_key_filter *out)
+{
+    *out = (nk_key_filter){.min = INT64_MAX, .max = INT64_MIN, .keys = keys->length};
+    NK_TRY(nk_vector_widen_range(ctx, keys, &out->min, &out->max));
+    const int64_t words = nk_key_filter_shape(out);
+    if (words == 0)
+        return NK_OK;
+    NK_ARENA_ZEROED(ctx, arena, out->words, words);
+    return nk_key_filter_add(ctx, out, keys);
 }

@@ -21,3 +21,9 @@ NK_CHECKED nk_status nk_key_filter_mask(nk_ctx *ctx, const nk_key_filter *filter
 /* `keys` is flat. The filter's memory is in `arena`, which must not be ctx->scratch. */
 NK_CHECKED nk_status nk_key_filter_build(nk_ctx *ctx, nk_arena *arena, const nk_vector *keys,
                                          nk_key_filter *out);
+
+/* The steps of that, for those who share them among threads. Given the range and the number of keys, the
+ * first settles the rest and says how many zeroed words are needed. Many threads may then add keys at once.
+ */
+int64_t nk_key_filter_shape(nk_key_filter *filter);
+NK_CHECKED nk_status nk_key_filter_add(nk_ctx *ctx, const nk_key_filter *filter, const nk_vector *keys);

@@ -107,3 +107,18 @@ void nk_int64_range(const int64_t *values, const uint8_t *valid, int64_t count, 
         }
     }
 }
+
+nk_status nk_vector_widen_range(nk_ctx *ctx, const nk_vector *vector, int64_t *min, int64_t *max)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    const int64_t *values;
+    int64_t own_min;
+    int64_t own_max;
+    if (vector->length == 0)
+        return NK_OK;
+    NK_TRY(nk_vector_as_int64(ctx, vector, &values));
+    nk_int64_range(values, vector->valid, vector->length, &own_min, &own_max);
+    *min = NK_MIN(*min, own_min);
+    *max = NK_MAX(*max, own_max);
+    return NK_OK;
+}

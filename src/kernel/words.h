@@ -18,3 +18,5 @@ void nk_vector_order_words(const nk_vector *vector, bool signed_zero, uint64_t *
 void nk_order_words_to_values(const uint64_t *words, int64_t count, nk_type type, void *out);
 /* The least and greatest of the valid values; min > max if there is none. */
 void nk_int64_range(const int64_t *values, const uint8_t *valid, int64_t count, int64_t *min, int64_t *max);
+/* Lowers `*min` and raises `*max` to cover the valid values of such integers. */
+NK_CHECKED nk_status nk_vector_widen_range(nk_ctx *ctx, const nk_vector *vector, int64_t *min, int64_t *max);
