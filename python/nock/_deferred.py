@@ -34,6 +34,7 @@ EXCERPT = "_nock_excerpt"  # the rows that were last displayed
 _ERROR = "_nock_error"
 _RESCUED = "_nock_rescued"
 _PARENT = "_nock_parent"  # a weak reference to what a Series was selected or copied from
+_IS_COPY = "_nock_is_copy"  # on a deep copy and its columns, which share no memory with an input
 _COLUMNS = "_nock_columns"  # the Index that `columns` gave out, which the user may rename
 _INDEX = "_nock_index"  # likewise for `index`
 
@@ -195,7 +196,15 @@ def new_series(frame: Frame) -> pd.Series:
 def taken_from(parent: Any, selected: _Object) -> _Object:
     """Notes where `selected` came from: pandas groups by a frame's own column and by a copy differently."""
     selected.__dict__[_PARENT] = weakref.ref(parent)
+    if _IS_COPY in parent.__dict__:
+        selected.__dict__[_IS_COPY] = True
     return selected
+
+
+def deep_copy(obj: _Object) -> _Object:
+    copy = taken_from(obj, new_like(obj, frame_of(obj)))
+    copy.__dict__[_IS_COPY] = True
+    return copy
 
 
 def may_be_a_copy(series: pd.Series, frame: pd.DataFrame) -> bool:
@@ -273,8 +282,7 @@ def evaluate_now(rows: Rows, columns: Sequence[Column]) -> list[ArrayLike]:
     `evaluate_now(rows, [column])[0][0]` is the first value, boxed as pandas boxes it. The caller owns the
     arrays: one that is an input as it stands is copied, since Copy-on-Write does not guard a bare array.
     """
-    arrays, loans, _ = evaluate_together([Query(rows, columns, None)])[0]
-    return [array if loan is None else array.copy() for array, loan in zip(arrays, loans, strict=True)]
+    return evaluate_together([Query(rows, columns, None)])[0].unshared().arrays
 
 
 def evaluate_together(queries: Sequence[Query]) -> list[Evaluated]:
@@ -349,6 +357,8 @@ def _worth_keeping(leaving: Container[int] = ()) -> list[Plan]:
 
 
 def _fill(obj: Any, frame: Frame, result: Evaluated) -> None:
+    if obj.__dict__.pop(_IS_COPY, False):
+        result = result.unshared()
     if isinstance(obj, pd.Series):
         manager = private.series_manager(result.arrays[0], result.loans[0], result.index_labels)
     else:

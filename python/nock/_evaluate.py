@@ -29,6 +29,12 @@ class Evaluated(NamedTuple):
     loans: list[object]  # for each array that is still an input's, what it shares with that input
     index_labels: pd.Index
 
+    def unshared(self) -> Evaluated:
+        """With copies of the arrays that are still inputs'."""
+        pairs = zip(self.arrays, self.loans, strict=True)
+        arrays = [array if loan is None else array.copy() for array, loan in pairs]
+        return Evaluated(arrays, [None] * len(arrays), self.index_labels)
+
 
 class Query:
     """The plan that computes some columns, and the way from its result to pandas arrays."""

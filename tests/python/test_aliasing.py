@@ -116,6 +116,26 @@ def test_untouched_columns_are_shared_until_either_side_writes():
     assert source["a"].tolist() == [1, 2] and result["b"].tolist() == [3, 4]
 
 
+@pytest.mark.parametrize("code", ["df.assign(c=df.a * 2)", "df[df.a > 0]"])
+def test_a_deep_copy_of_a_deferred_frame_has_memory_of_its_own(code):
+    df = pd.DataFrame({"a": [1.0, 2.0]})
+    copied = eval(code).copy()
+    assert is_deferred(copied)
+    for column in (copied["a"], copied[["a"]], nock.collect(copied)):
+        assert not np.shares_memory(column.to_numpy(), df["a"].to_numpy())
+
+
+@pytest.mark.parametrize(
+    "code", ["pd.Series(1, df.a).groupby(level=0).sum()", "pd.Series([1, 2, 3]).loc[df.a]"]
+)
+def test_a_write_to_a_column_does_not_reach_labels_that_were_made_of_it(code):
+    df = pd.DataFrame({"a": [0, 2, 1]})
+    pending = eval(code)
+    assert is_deferred(pending)
+    df.iloc[0, 0] = 1
+    assert sorted(pending.index) == [0, 1, 2]
+
+
 def test_results_are_writable_and_apart(path):
     df = pd.read_parquet(path)
     df["twin"] = df["k"]

@@ -15,7 +15,7 @@ from nock._decline import Decline
 from nock._model import Column, Frame, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._model.relatives import over_common_rows
-from nock._model.source import CopiedSource, LevelSource, Source
+from nock._model.source import CopiedSource, IndexSource, LevelSource, Source
 from nock._native import Array, Dataset, Expr
 from nock._options import options
 
@@ -48,7 +48,7 @@ def import_frame(obj: Any, most_columns: int = MAX_COLUMNS) -> Frame:
     if isinstance(index, pd.MultiIndex):
         sources += [LevelSource(index, level) for level in range(index.nlevels)]
     elif not isinstance(index, pd.RangeIndex):
-        sources.append(Source(private.index_values(index), None))
+        sources.append(IndexSource(index))
 
     arrays = [None if type(source) is LevelSource else lend(source) for source in sources]
     rows, position = Rows.in_memory([array for array in arrays if array is not None], len(index)).numbered()
@@ -84,7 +84,7 @@ def index_by_position(index: pd.Index, position: Expr) -> RowIndex:
     if isinstance(index, pd.MultiIndex):
         sources += [LevelSource(index, level) for level in range(index.nlevels)]
     elif not isinstance(index, pd.RangeIndex):
-        sources.append(Source(private.index_values(index), None))
+        sources.append(IndexSource(index))
     return _import_index(index, [Column(position, one.dtype, source=one) for one in sources], position)
 
 

@@ -53,6 +53,16 @@ class CopiedSource(Source):
         return self._original.key()
 
 
+class IndexSource(Source):
+    """A flat index. It may view a column, which pandas copies before a write only while the index lives."""
+
+    __slots__ = ("_index",)
+
+    def __init__(self, index: pd.Index) -> None:
+        super().__init__(private.index_values(index), None)
+        self._index = index
+
+
 class LevelSource(Source):
     """One level of a MultiIndex, spelled out only if somebody needs it."""
 

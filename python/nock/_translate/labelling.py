@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from nock._decline import Decline, Invalid, Skip
-from nock._deferred import frame_of, is_deferred, new_frame, new_like, plan_of, rebind, taken_from
+from nock._deferred import deep_copy, frame_of, is_deferred, new_frame, new_like, plan_of, rebind, taken_from
 from nock._model import Frame, Labels
 from nock._registry import translates
 from nock._translate.in_place import UNSET, deliver
@@ -155,7 +155,7 @@ def filter_columns(
 
 @translates("DataFrame.copy", "Series.copy", rowless=True)
 def copy(obj: Any, deep: bool = True) -> Any:
-    return taken_from(obj, new_like(obj, frame_of(obj)))
+    return deep_copy(obj) if deep else taken_from(obj, new_like(obj, frame_of(obj)))
 
 
 @translates("Series.to_frame", rowless=True)

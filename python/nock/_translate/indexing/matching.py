@@ -65,7 +65,7 @@ def frame_with(index: pd.Index) -> Frame:
 
 
 def as_index(labels: Any) -> pd.Index:
-    """Labels that a user listed. They are copied, unless they are an Index already."""
+    """Labels that a user listed. They are copied, unless Copy-on-Write guards them: an Index or a Series."""
     if isinstance(labels, pd.Index):
         return labels
     if not isinstance(labels, LISTS) or getattr(labels, "ndim", 1) != 1:

@@ -13,7 +13,7 @@ from nock._compute.arithmetic import arithmetic
 from nock._decline import Decline
 from nock._deferred import frame_of, new_frame
 from nock._model import Column, Frame, dtypes
-from nock._native import call, literal
+from nock._native import Expr, call, literal
 from nock._translate import keys as key_columns
 
 _FLOAT64 = np.dtype(np.float64)
@@ -53,7 +53,8 @@ def accumulate(obj: pd.DataFrame, name: str, skipna: bool) -> pd.DataFrame:
     engine = dtypes.required_type(dtype)
     function, neutral = _STEPS[name]
     skips = skipna and dtype == _FLOAT64
-    total, columns = None, []
+    total: Expr | None = None
+    columns = []
     for column in frame.columns:
         value = exprs.cast(exprs.with_nulls(column) if skips else column.expr, engine)
         term = call("coalesce", value, literal(engine, neutral)) if skips else value
