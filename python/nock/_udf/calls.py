@@ -208,7 +208,7 @@ def _is_users(function: Any) -> bool:
     )
 
 
-def _taken_apart(real: types.FunctionType) -> Function:
+def _taken_apart(real: Any) -> Function:
     function = Function(real.__code__, (real.__globals__, real.__builtins__))
     function.defaults = real.__defaults__ or ()
     function.keyword_defaults = real.__kwdefaults__ or {}
