@@ -113,7 +113,7 @@ def queries(count: int, stem: str) -> bool:
         *OPERATORS.values(),
         lambda df, _: nock.sql("select k % 7, count(*) from df group by 1", df=df),
         lambda _, stem: nock.open(f"{stem}.csv", cache=False),
-        lambda df, _: df.s.astype(int),
+        lambda df, _: (df.v / 0).astype(int),
     ]
     usages = []
     for share in (count // 10, count):

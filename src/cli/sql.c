@@ -72,7 +72,7 @@ static int find_statements(script *self, const char **out)
     if (!*out && !path && isatty(STDIN_FILENO))
         return refuse_usage(asked->command, "give some SQL, or pipe it in");
     const int status = read_statements(self, path ? path : *out ? *out : "-");
-    if (!status)
+    if (!status && self->text)
         *out = self->text + (strncmp(self->text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
     return status;
 }
@@ -166,19 +166,27 @@ static nk_code take_result(void *data, nk_statement_kind kind, const nk_relation
     return self->status ? NK_ERROR_CANCELLED : NK_SUCCESS;
 }
 
-static int sql(job *asked)
+static int run_script(script *self)
 {
-    __attribute__((cleanup(script_destroy))) script self = {asked};
+    job *asked = self->job;
     const char *statements = NULL;
-    int status = find_statements(&self, &statements);
-    status = status ? status : add_names(&self);
+    int status = find_statements(self, &statements);
+    status = status ? status : add_names(self);
     if (status)
         return status;
     nk_problem problem;
-    if (nk_session_run(asked->engine, statements, self.argument_count, self.arguments, take_result, &self,
+    if (nk_session_run(asked->engine, statements, self->argument_count, self->arguments, take_result, self,
                        &problem) != NK_SUCCESS)
-        return self.status ? self.status : report_problem(asked, &problem);
-    return self.last ? write_table(asked, self.last, false) : EXIT_SUCCESS;
+        return self->status ? self->status : report_problem(asked, &problem);
+    return self->last ? write_table(asked, self->last, false) : EXIT_SUCCESS;
+}
+
+static int sql(job *asked)
+{
+    script self = {asked};
+    const int status = run_script(&self);
+    script_destroy(&self);
+    return status;
 }
 
 const command sql_command = {

@@ -289,6 +289,10 @@ static void insert(uint64_t *slots, int shift, uint64_t slot)
     slots[position] = slot;
 }
 
+enum {
+    CHECKED_SLOTS = 1 << 18 /* a large table takes longer to move than Ctrl-C may wait */
+};
+
 /* Keeps the table at most half full, even if all of `rows` more keys are new. */
 static nk_status reserve_slots(nk_ctx *ctx, nk_group_table *table, int64_t rows)
 {
@@ -299,6 +303,8 @@ static nk_status reserve_slots(nk_ctx *ctx, nk_group_table *table, int64_t rows)
     NK_NEW_ZEROED(ctx, slots, ((int64_t)1 << (64 - shift)) + 1);
     if (table->slots) {
         for (uint64_t i = 0; i <= UINT64_MAX >> table->shift; i++) {
+            if (NK_UNLIKELY((i + 1) % CHECKED_SLOTS == 0))
+                NK_TRY(nk_ctx_check(ctx));
             if (table->slots[i])
                 insert(slots, shift, table->slots[i]);
         }

@@ -14,7 +14,7 @@ NK_INLINE int64_t nk_block_count(const nk_ctx *ctx, int64_t rows)
 {
     const int64_t most = ctx->settings.threads == 1 ? 1 : 4 * (int64_t)ctx->settings.threads;
     /* Blocks also bound the time between two checks for cancellation. */
-    return NK_MAX(rows >> 22, NK_MIN(most, rows / ctx->settings.morsel_rows + 1));
+    return NK_MAX((rows >> 21) + 1, NK_MIN(most, rows / ctx->settings.morsel_rows + 1));
 }
 
 NK_INLINE int64_t nk_block_start(int64_t rows, int64_t blocks, int64_t block)

@@ -179,6 +179,10 @@ def test_a_wide_table(opened):
     assert df.shape == (1, 2100) and df.iloc[0, -1] == 0.5
 
 
+def test_a_title_may_end_its_line_unlike_the_rows(opened):
+    assert opened("Sales\nQ1\r\ra,b\r1,x\r2,y\r")["a"].tolist() == [1, 2]
+
+
 def test_a_header_alone(opened):
     df = opened("a;b\n")
     assert df.columns.tolist() == ["a", "b"] and df.empty
@@ -295,6 +299,7 @@ def test_arguments_overrule_detection(opened):
         (zipped("", ["[Content_Types].xml", "xl/a"]), {}, "read_excel"),
         (zipped("a", ["a", "b"]), {}, "2 files"),
         ('// export\n{"a": 1, "b": 2}\n', {}, "JSON records below"),
+        ('```json\n[\n{"a": 1, "b": 2}]\n```', {}, "JSON records below"),
         ("<!DOCTYPE html><html>", {}, "HTML"),
         ('{\n "a": [1]\n}', {}, "JSON document"),
         ('{"a": 1}\n{"a": \n', {}, "line 2"),
@@ -366,3 +371,10 @@ def test_a_column_is_loaded_only_when_it_is_used(tmp_path, write):
     assert column.iloc[-1] == 399_984 and is_deferred(df)
     assert nock.stats().bytes_read - before[0] < 300_000
     assert nock.memory().current - before[1] < 500_000
+
+
+def test_python_decodes_the_encodings_in_which_iconv_may_differ(opened):
+    contents = ("a,b\n" + "表\\,1\n" * 40_000).encode("shift_jis")
+    assert set(opened(contents, encoding="sjis")["a"]) == {"表\\"}
+    with pytest.raises(ValueError, match=r"/data' is not in shift_jis .*encoding="):
+        opened(contents + b"\x81", encoding="sjis")

@@ -15,6 +15,7 @@ import pytest
 
 import nock
 from nock import _progress
+from nock._options import switches
 
 
 class SlowTarget(io.BytesIO):
@@ -29,6 +30,7 @@ class SlowTarget(io.BytesIO):
 def work(engine, monkeypatch):
     monkeypatch.setattr(_progress, "DELAY", 0.05)
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(switches, "morsel_rows", 1000)
     nock.options.progress, nock.options.threads = True, 1
     df = pd.DataFrame({"n": np.arange(250_000)})
     yield lambda target=None: (df + 1).to_csv(target or SlowTarget(), index=False)

@@ -24,6 +24,10 @@ enum {
     CORRELATION
 };
 
+enum {
+    CHECKED_ROWS = 1 << 16 /* a partition is one task, however long */
+};
+
 typedef struct {
     double alpha;
     double kept;
@@ -77,6 +81,8 @@ static nk_status run_mean(nk_ctx *ctx, const nk_window_span *span)
     double value = 0;
     double past = 1;
     for (int64_t row = span->begin, count = 0; row < span->end; row++) {
+        if (NK_UNLIKELY((row + 1) % CHECKED_ROWS == 0))
+            NK_TRY(nk_ctx_check(ctx));
         const bool is_present = nk_has_sample(x, row);
         if (count == 0) {
             value = x.values[row];
@@ -142,6 +148,8 @@ static nk_status run_moments(nk_ctx *ctx, const nk_window_span *span)
     double *out = span->values;
     moments m = {0};
     for (int64_t row = span->begin, count = 0; row < span->end; row++) {
+        if (NK_UNLIKELY((row + 1) % CHECKED_ROWS == 0))
+            NK_TRY(nk_ctx_check(ctx));
         const bool is_present = nk_has_sample(x, row) && nk_has_sample(y, row);
         if (count == 0) {
             m = (moments){x.values[row], y.values[row], .weights = 1, .squared_weights = 1};

@@ -137,6 +137,7 @@ static nk_status add_value(const shaping *self, nk_json_part *part, nk_json_toke
                 NK_TRY(add_child(self, part, key));
             }
         }
+        assert(schema->children);
         NK_TRY(add_value(self, (nk_json_part *)schema->children[place], each.value, depth + 1));
     }
     return NK_OK;

@@ -32,9 +32,11 @@ nk_status nk_find_json_form(const nk_detection *self, nk_csv_word head, nk_json_
     for (const char *separator = ",;\t|"; *separator; separator++)
         may_be_stray &= !nk_word_count(first, *separator);
     for (int seen = 0; may_be_stray && seen < MOST_STRAY_LINES && text.length > 0;) {
+        const bool is_array = starts_like(self, NK_LIKE_JSON_ARRAY, text);
         const nk_csv_word line = nk_word_next_line(&text);
         seen += line.length > 0;
-        if (starts_like(self, NK_LIKE_JSON_RECORD, line) && nk_word_ends_with(nk_word_trimmed(line), '}'))
+        if (is_array ||
+            (starts_like(self, NK_LIKE_JSON_RECORD, line) && nk_word_ends_with(nk_word_trimmed(line), '}')))
             return NK_FAIL(
                 self->ctx, NK_VALUE,
                 "%s has JSON records below a line that is none, %s; remove that, or pass format='csv'",

@@ -50,6 +50,7 @@ typedef struct {
     nk_file base;
     test_filesystem *filesystem;
     const test_bytes *bytes;
+    char path[];
 } memory_file;
 
 static nk_status memory_read(nk_ctx *ctx, const nk_file *base, int64_t offset, int64_t length, void *out)
@@ -72,8 +73,9 @@ static nk_status memory_open(nk_ctx *ctx, const nk_filesystem *base, const char 
     test_filesystem *filesystem = (test_filesystem *)base;
     const test_bytes *bytes = &filesystem->files[path[0] - '0'];
     memory_file *file;
-    NK_NEW(ctx, file, 1);
-    *file = (memory_file){{path, bytes->size, memory_read, memory_close}, filesystem, bytes};
+    NK_ASSIGN_MEMORY(file, nk_alloc(ctx, (int64_t)(sizeof *file + strlen(path) + 1), 1));
+    *file = (memory_file){{file->path, bytes->size, memory_read, memory_close}, filesystem, bytes};
+    (void)stpcpy(file->path, path);
     *out = &file->base;
     return NK_OK;
 }
