@@ -38,7 +38,7 @@ if(NOCK_FUZZ)
   # No target needs the public API, and only the layers that see an input's bytes guide the search.
   list(FILTER engine_sources EXCLUDE REGEX "/src/api/")
   file(GLOB_RECURSE guiding_sources src/column/*.c src/kernel/*.c src/fs/*.c src/format/*.c src/scan/*.c
-    src/sql/*.c)
+    src/open/*.c src/sql/*.c)
   set_source_files_properties(${guiding_sources} PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()
 add_library(nock_engine STATIC ${engine_sources})
