@@ -218,7 +218,9 @@ def evaluate_with_parent(series: pd.Series) -> None:
     parent = reference and reference()
     own = plan_of(series)
     whole = plan_of(parent) if type(parent) is pd.DataFrame else None
-    if own is None or whole is None or own.rows is not whole.rows or own.index is not whole.index:
+    if parent is None or own is None or whole is None:
+        return
+    if own.rows is not whole.rows or own.index is not whole.index:
         return
     if own.only in whole.columns:
         with contextlib.suppress(MemoryError):  # the column alone may still fit

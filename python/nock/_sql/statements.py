@@ -62,7 +62,7 @@ def run(query: str, tables: Mapping[str, Any], params: Parameters, dialect: str 
     return result
 
 
-def _exception(error: EngineError, written: str | None) -> Exception:
+def _exception(error: EngineError, written: str | None) -> BaseException:
     """`written` is None if the engine was given a translation, whose positions mean nothing to the user."""
     status, message, offset, errno = error.args
     if status not in _MISTAKES:
