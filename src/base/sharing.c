@@ -78,7 +78,8 @@ static int64_t affordable(const nk_ctx *ctx, const nk_pool *pool, const nk_claim
 {
     const nk_pool *tightest = nk_pool_tightest(pool);
     const int64_t limit = nk_pool_limit(tightest);
-    const int queries = NK_MAX(1, count_queries(tightest));
+    const int running = count_queries(tightest);
+    const int queries = NK_MAX(1, running);
     int64_t room = limit - nk_pool_current(tightest) + held;
     for (const nk_claim *each = shared.claims; each; each = each->next) {
         if (each == own || !nk_pool_is_under(each->pool, tightest))

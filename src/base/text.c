@@ -44,8 +44,8 @@ nk_size_text nk_size_of(int64_t bytes)
     static const char *const UNITS[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     double size = (double)bytes;
     int unit = 0;
-    for (; size >= 1024; size /= 1024)
-        unit++;
+    for (; bytes >= 1024; bytes /= 1024, unit++)
+        size /= 1024;
     nk_size_text out;
     (void)snprintf(out.text, sizeof out.text, "%.*f %s", unit > 0, size, UNITS[unit]);
     return out;

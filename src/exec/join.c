@@ -31,11 +31,6 @@ typedef struct {
     const uint8_t *marks;
 } pairs;
 
-static bool only_tests_for_matches(nk_join_kind kind)
-{
-    return kind == NK_JOIN_SEMI || kind == NK_JOIN_ANTI || kind == NK_JOIN_MARK;
-}
-
 static bool keeps_unmatched_probe_rows(const nk_join *spec)
 {
     return spec->kind == NK_JOIN_FULL || (spec->kind == NK_JOIN_LEFT && !spec->build_left);
@@ -251,7 +246,7 @@ static nk_status read_marks(nk_ctx *ctx, const join *self, const nk_batch *batch
                             uint8_t **out)
 {
     NK_SCRATCH_ZEROED(ctx, *out, batch->rows);
-    if (!only_tests_for_matches(self->spec->kind) || nk_join_table_unique(self->table)) {
+    if (!nk_join_only_tests(self->spec->kind) || nk_join_table_unique(self->table)) {
         memcpy(*out, self->matched + first, (size_t)batch->rows);
         return NK_OK;
     }
@@ -286,7 +281,7 @@ static nk_status push_build_rows(nk_ctx *ctx, nk_consumer *consumer, const nk_ba
 static nk_consumer probe_consumer(const nk_ctx *ctx, const join *self, nk_consumer *into)
 {
     const nk_join *spec = self->spec;
-    if (!only_tests_for_matches(spec->kind)) {
+    if (!nk_join_only_tests(spec->kind)) {
         const bool one_to_one =
             spec->kind == NK_JOIN_LEFT && !spec->build_left && nk_join_table_unique(self->table);
         return nk_streaming(ctx, push_pairs, into, one_to_one);

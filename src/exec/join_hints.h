@@ -17,3 +17,9 @@ void nk_join_filters_destroy(nk_join_filters *filters);
 
 /* Adds the hints from above that hold for the join's left input, or its right. */
 void nk_join_pass_hints(const nk_step *step, bool to_left, nk_key_hints *hints);
+
+/* Whether the join asks only if a left row has a match, and gives no right column. */
+NK_INLINE bool nk_join_only_tests(nk_join_kind kind)
+{
+    return kind == NK_JOIN_SEMI || kind == NK_JOIN_ANTI || kind == NK_JOIN_MARK;
+}

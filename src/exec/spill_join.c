@@ -21,11 +21,6 @@ typedef struct {
     nk_consumer *into;
 } joining;
 
-static bool only_tests_for_matches(nk_join_kind kind)
-{
-    return kind == NK_JOIN_SEMI || kind == NK_JOIN_ANTI || kind == NK_JOIN_MARK;
-}
-
 static const int *keys_of(const nk_join *spec, int side)
 {
     return side == LEFT ? spec->left_keys : spec->right_keys;
@@ -136,7 +131,7 @@ static nk_status join_pair(nk_ctx *ctx, const joining *self, nk_tape *sides)
         return join_in_memory(ctx, self, spec, &sides[LEFT], &sides[RIGHT]);
     bool has_one_key;
     NK_TRY(nk_tape_has_one_key(ctx, build, spec->key_count, keys_of(spec, self->build), &has_one_key));
-    if (has_one_key && only_tests_for_matches(spec->kind) && !spec->build_left)
+    if (has_one_key && nk_join_only_tests(spec->kind) && !spec->build_left)
         *build = nk_tape_slice(build, 0, 1);
     if (has_one_key)
         return join_slices(ctx, self, sides, true);
@@ -196,7 +191,7 @@ static nk_status split_inputs(nk_ctx *ctx, const nk_step *step, const joining *s
 static nk_status add_ordinals(nk_ctx *ctx, const nk_plan *plan, joining *self)
 {
     const nk_join *spec = &plan->join;
-    const bool has_order = !plan->any_order && (!spec->build_left || only_tests_for_matches(spec->kind));
+    const bool has_order = !plan->any_order && (!spec->build_left || nk_join_only_tests(spec->kind));
     self->ordinals = !has_order ? 0 : spec->kind == NK_JOIN_FULL ? 2 : 1;
     const int left = plan->inputs[LEFT]->column_count;
     int *outputs;

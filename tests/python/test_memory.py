@@ -86,6 +86,19 @@ def test_a_result_that_is_too_large_says_so_and_can_still_be_written(table, path
     assert_agrees(pd.read_parquet(tmp_path / "result"), table)
 
 
+def test_dates_are_written_without_running_the_plan_for_each_column(tmp_path):
+    days = pd.date_range("2020", periods=50).date
+    dates = pd.DataFrame({"a": days, "b": days[::-1], "c": [None, *days[1:]]})
+    dates.to_parquet(tmp_path / "dates")
+    with on_engine():
+        frame = pd.read_parquet(tmp_path / "dates").drop_duplicates(ignore_index=True)
+        queries = nock.stats().queries
+        frame.to_parquet(tmp_path / "result")
+        assert nock.stats().queries - queries == 2
+        assert nock.collect(frame.head(1))["b"].tolist() == [days[-1]]
+    assert_agrees(pd.read_parquet(tmp_path / "result"), dates)
+
+
 def test_memory_and_explain_show_each_query_and_operator(path):
     with short_of_memory():
         text = nock.explain(pd.read_parquet(path).sort_values("v").iloc[200_000:200_005], analyze=True)
