@@ -79,12 +79,13 @@ def rows_of(frame):
 
 
 def _sort_key(row):
-    return [
-        (0, 0)
-        if value is None
-        else (1, float(f"{value:.7g}") if isinstance(value, float | Decimal) else value)
-        for value in row
+    """By rounded values first, so that the last bits of an inexact one decide only among ties."""
+    exact = [(0, 0) if value is None else (1, value) for value in row]
+    rounded = [
+        (rank, float(f"{value:.7g}") if isinstance(value, float | Decimal) else value)
+        for rank, value in exact
     ]
+    return rounded, exact
 
 
 def _is_same(ours, theirs):

@@ -22,8 +22,8 @@ def test_generated_queries_agree_with_duckdb(record_property):
         try:
             with settings(**mode):
                 counts.append(check(query, params, is_ordered))
-        except duckdb.InternalException:
-            continue
+        except (duckdb.InternalException, duckdb.BinderException):  # it can mistype a constant NULL
+            assert seed - FIRST - len(counts) < 5 + COUNT // 200, "DuckDB fails on too many of them"
         except Exception as error:
             error.add_note(f"seed {seed}, {mode}, parameters {params}:\n{query}")
             raise
