@@ -199,7 +199,7 @@ _DAILY = "a = small.set_axis(pd.date_range('2020', periods=14)); "
 test_levels_keep_their_class_and_frequency = cases(
     "a = small[small.index % 2 == 0]; a.groupby(a.k * 0).f64.rolling(2).sum().droplevel(0)",
     _DAILY + "a[['k', 'f64']].rolling(3).cov(), a.groupby('k').f64.rolling(2).sum()",
-    falls_back(_DAILY + "a.groupby(a.k * 0).f64.rolling(2).sum()"),
+    _DAILY + "a.groupby(a.k * 0).f64.rolling(2).sum()",
     sources=("memory",),
 )
 

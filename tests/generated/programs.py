@@ -175,7 +175,7 @@ class _Builder:
         try:
             exec(code, trial)
         except Exception as error:
-            if not is_value or not self.choose.one_in(4):
+            if not is_value or not self.choose.one_in(4) or _is_accident(text, error):
                 return
             trial[name] = Raised(type(error), str(error))
             statement = f"try: {statement}\nfinally: pass"  # where nock raises at once, needed or not
@@ -226,6 +226,11 @@ class _Builder:
         ):
             self.scalars.append(name)
         self.answers.append(name)
+
+
+def _is_accident(text, error):
+    """pandas stacks Arrow's integers by way of floats if some are missing, and the greatest overflow."""
+    return text.endswith(".stack()") and str(error).startswith("Float value")
 
 
 def _is_workable(value):

@@ -54,7 +54,9 @@ def probe(
     `may_be_deprecated`, the caller undertakes to pass on the outcome's `deprecations`.
     """
     key = (function, *map(_type_key, operands), *map(_value_key, constants))
-    outcome = _outcomes.get(key)
+    # Categories can be as large as a column, and must not outlive it here.
+    has_categories = any(type(one) is Column and family_of(one) is Family.CATEGORY for one in operands)
+    outcome = None if has_categories else _outcomes.get(key)
     if outcome is None:
         samples = [_sample(operand) for operand in operands]
         is_certain = any_values and Family.OBJECT not in map(family_of, operands)
@@ -62,7 +64,8 @@ def probe(
             outcome = _try(function, [*samples, *constants], Invalid if is_certain else Decline)
         if len(_outcomes) >= _MAX_REMEMBERED:
             _outcomes.clear()
-        _outcomes[key] = outcome
+        if not has_categories:
+            _outcomes[key] = outcome
     if outcome.deprecations and not may_be_deprecated:
         raise Decline(f"pandas warns of it ({outcome.deprecations[0].message})")
     return outcome

@@ -66,17 +66,33 @@ def require_strftime(date_format: object, is_arrow: bool = False) -> None:
 
 
 def require_readable(rows: Rows, column: Column) -> None:
-    """Declines unless pandas and the engine see the same wall-clock times in the column."""
+    """Declines unless pandas and the engine see the same wall-clock times within a day of the column's."""
     require_known_rules(column.dtype)
     if isinstance(column.dtype, pd.ArrowDtype):
-        require_arrow_rules(rows, column.expr, column.expr.type.zone)
+        require_arrow_rules(rows, column.expr, column.expr.type.zone, within_a_day=True)
 
 
-def require_arrow_rules(rows: Rows, expr: Expr, zone: str | None) -> None:
-    if zone and zone != "UTC" and zone[0] not in "+-":
-        is_late = call("greater", ticks(expr), int64(ticks_in(expr, _START_OF_2038)))
-        if exprs.any_row(rows, is_late):
-            raise Decline("Arrow knows no daylight saving after 2037")
+def require_arrow_rules(rows: Rows, expr: Expr, zone: str | None, within_a_day: bool = False) -> None:
+    """Arrow keeps for ever the offset that a zone has as 2037 ends.
+
+    `within_a_day` lets later instants pass if the zone does have that offset around them.
+    """
+    if not zone or zone == "UTC" or zone[0] in "+-":
+        return
+    end = int64(ticks_in(expr, _START_OF_2038))
+    differs = call("greater", ticks(expr), end)
+    if within_a_day:
+        day = ticks_in(expr, SECONDS_PER_DAY)
+        late = call("minimum", call("maximum", ticks(expr), end), int64(2**63 - 1 - 2 * day))
+        around = (call("add", late, int64(shift)) for shift in (-day, 0, day))
+        changes = [call("not_equal", _offset(one, expr.type), _offset(end, expr.type)) for one in around]
+        differs = call("and", differs, exprs.combined("or", changes))
+    if exprs.any_row(rows, differs):
+        raise Decline("Arrow knows no daylight saving after 2037")
+
+
+def _offset(instant: Expr, zoned: Type) -> Expr:
+    return call("subtract", ticks(shown(exprs.cast(instant, zoned))), instant)
 
 
 def shown(expr: Expr) -> Expr:

@@ -26,7 +26,8 @@ def _reduce(grouping: Grouping, func: Any, numeric_only: bool = False) -> Any:
     """One `Function` or callable of every selected column."""
     bound = bind(grouping)
     values = values_of(grouping, bound.frame, numeric_only)
-    requests = [_request(func, values, column) for column in values.columns]
+    in_frame = not grouping.is_series
+    requests = [_request(func, values, column)._replace(in_frame=in_frame) for column in values.columns]
     result = aggregated(grouping, bound, requests, values.labels, in_blocks=True)
     return deliver_groups(grouping, result, grouping.is_series)
 

@@ -121,7 +121,10 @@ def transform(grouping: Grouping, /, func: Any, *args: Any, **kwargs: Any) -> An
     else:
         values = values_of(grouping, bound.frame, spec.numeric_only)
         requests, labels = (
-            [Request(spec.how, column, labels=values.index) for column in values.columns],
+            [
+                Request(spec.how, column, labels=values.index, in_frame=not is_series)
+                for column in values.columns
+            ],
             values.labels,
         )
     result = _for_each_row(grouping, bound, requests, labels)

@@ -22,6 +22,7 @@ from nock._deferred import (
     snapshot,
 )
 from nock._model import Column, Frame, Labels
+from nock._model.column import stored_in
 from nock._model.index import ListedLevel
 from nock._registry import translates
 from nock._stand_in import StandIn
@@ -191,6 +192,8 @@ def _keys_by(obj: Any, by: list[Any]) -> tuple[Frame, list[Hashable]]:
             column, name, is_own = frame.index.levels[key_columns.level_number(frame.index, key)], key, False
         else:
             raise Invalid(f"there is no column or index level {key!r}")
+        if (is_own or isinstance(key, pd.Series)) and column in frame.index.levels:
+            column = column.moved(iter(stored_in((column,))))  # only a level itself may pass for one
         columns.append(column)
         names.append(name)
         if is_own:

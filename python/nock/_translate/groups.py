@@ -62,7 +62,8 @@ class Request(NamedTuple):
 
     `called` if the user gave a callable, which pandas runs on each group before it infers a dtype.
     `needs_all_values` if that callable does not skip missing values. A `formula` stands for all of these.
-    `labels` are those of the rows, which `idxmin` and `idxmax` give.
+    `labels` are those of the rows, which `idxmin` and `idxmax` give. `in_frame` if pandas aggregates the
+    column inside its DataFrame, where objects that are strings stay objects.
     """
 
     how: Function
@@ -71,6 +72,7 @@ class Request(NamedTuple):
     needs_all_values: bool = False
     formula: Formula | None = None
     labels: RowIndex | None = None
+    in_frame: bool = False
 
 
 class Groups(NamedTuple):
@@ -271,6 +273,8 @@ def _result(request: Request, rows: Rows, aggregates: Aggregates, sparse: bool) 
 
     measure = Measure(how, rows, column, grouped=True, sparse=sparse)
     found = _grouped_dtype(Kind.of(column), how.name, request.called, measure.nullable, how.interpolation)
+    if request.in_frame and column.dtype == dtypes.OBJECT and found == dtypes.STR and not request.called:
+        found = _grouped_dtype_in_frame(Kind.of(column), how.name, measure.nullable)
     if found is REFUSED:
         refusal = Decline if rows.count == 0 else Invalid  # with no groups, pandas may never notice
         raise refusal(f"pandas has no {how.name} of the dtype {column.dtype}")
@@ -281,12 +285,12 @@ def _result(request: Request, rows: Rows, aggregates: Aggregates, sparse: bool) 
         measure.position = rows.numbered()[1]
     value = aggregates(ROW_COUNT) if how.name == "size" else measure.result(aggregates)
     dtype = _INT64 if how.name in PLACES else result_dtype(column, found)
-    result = _with_dtype(request, measure, value, dtype, aggregates)
+    result = _with_dtype(request, rows, measure, value, dtype, aggregates)
     return result._replace(doubt=any_of(measure.doubts)) if measure.doubts else result
 
 
 def _with_dtype(
-    request: Request, measure: Measure, value: Expr, dtype: Dtype, aggregates: Aggregates
+    request: Request, rows: Rows, measure: Measure, value: Expr, dtype: Dtype, aggregates: Aggregates
 ) -> _Result:
     how, column = request.how, measure.column
     if how.name in PLACES:
@@ -297,8 +301,10 @@ def _with_dtype(
     if dtype == dtypes.OBJECT:
         return _object_result(measure, value, aggregates)
     if column.dtype == dtypes.OBJECT and dtype == dtypes.STR and how.name in PICKS and how.min_count <= 1:
-        absent = Column(value, dtypes.OBJECT, missing=np.nan) if how.name in ("min", "max") else None
-        return _Result(Column(value, dtype), otherwise=absent, needs_a_value=True)
+        if how.name not in ("min", "max"):
+            return _Result(Column(value, dtype), needs_a_value=True)
+        has_text = any_row(rows, not_null(column.expr))  # even in a row that belongs to no group
+        return _Result(Column(value, dtype if has_text else dtypes.OBJECT, missing=np.nan))
     if column.dtype == dtypes.OBJECT and how.name not in COUNTS:
         raise Decline(f"pandas infers the dtype of the {how.name} of objects from the values")
     result = _typed_result(measure, value, dtype, aggregates)
@@ -354,7 +360,7 @@ def _object_result(measure: Measure, value: Expr, aggregates: Aggregates) -> _Re
         misfits.append(call("less", aggregates(measure.count), least))
     if (overflow := measure.decimal_overflow(aggregates, dtypes.OBJECT)) is not None:
         misfits.append(overflow)
-    if name != "sum" and (measure.values.type.kind not in "Dd" or measure.how.min_count > 1):
+    if name != "sum" and (measure.values.type.kind not in "DdU" or measure.how.min_count > 1):
         raise Decline(f"pandas infers the dtype of the {name} of objects from the values")
     return _Result(Column(value, dtypes.OBJECT, missing=np.nan), any_of(misfits) if misfits else None)
 
@@ -399,6 +405,12 @@ def _infers_null_type(kind: Kind, name: str) -> bool:
         return False
     found = trial(lambda: kind.series([False]).groupby([0]).agg(name).dtype)
     return found is REFUSED or bool(found != _grouped_dtype(kind, name, False, True))
+
+
+@functools.lru_cache(maxsize=256)
+def _grouped_dtype_in_frame(kind: Kind, name: str, nullable: bool) -> Any:
+    frame = kind.series([True, True, True, not nullable]).to_frame()
+    return trial(lambda: frame.groupby([1, 0, 1, 0]).agg(name)["x"].dtype)
 
 
 @functools.lru_cache(maxsize=4096)

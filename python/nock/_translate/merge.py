@@ -12,8 +12,9 @@ import pandas as pd
 
 from nock import _run
 from nock._compute import categories
+from nock._compute.exprs import any_row
 from nock._decline import Decline, Invalid
-from nock._deferred import evaluate_now, frame_of, new_frame
+from nock._deferred import evaluate_now, frame_of, new_frame, new_series
 from nock._model import Column, Frame, Gap, Labels, RowIndex, Rows, dtypes, missing_objects
 from nock._model.column import stored_in
 from nock._model.rows import Merged
@@ -21,6 +22,7 @@ from nock._native import Expr, Plan, call, literal
 from nock._registry import translates
 from nock._translate import keys as key_columns
 from nock._translate import merge_keys
+from nock._translate.delegation import translated
 from nock._translate.in_place import UNSET, warn_of_copy
 from nock._translate.indexing import alignment, facts
 from nock._translate.keys import is_same_dtype, names_level, require_flags
@@ -232,13 +234,25 @@ def _prepared(left: Frame, right: Frame, pairs: list[Pair]) -> tuple[Frame, Fram
     for pair in pairs:
         if pair.becomes_object:
             name = _name(pair)
-            left, right = (
-                frame.assign(name, merge_keys.as_objects(frame.column(name)))
-                if name in frame.labels
-                else frame
-                for frame in (left, right)
-            )
+            left, right = _converted(left, name, pair.left), _converted(right, name, pair.right)
     return left, right
+
+
+def _converted(frame: Frame, name: Hashable, key: Key) -> Frame:
+    """pandas converts the column with this label as it would the side's key, even if that is another."""
+    if name not in frame.labels:
+        return frame
+    column = frame.column(name)
+    if name == key.label:
+        return frame.assign(name, merge_keys.as_objects(column))
+    dtype = key.column.dtype
+    wanted = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtypes.OBJECT
+    if wanted == dtypes.OBJECT and isinstance(column.dtype, pd.StringDtype):
+        return frame.assign(name, merge_keys.as_objects(column))
+    result = new_frame(frame)
+    values = translated("Series.astype", new_series(frame.series(column, name)), wanted)
+    translated("DataFrame.__setitem__", result, name, values)
+    return frame_of(result)
 
 
 def _name(pair: Pair) -> Hashable:
@@ -368,6 +382,9 @@ def _filled_key(joined: _Join, pair: Pair, how: str, own: Key | None) -> Column:
         if joined.left.gap is None:
             return left
         if left.dtype == dtypes.OBJECT and (pair.left.nullable or pair.right.nullable):
+            has_none = pair.right.nullable and right.missing is not np.nan
+            if has_none and merge_keys.fills_with_nan(Kind.of(pair.right.column)):
+                right = _as_filler(joined, right)
             return missing_objects.either(joined.rows, call("is_null", joined.left.gap.witness), right, left)
         return Column(_first_present(joined, left, right), left.dtype)
 
@@ -387,6 +404,14 @@ def _filled_key(joined: _Join, pair: Pair, how: str, own: Key | None) -> Column:
         raise Decline("keys of different backends are combined in one column")
     sides = (Column(key_columns.in_common_dtype(column, dtype, engine), dtype) for column in (left, right))
     return Column(_first_present(joined, *sides), dtype)
+
+
+def _as_filler(joined: _Join, right: Column) -> Column:
+    """Where pandas mixes both sides' keys, it infers a dtype for the right's, and so None becomes NaN."""
+    _, with_left, _ = _presence(joined)
+    if with_left == 0 or not any_row(joined.rows, key_columns.not_null(right.stored)):
+        return right
+    return Column(right.stored, dtypes.OBJECT, missing=np.nan)
 
 
 def _first_present(joined: _Join, left: Column, right: Column) -> Expr:

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from nock import _run
 from nock._compute import categories
@@ -174,6 +175,14 @@ def _merged_as_objects(left: Kind, right: Kind) -> Any:
         return result["x"].dtype == dtypes.OBJECT if len(result) == expected else REFUSED
 
     return trial(merged)
+
+
+@functools.lru_cache(maxsize=64)
+def fills_with_nan(kind: Kind) -> bool:
+    """Whether None among such objects becomes NaN, when a key column is filled in from the right."""
+    left = kind.series([True]).to_frame()
+    right = pd.DataFrame({"x": [left["x"].iloc[0], None]}, dtype=object)
+    return trial(lambda: type(left.merge(right, how="right")["x"].iloc[1])) is float
 
 
 def as_objects(column: Column) -> Column:

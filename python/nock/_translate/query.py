@@ -119,7 +119,7 @@ class Evaluator:
         match tree.body:
             case [ast.Expr(value)]:
                 return None, self._value(value, 0)
-            case [ast.Assign([ast.Name(name)], value)] if name not in (*self.quoted, *self._level_names()):
+            case [ast.Assign([ast.Name(name)], value)] if name not in self.quoted:
                 return name, self._value(value, 0)
         raise Decline("the expression is neither a value nor an assignment to a column")
 

@@ -10,8 +10,17 @@ import pandas as pd
 
 from nock._callback import call_back
 from nock._compute import exprs
-from nock._decline import Decline, Delegated, Skip, Unsettled
-from nock._deferred import frame_of, is_deferred, length_of, new_like, new_series, plan_of, taken_from
+from nock._decline import Decline, Delegated, Skip
+from nock._deferred import (
+    frame_of,
+    is_deferred,
+    labels_of,
+    length_of,
+    new_like,
+    new_series,
+    plan_of,
+    taken_from,
+)
 from nock._model import Frame, RowIndex, dtypes
 from nock._model.relatives import is_cheap_to_reread
 from nock._model.rows import SortStep
@@ -67,10 +76,16 @@ def _stepped(frame: Frame, rows: slice) -> Frame:
     span, is_reversed = frame.index.span, rows.step < 0
     if is_reversed and not is_cheap_to_reread(frame.rows):
         raise Skip  # once computed, as they must be to be counted, pandas reverses rows without moving them
-    if has_frequency(frame.index) and len(range(length_of(frame))[rows]) < 2:
-        raise Unsettled("the slice has a step, which is all that shows in the frequency of its index")
     numbered, is_chosen = in_slice(frame, rows)
     result = numbered.filter(is_chosen)
+    if has_frequency(frame.index) and len(range(length_of(frame))[rows]) < 2:
+        # The step shows only in the frequency, which the positions of so few rows cannot give.
+        labels = labels_of(frame)[rows]
+        result.rows.remember_count(len(labels))
+        result, position = result.with_positions()
+        index = RowIndex(result.index.levels, result.index.names)
+        index.origin, index.positions, index.whole = labels, position, True
+        return result.with_index(index)
     if is_reversed:
         descending = result.rows.derive(SortStep((True,), False), [numbered.rows.numbered()[1]])
         result = result.rebased(descending, None)

@@ -163,6 +163,8 @@ def sort_index(
     if index.basis is not None and index.basis.lists_missing and (any(descending) or nulls_first):
         raise Decline("pandas sorts the missing keys of groups as values")
     is_sorted = len(index.levels) == 1 and not descending[0] and facts.is_plainly_ascending(frame)
+    if len(index.levels) == 1 and nulls_first == descending[0] and not is_sorted:
+        is_sorted = _passes_for_sorted(frame, descending[0])
     if isinstance(index.origin, pd.MultiIndex) and index.positions is not None:
         frame = _sorted_by_codes(
             frame.with_index(index.with_sorted_levels()), numbers, descending, nulls_first
@@ -171,6 +173,19 @@ def sort_index(
         frame = sorted_by(frame, [index.levels[number] for number in numbers], descending, nulls_first)
         frame = frame.with_index(frame.index.with_sorted_levels())
     return _deliver(obj, frame, ignore_index, inplace, "sort_index")
+
+
+def _passes_for_sorted(frame: Frame, descending: bool) -> bool:
+    """pandas leaves categories as they are if their codes are in order, and a missing one's is the least."""
+    (level,) = frame.index.levels
+    if not isinstance(level.narrow_dtype, pd.CategoricalDtype) or not facts.has_missing(frame, [level.expr]):
+        return False
+    engine = level.expr.type
+    code = call("coalesce", level.expr, literal(engine, -1))
+    rows, (before,) = frame.rows.windowed(
+        [call("shift", code, literal(dtypes.INT64, 1), literal(engine, None))]
+    )
+    return not _run.has_rows(rows.plan.filter(call("greater" if descending else "less", code, before)))
 
 
 def _sorted_by_codes(frame: Frame, numbers: list[int], descending: list[bool], nulls_first: bool) -> Frame:

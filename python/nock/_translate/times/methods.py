@@ -53,6 +53,8 @@ def _round(
     offset = to_offset(freq)
     step = wall_clock.whole_ticks(pd.Timedelta(offset.nanos), expr.type.unit)
     is_arrow = _is_arrow(dtype)
+    if is_arrow and expr.type.kind == "M" and offset.nanos > SECONDS_PER_DAY * 10**9:
+        wall_clock.require_arrow_rules(frame.rows, expr, expr.type.zone)
     if step <= 0 or (is_arrow and ticks_in(expr, SECONDS_PER_DAY) % step):
         raise Decline(f"nock cannot {name} the dtype {dtype} to {freq!r}")
     if is_arrow and expr.type.zone:

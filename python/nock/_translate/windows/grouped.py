@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from nock._decline import Decline
-from nock._deferred import align, evaluate_now, new_frame, new_series
+from nock._deferred import align, evaluate_now, labels_of, new_frame, new_series
 from nock._evaluate import is_evenly_spaced
 from nock._model import Column, Frame, Labels, RowIndex, Rows, dtypes
 from nock._model.index import Basis, ListedLevel
@@ -21,12 +21,14 @@ from nock._translate.indexing import listing
 class Groups(NamedTuple):
     """`frame` is in the order of the result and has its index, but that `require_listed` may yet decline.
 
-    `unsorted` has the same rows in their first order, and `own` is the index that they had.
+    `unsorted` has the same rows in their first order, and `own` is the index that they had. `given` also has
+    the rows that belong to no group.
     """
 
     frame: Frame
     keys: tuple[Expr, ...]
     unsorted: Rows
+    given: Rows
     own: RowIndex
     is_series: bool
     as_index: bool
@@ -47,7 +49,7 @@ def arrange(grouping: Grouping, times: Any) -> Groups:
         raise Decline("categories that do not occur are asked for")
     if not grouping.sort and len(keys) > 1:
         raise Decline("pandas puts these unsorted groups in an order of its own")
-    own = frame.index
+    own, given = frame.index, frame.rows
     if key_columns.has_nulls(frame.rows, exprs):
         if len(keys) > 1 or not grouping.dropna:
             raise Decline("pandas lists groups with missing keys in a way of its own")
@@ -63,7 +65,7 @@ def arrange(grouping: Grouping, times: Any) -> Groups:
     ordered = Frame(rows, frame.columns, frame.labels, own).sort(order, [False] * len(order))
     clock = timed[0].only.expr if timed else None
     groups = Groups(
-        ordered.with_index(index), exprs, frame.rows, own, grouping.is_series, grouping.as_index, clock
+        ordered.with_index(index), exprs, frame.rows, given, own, grouping.is_series, grouping.as_index, clock
     )
     return labelled(groups, own)
 
@@ -94,8 +96,6 @@ def require_listed(groups: Groups) -> None:
         if level.dtype == dtypes.OBJECT or isinstance(level.dtype, pd.CategoricalDtype):
             raise Decline(f"pandas lists an index of dtype {level.dtype} in a way of its own")
         level.require_values()
-    if key_columns.has_frequency(own) and _keeps_spacing(groups):
-        raise Decline("the groups leave the times evenly spaced, so their level has a frequency")
     if not groups.frame.index.sorted_levels and not _rises(own):
         raise Decline("the groups are unsorted, and so may be the index")
     if len(own.levels) == 1:
@@ -111,9 +111,21 @@ def require_listed(groups: Groups) -> None:
         raise Decline("the levels of the index are unsorted, or list values that no row has")
 
 
-def _keeps_spacing(groups: Groups) -> bool:
-    positions = groups.own.positions
-    return positions is None or is_evenly_spaced(groups.frame.rows, positions)
+def _with_frequency(groups: Groups, result: Frame) -> Frame:
+    """Times keep a frequency in their level if the groups leave them evenly spaced."""
+    own, rows = groups.own, groups.frame.rows
+    if not key_columns.has_frequency(own):
+        return result
+    if own.positions is not None and not is_evenly_spaced(rows, own.positions):
+        return result
+    count = len(groups.keys)
+    if own.positions is None or not groups.as_index or len(result.index.levels) > count + 1:
+        raise Decline("the groups leave the times evenly spaced, so their level has a frequency")
+    labels: Any = labels_of(Frame(rows, (), Labels(()), own.taken_from(groups.given)))
+    if labels.freq is None:
+        return result
+    listed = labels if labels.freq.n > 0 else labels[::-1]
+    return result.with_index(result.index.listing(result.rows, [*[None] * count, listed]))
 
 
 def _rises(index: RowIndex) -> bool:
@@ -132,6 +144,7 @@ def _distinct_counts(rows: Rows, levels: Sequence[Column]) -> list[int]:
 def deliver(groups: Groups, result: Frame, is_series: bool) -> Any:
     """Honours `as_index`."""
     require_listed(groups)
+    result = _with_frequency(groups, result)
     if groups.as_index:
         return new_series(result) if is_series else new_frame(result)
     count = len(groups.keys)
