@@ -82,6 +82,14 @@ test_eval_assigns_to_the_name_of_a_level = cases(
     "small.set_index('k').eval('k = i64 * 2\\nz = k + 1')", "small.eval('index = k * 2\\nz = index + 1')"
 )
 
+test_eval_makes_any_number_a_float32 = cases(
+    each(
+        "v = {}; df.eval('f32 + @v'), df.eval('@v < f32')",
+        ("np.nan", "-np.inf", "np.float32(0.1)", "np.int64(2**40 + 1)"),
+    ),
+    **_IN_MEMORY,
+)
+
 _WEEKS = {"t": pd.DataFrame({"k": [2, 1, 0], "x": 1.5}, pd.date_range("2020", periods=3, freq="W"))}
 
 test_a_step_shows_in_the_frequency_of_few_rows = cases(
