@@ -1,6 +1,7 @@
 """Calls whose answers hang on a rare meeting of dtype, missing values and index."""
 
 import gc
+import weakref
 
 import pandas as pd
 
@@ -116,9 +117,10 @@ test_arrow_is_right_in_the_winters_after_2037 = cases(
 
 
 def test_categories_are_freed_with_their_column():
-    gc.collect()
-    before = nock.memory().current
+    column = pd.Series(pd.Categorical([1007, 1003, 1007]))
+    categories = weakref.ref(column.dtype.categories)
     with on_engine():
-        nock.collect(pd.Series(range(1000, 2000)).mul(3).astype("category").shift())
+        nock.collect(column.shift())
+    del column
     gc.collect()
-    assert nock.memory().current <= before
+    assert categories() is None

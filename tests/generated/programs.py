@@ -229,8 +229,8 @@ class _Builder:
 
 
 def _is_accident(text, error):
-    """pandas stacks Arrow's integers by way of floats if some are missing, and the greatest overflow."""
-    return text.endswith(".stack()") and str(error).startswith("Float value")
+    """pandas stacks nullable integers by way of floats if some are missing, and the greatest overflow."""
+    return text.endswith(".stack()") and str(error).startswith(("Float value", "cannot safely cast"))
 
 
 def _is_workable(value):
