@@ -29,10 +29,14 @@ test_two_kinds_of_missing_object = cases(
 test_concatenations = cases(
     "pd.concat([empty, other]), pd.concat([other, empty], ignore_index=True)",
     "pd.concat([df[['k', 'date']].head(0).copy(), other])",
-    "x = small.rename_axis('a'); pd.concat([x, indexed]), pd.concat([x, small])",
-    "x = small.rename_axis('a'); pd.concat([x[x.k > 1], indexed]), pd.concat([x, small[small.k > 1]])",
     "pd.concat([df.f64, odd.v]), pd.concat([df.i32, df.f64, df.k])",
     backends=BACKENDS,
+)
+
+# Read with Arrow's dtypes, a stored index has another dtype than a range, and such a concat falls back.
+test_the_name_of_a_concatenated_index = cases(
+    "x = small.rename_axis('a'); pd.concat([x, indexed]), pd.concat([x, small])",
+    "x = small.rename_axis('a'); pd.concat([x[x.k > 1], indexed]), pd.concat([x, small[small.k > 1]])",
 )
 
 test_members = cases(

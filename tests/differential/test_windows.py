@@ -184,7 +184,8 @@ def test_pandas_can_take_over_a_window(small):
 
 def test_times_out_of_order_are_an_error_when_computed():
     with on_engine():
-        result = (lambda: _timeline().set_index("t").sort_values("w").rolling("2s").sum())()
+        # In a module of its own, which is in no `with` block, so that it is deferred.
+        result = eval("t.set_index('t').sort_values('w').rolling('2s').sum()", {"t": _timeline()})
         with pytest.raises(ValueError, match="must be monotonic"):
             nock.collect(result)
 

@@ -118,8 +118,8 @@ def test_nothing_is_read_until_a_batch_is_asked_for(engine, path):
 
 
 def as_integers(df):
-    """Outside any `with` block, so that it is deferred."""
-    return df.astype("int64")
+    """In a module of its own, whose code is in no `with` block, so that it is deferred."""
+    return eval("df.astype('int64')", {"df": df})
 
 
 def test_a_bad_value_raises_after_the_batches_before_it():
