@@ -285,7 +285,8 @@ def _converted(value: Any, series: pd.Series) -> Any:
     """A scalar as pandas converts it to meet that column."""
     dtype, value = series.dtype, scalar(value)
     if dtype == np.float32:
-        if not isinstance(value, int | float | np.integer | np.floating) or 1e38 <= abs(value) < np.inf:
+        size: Any = abs(value) if isinstance(value, int | float | np.integer | np.floating) else None
+        if size is None or 1e38 <= size < np.inf:
             raise Decline("pandas converts the scalar to float32")
         return np.float32(value)
     if dtype.kind != "M" or frame_of(series).only.expr.type.kind != "M":
