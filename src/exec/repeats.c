@@ -294,7 +294,8 @@ static nk_status settle_misled(nk_ctx *ctx, const search *work)
         types[k] = work->pieces[0].keys[k].type;
     NK_AUTO(nk_group_table) *table = NULL;
     NK_AUTO_FREE place *firsts = NULL;
-    int64_t capacity = 0;
+    int64_t capacity = 1;
+    NK_NEW(ctx, firsts, capacity);
     NK_TRY(nk_group_table_new(ctx, work->key_count, types, &table));
     for (int64_t p = 0; p < work->piece_count; p++) {
         uint8_t *marks = work->pieces[p].is_first;

@@ -127,6 +127,7 @@ static nk_status allocate_columns(nk_ctx *ctx, nk_consumer *self, int64_t rows)
             NK_TRY(allocate_block(ctx, rowset, i, store->block ? store->block : &block));
         else if (!*values)
             NK_TRY(nk_buffer_new(ctx, rows * nk_type_width(column->type), values));
+        assert(*values);
         column->values = (*values)->data;
         column->length = rows;
     }

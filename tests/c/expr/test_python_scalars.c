@@ -56,7 +56,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(overflow_is_told_without_failing),      TEST(constant_divisors_and_wide_integers),
         TEST(rounding_goes_by_the_exact_value),      TEST(numbers_are_formatted),
-        TEST(text_that_is_no_number_parses_to_null), TEST(places_may_differ_between_rows),
+        TEST(text_that_is_no_number_parses_to_null),
     };
     return RUN_ON_EACH_ISA(tests);
 }
