@@ -79,6 +79,17 @@ test_categories_whose_codes_are_in_order_stay_unsorted = cases(
     **_IN_MEMORY,
 )
 
+_BESIDE = (
+    "a = t.assign(f=pd.array([2.5, 1.0, 2.5], 'double[pyarrow]'), c=pd.Categorical([*'bab'], [*'abc'])); "
+)
+
+test_unobserved_categories_beside_arrow_floats = cases(
+    _BESIDE + "a[['f', 'c']].value_counts(), a[['c', 'f']].value_counts(normalize=True)",
+    _BESIDE + "a.groupby(['f', 'c'], observed=False).k.agg(['sum', 'count', 'max'])",
+    tables={"t": _TEXTS[["k"]]},
+    **_IN_MEMORY,
+)
+
 test_eval_assigns_to_the_name_of_a_level = cases(
     "small.set_index('k').eval('k = i64 * 2\\nz = k + 1')", "small.eval('index = k * 2\\nz = index + 1')"
 )

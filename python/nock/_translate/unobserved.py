@@ -28,7 +28,7 @@ def with_unobserved(
     """`found`'s keys and aggregates, for every category of the keys at `places` with each combination of the
     others that occurs. Unless `sort`, the categories that occur come first, as they appear.
 
-    A last column is the row's position in `found`, or null.
+    Every column keeps its place. A last column is the row's position in `found`, or null.
     """
     others = [place for place in range(len(keys)) if place not in places]
     factors = [found.aggregate([found.columns[place] for place in others], ())] if others else []
@@ -45,7 +45,8 @@ def with_unobserved(
         call("coalesce", value, literal(dtypes.INT64, 0)) if name.startswith("count") else value
         for name, value in zip(functions, results, strict=True)
     ]
-    return Rows(joined.project([*joined.columns[: len(keys)], *values, position]))
+    hidden = joined.columns[2 * len(keys) : -len(functions) - 1]  # further keys, such as the signs of zeros
+    return Rows(joined.project([*joined.columns[: len(keys)], *hidden, *values, position]))
 
 
 def _categories(found: Plan, place: int, dtype: pd.CategoricalDtype, sort: bool) -> Plan:
