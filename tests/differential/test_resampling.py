@@ -73,6 +73,12 @@ test_periods = cases(
     "df.assign(p=df.ts.dt.to_period('M')).groupby(['k', 'p'], dropna=False, as_index=False).f64.mean()",
 )
 
+test_bins_of_a_rising_index_of_arrow_times = cases(
+    "t = pd.Index(list(pd.date_range('2020', periods=14, freq='9h')), 'timestamp[ns][pyarrow]'); "
+    "small.set_axis(t).k.resample('D').sum(), small.k.sum()",
+    falls_back=None,
+)
+
 test_bins_of_arrow_times = cases(
     "df.set_index('tz')[['i64', 'f64']].resample('5YE').agg(['sum', 'max'])",
     "df.groupby(pd.Grouper(key='ts', freq='3000D')).size()",

@@ -88,6 +88,8 @@ def rising_index(index: RowIndex, times: Expr) -> pd.Index | None:
     origin = index.origin
     if origin is None or not index.whole or len(index.levels) > 1 or times != index.levels[0].stored:
         return None
+    if isinstance(origin.dtype, pd.ArrowDtype):  # its labels are not laid out as the engine's times
+        return None
     return origin if len(origin) > 1 and origin.is_monotonic_increasing and origin[0] is not pd.NaT else None
 
 

@@ -24,6 +24,8 @@ def index_to_period(obj: Any, freq: Any = None, axis: Any = 0) -> Any:
     if freq is None:
         if labels.freq is None:
             raise Decline("pandas infers the frequency")
+        if isinstance(labels.freq, pd.offsets.BusinessDay):
+            raise Decline("pandas warns of periods of business days")
         freq = labels[:1].to_period().freqstr
     periods = to_period(pd.Series(labels, copy=False), freq)
     return new_like(obj, relabel.with_labels(frame_of(obj), pd.Index(periods.array, name=labels.name)))
