@@ -209,8 +209,7 @@ static const struct {
     {"fuzz_csv", seed_csv},         {"fuzz_ipc", seed_ipc},
     {"fuzz_json", seed_json},       {"fuzz_parquet", seed_written_parquet},
     {"fuzz_parquet", seed_parquet}, {"fuzz_spellings", seed_spellings},
-    {"fuzz_open", seed_open},
-    {"fuzz_sql", seed_sql},
+    {"fuzz_open", seed_open},       {"fuzz_sql", seed_sql},
 };
 
 fuzz_seeds fuzz_seeds_of(const char *target)
