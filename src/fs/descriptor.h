@@ -4,6 +4,8 @@
 #include "fs/output.h"
 #include "fs/spool.h"
 
+/* Waits for one of poll's events, until the work is cancelled. */
+NK_CHECKED nk_status nk_descriptor_await(nk_ctx *ctx, int descriptor, short event);
 /* Appends to the spool until it has at least `size` bytes, or `*is_whole` because the input has ended.
  * Waiting can be cancelled. */
 NK_CHECKED nk_status nk_descriptor_spool(nk_ctx *ctx, int descriptor, nk_file *spool, int64_t size,

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "fs/descriptor.h"
 #include "fs/output.h"
 
 enum {
@@ -24,6 +26,7 @@ enum {
     WRITE_BYTES = 16 << 20,
     COPY_BYTES = 1 << 20,
     ACL_BYTES = 4096,
+    OPEN_PAUSE_MILLISECONDS = 10,
 };
 
 typedef struct {
@@ -62,12 +65,12 @@ static nk_status write_all(nk_ctx *ctx, const local_output *self, int descriptor
     while (length > 0) {
         const int64_t wanted = NK_MIN(length, WRITE_BYTES);
         const ssize_t written = write(descriptor, bytes, (size_t)wanted);
-        if (written < 0 && errno != EINTR)
+        if (written < 0 && errno != EINTR && errno != EAGAIN)
             return refused(ctx, errno, self);
         bytes += NK_MAX(written, 0);
         length -= NK_MAX(written, 0);
         if (length > 0)
-            NK_TRY(check_now(ctx));
+            NK_TRY(nk_descriptor_await(ctx, descriptor, POLLOUT));
     }
     return NK_OK;
 }
@@ -258,15 +261,26 @@ static nk_status resolve(nk_ctx *ctx, local_output *self, bool *special)
     return refused(ctx, ELOOP, self);
 }
 
-/* Waits, if it is a pipe, for a reader. A missing file gives -1, unless `flags` create it. */
+/* A pipe that has no reader yet, or a file that somebody has leased. */
+static bool opens_later(const char *path, int code)
+{
+    struct stat status;
+    return code == EINTR || code == EAGAIN ||
+           (code == ENXIO && stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+/* A missing file gives -1, unless `flags` create it. No call on the descriptor blocks, so that waiting for a
+ * pipe can be cancelled. */
 static nk_status open_file(nk_ctx *ctx, const local_output *self, int flags, int *out)
 {
     for (;;) {
-        *out = open(self->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | flags, 0666);
+        *out = open(self->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | flags, 0666);
         if (*out >= 0 || (errno == ENOENT && !(flags & O_CREAT)))
             return NK_OK;
-        if (errno != EINTR)
-            return refused(ctx, errno, self);
+        const int code = errno;
+        if (!opens_later(self->path, code))
+            return refused(ctx, code, self);
+        (void)poll(NULL, 0, OPEN_PAUSE_MILLISECONDS);
         NK_TRY(check_now(ctx));
     }
 }

@@ -337,16 +337,25 @@ def test_a_signal_leaves_the_old_file_and_nothing_else(long_file, number):
     assert sorted(os.listdir()) == before and Path("sales.csv").read_text() == CSV
 
 
-def test_ctrl_c_ends_a_wait_for_input_or_for_a_reader(long_file):
+@pytest.mark.parametrize("pause", [0, 0.05], ids=["at work", "waiting"])
+def test_ctrl_c_ends_a_wait_for_input_or_for_a_reader(long_file, pause):
+    def assert_interrupted(child):
+        time.sleep(pause)
+        child.send_signal(signal.SIGINT)
+        assert child.wait(10) == -signal.SIGINT
+
     with subprocess.Popen([PROGRAM, "convert", "-", "o.csv"], stdin=-1) as child:
         child.stdin.write(b"1\n" * (1 << 17))
         child.stdin.flush()
-        child.send_signal(signal.SIGINT)
-        assert child.wait(10) == -signal.SIGINT and not os.path.exists("o.csv")
+        assert_interrupted(child)
+    assert not os.path.exists("o.csv")
     with subprocess.Popen([PROGRAM, "convert", long_file], stdout=-1) as child:
         child.stdout.readline()
-        child.send_signal(signal.SIGINT)
-        assert child.wait(10) == -signal.SIGINT
+        assert_interrupted(child)
+    os.mkfifo("pipe.csv")
+    with subprocess.Popen([PROGRAM, "convert", long_file, "pipe.csv"]) as child, open("pipe.csv") as reader:
+        reader.readline()
+        assert_interrupted(child)
 
 
 def test_a_full_disk_leaves_the_old_file(long_file):
