@@ -112,6 +112,8 @@ bool nk_bind_count_numbers(nk_type type, nk_aggregate_method *out);
 bool nk_bind_moment(nk_type type, nk_aggregate_method *out);
 bool nk_bind_co_deviations(nk_type type, nk_aggregate_method *out);
 bool nk_bind_correlation(nk_type type, nk_aggregate_method *out);
+bool nk_bind_integer_co_deviations(nk_type type, nk_aggregate_method *out);
+bool nk_bind_integer_correlation(nk_type type, nk_aggregate_method *out);
 bool nk_bind_neighbours(nk_type type, nk_aggregate_method *out);
 bool nk_bind_pairwise_sum(nk_type type, nk_aggregate_method *out);
 bool nk_bind_squared_deviations(nk_type type, nk_aggregate_method *out);

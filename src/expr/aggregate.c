@@ -70,6 +70,8 @@ static const nk_aggregate FUNCTIONS[] = {
     {"moment", nk_bind_moment},
     {"co_deviations", nk_bind_co_deviations},
     {"correlation", nk_bind_correlation},
+    {"integer_co_deviations", nk_bind_integer_co_deviations},
+    {"integer_correlation", nk_bind_integer_correlation},
     {"neighbours", nk_bind_neighbours},
     {"pairwise_sum", nk_bind_pairwise_sum, .needs_order = true},
     {"min", nk_bind_min},

@@ -129,11 +129,9 @@ static nk_status finish_pairs(nk_ctx *ctx, const nk_finish *finish, bool scaled,
         centre(y, count);
         double *room = (double *)words;
         out[group] = sum_of_products(x, y, count, room);
-        if (scaled) {
-            const double ratio =
-                out[group] / sqrt(sum_of_products(x, x, count, room) * sum_of_products(y, y, count, room));
-            out[group] = ratio > 1 ? 1 : ratio < -1 ? -1 : ratio;
-        }
+        if (scaled)
+            out[group] = nk_correlation(out[group], sum_of_products(x, x, count, room),
+                                        sum_of_products(y, y, count, room));
     }
     return NK_OK;
 }

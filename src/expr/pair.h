@@ -2,6 +2,8 @@
  * decimal, and pairs are ordered by their first values, then by their second. */
 #pragma once
 
+#include <math.h>
+
 #include "column/type.h"
 
 NK_INLINE nk_type nk_pair_type(void)
@@ -23,4 +25,11 @@ NK_INLINE uint64_t nk_pair_first(nk_int128 pair)
 NK_INLINE uint64_t nk_pair_second(nk_int128 pair)
 {
     return (uint64_t)pair;
+}
+
+/* Pearson's coefficient, from sums of products of distances from the means. */
+NK_INLINE double nk_correlation(double xy, double xx, double yy)
+{
+    const double ratio = xy / sqrt(xx * yy);
+    return ratio > 1 ? 1 : ratio < -1 ? -1 : ratio;
 }

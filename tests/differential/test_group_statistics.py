@@ -11,6 +11,16 @@ test_statistics = cases(
     backends=BACKENDS,
 )
 
+test_correlations_of_integers = cases(
+    "g = df.groupby(df.k % 2)[['i8', 'i32', 'i64', 'b']]; g.corr(), g.cov()",
+    each(
+        "r = np.random.default_rng(1); x, y = r.integers({}, (2, 60)); "
+        "g = pd.DataFrame(dict(x=x, y=y, z=~x)).groupby(np.arange(60) % 3); g.corr(), g.cov()",
+        ("-1, 1", "-(2**63), 2**63", "2**63 - 2**50, 2**63", "-(2**30) - 9000, -(2**30)"),
+    ),
+    "v = pd.DataFrame({'k': 1, 'x': [2**60, 2**60 + 1], 'y': [1, 2]}); v.groupby('k').corr()",
+)
+
 test_shapes = cases(
     each("g = indexed.groupby(['ks', 'kn'], {})[['i64', 'k']]; g.quantile([0.7, 0.2]), g.idxmax()", OPTIONS),
     "g = small.groupby('kn'); g.f64.ohlc(), g[['i64', 'k']].ohlc(), g.i64.describe(percentiles=[0.1])",

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from nock import _run
-from nock._compute.exprs import cast
+from nock._compute.exprs import cast, nan_to_null
 from nock._decline import Decline, Invalid, concerning
 from nock._deferred import align, evaluate_now, frame_of
 from nock._model import Column, Frame, Rows, dtypes
@@ -41,7 +41,27 @@ def as_floats(column: Column) -> Expr:
 
 
 def finite(value: Expr) -> Expr:
+    if _integers_under(value) is not None:
+        return value
     return call("if_else", call("is_finite", value), value, literal(dtypes.FLOAT64, None))
+
+
+def _integers_under(floats: Expr) -> Expr | None:
+    source = floats.arguments[0] if floats.function == "cast" else floats
+    is_whole = source.type.kind in "biu" and source.type != dtypes.UINT64
+    return cast(source, dtypes.INT64) if is_whole else None
+
+
+def not_nan(value: Expr) -> Expr:
+    return nan_to_null(value) if _integers_under(value) is None else value
+
+
+def paired(function: str, x: Expr, y: Expr) -> tuple[str, Expr]:
+    """The aggregate, "correlation" or "co_deviations", in its form for these floats, and its argument."""
+    whole_x, whole_y = _integers_under(x), _integers_under(y)
+    if whole_x is None or whole_y is None:
+        return function, call("pair", x, y)
+    return f"integer_{function}", call("pair", whole_x, whole_y)
 
 
 def least_periods(min_periods: object) -> int:
@@ -139,7 +159,7 @@ def _exact_moments(rows: Rows, count: float, x: _Variable, y: _Variable) -> _Mom
     """For two variables whose common rows lie far from their means."""
     common = Rows(rows.plan.filter(call("and", not_null(x.values), not_null(y.values))))
     asked: list[Aggregate] = [("squared_deviations", x.values), ("squared_deviations", y.values)]
-    asked.append(("co_deviations", call("pair", x.values, y.values)))
+    asked.append(paired("co_deviations", x.values, y.values))
     return _Moments(count, *map(_totals(common, asked).__getitem__, asked))
 
 

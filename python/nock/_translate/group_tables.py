@@ -18,7 +18,7 @@ from nock._model.dtypes import Family
 from nock._model.index import Basis
 from nock._native import Expr, call, literal
 from nock._registry import translates
-from nock._translate.correlation import as_floats, finite, least_periods
+from nock._translate.correlation import as_floats, finite, least_periods, not_nan, paired
 from nock._translate.describe import described_columns, percentiles_of, sample_description
 from nock._translate.group_by import Bound, Grouping, aggregated, bind, deliver_groups, selected, values_of
 from nock._translate.groups import Formula, Request, group, with_inferred_keys
@@ -174,17 +174,11 @@ def ohlc(grouping: Grouping) -> Any:
 def _paired(rows: Rows, x: Expr, y: Expr, ddof: int | None, least: int, is_strict: bool) -> Request:
     """The covariance or, without a `ddof`, the correlation. `is_strict` where NumPy would warn of a NaN."""
     aggregates = Aggregates(rows, [])
-    pairs = call("pair", x, y)
-    count = aggregates(("count", pairs))
-    if ddof is None:
-        value = aggregates(("correlation", pairs))
-    else:
+    name, pairs = paired("correlation" if ddof is None else "co_deviations", x, y)
+    count, value = aggregates(("count", pairs)), aggregates((name, pairs))
+    if ddof is not None:
         freedom = cast(call("subtract", count, literal(dtypes.INT64, ddof)), dtypes.FLOAT64)
-        value = call(
-            "divide",
-            aggregates(("co_deviations", pairs)),
-            call("maximum", freedom, literal(dtypes.FLOAT64, 0.0)),
-        )
+        value = call("divide", value, call("maximum", freedom, literal(dtypes.FLOAT64, 0.0)))
     enough = call("greater_equal", count, literal(dtypes.INT64, least))
     misfit = (
         call("and", enough, call("not", call("is_true", call("is_finite", value)))) if is_strict else None
@@ -251,7 +245,7 @@ def _with_other(grouping: Grouping, other: Any, min_periods: Any, ddof: int | No
     _require_whole_groups(grouping, bound)
     if not may_be_range(frame.index):
         raise Decline("pandas aligns each group with the other Series, by labels that may repeat")
-    x, y = (call("nan_to_null", as_floats(one.only)) for one in (frame, second))
+    x, y = (not_nan(as_floats(one.only)) for one in (frame, second))
     request = _paired(frame.rows, x, y, ddof, least_periods(min_periods), True)
     return new_series(aggregated(grouping, bound, [request], frame.labels))
 

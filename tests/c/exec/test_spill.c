@@ -130,6 +130,7 @@ static nk_plan *aggregated(test_kit *kit, nk_plan *input, int key_count, const i
                                         "fourth_deviations",
                                         "co_deviations",
                                         "correlation",
+                                        "integer_correlation",
                                         "neighbours",
                                         "pairwise_sum",
                                         "sum_checked",

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from nock._compute.comparison import MIRRORED
-from nock._compute.exprs import FALSE, cast, nan_to_null
+from nock._compute.exprs import FALSE, cast
 from nock._compute.logic import condition_of
 from nock._decline import Decline
 from nock._deferred import frame_of, new_series
@@ -24,7 +24,7 @@ from nock._model import Column, Frame, dtypes
 from nock._native import Expr, call, literal
 from nock._registry import TRANSLATIONS
 from nock._translate import measures
-from nock._translate.correlation import as_floats, finite
+from nock._translate.correlation import as_floats, finite, not_nan, paired
 from nock._translate.functions.arguments import Locator
 from nock._translate.group_by import numeric_columns
 from nock._translate.keys import may_be_missing, present
@@ -267,10 +267,10 @@ class Values(_Group):
 
     def _paired(self, name: str, context: Context, other: Value, /) -> Value:
         subset = self.subset
-        x, y = (_of_floats(column, nan_to_null) for column in (self.column, subset.column_of(other)))
-        pairs = _pairs(context, subset, x, y)
+        x, y = (not_nan(as_floats(column)) for column in (self.column, subset.column_of(other)))
+        function, pairs = _paired(context, subset, "correlation" if name == "corr" else "co_deviations", x, y)
         count = subset.counted(pairs)
-        value = subset.aggregates(("correlation" if name == "corr" else "co_deviations", pairs))
+        value = subset.aggregates((function, pairs))
         if name == "cov":
             value = call(
                 "divide", value, cast(call("subtract", count.expr, literal(dtypes.INT64, 1)), value.type)
@@ -280,12 +280,7 @@ class Values(_Group):
         return context.merge(is_empty, np.nan, Scalar(np.float64, value))
 
 
-def _of_floats(column: Column, usable: Callable[[Expr], Expr]) -> Expr:
-    """The column as floats. Only those that were floats need `usable` to make nulls of some."""
-    return usable(as_floats(column)) if column.expr.type.kind == "f" else as_floats(column)
-
-
-def _pairs(context: Context, subset: Subset, x: Expr, y: Expr) -> Expr:
+def _paired(context: Context, subset: Subset, function: str, x: Expr, y: Expr) -> tuple[str, Expr]:
     for values in (x, y):
         if values.function != "cast":
             size = call("abs", values)
@@ -295,7 +290,8 @@ def _pairs(context: Context, subset: Subset, x: Expr, y: Expr) -> Expr:
                 ("any", subset.only(call("or", call("greater", size, large), is_tiny)))
             )
             context.doubts_if(call("is_true", is_extreme), "products that may leave the range of floats")
-    return subset.only(call("pair", x, y))
+    function, pairs = paired(function, x, y)
+    return function, subset.only(pairs)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -362,7 +358,7 @@ class Columns(_Group):
         if type(method) is not str or method != "pearson" or type(numeric_only) is not bool:
             raise Decline("`corr` of a group with these arguments")
         frame = numeric_columns(self.subset.frame) if numeric_only else self.subset.frame
-        columns = [_of_floats(column, finite) for column in frame.columns]
+        columns = [finite(as_floats(column)) for column in frame.columns]
         return _Correlations(self.subset, dict(zip(frame.labels, columns, strict=True)))
 
 
@@ -381,8 +377,8 @@ class _Correlations(Model):
             return super().item(context, key)
         if self._chosen is None:
             return _Correlations(self._subset, self._columns, self._columns[key])
-        pairs = _pairs(context, self._subset, self._chosen, self._columns[key])
-        value = self._subset.aggregates(("correlation", pairs))
+        asked = _paired(context, self._subset, "correlation", self._chosen, self._columns[key])
+        value = self._subset.aggregates(asked)
         return Scalar(np.float64, call("coalesce", value, literal(value.type, math.nan)))
 
     def _located(self, by_place: bool, context: Context, key: Value) -> Value:
