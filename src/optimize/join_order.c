@@ -202,7 +202,8 @@ static nk_status plan_joins(nk_optimizer *o, nk_ir **slot)
         nk_choose_build_side(o, node);
     if (node->kind == NK_IR_SORT)
         NK_TRY(nk_absorb_sorts(o, node));
-    return nk_derive(o, node);
+    NK_TRY(nk_sort_groups_instead(o, slot));
+    return nk_derive(o, *slot);
 }
 
 nk_status nk_order_joins(nk_optimizer *o)

@@ -59,7 +59,7 @@ static bool is_unobserved(nk_optimizer *o, const nk_ir *node, demand above)
     return !above.repeats && only_removes_repeats(o, node);
 }
 
-static bool aggregates_in_order(const nk_ir *node)
+bool nk_ir_aggregates_in_order(const nk_ir *node)
 {
     for (int a = 0; a < node->aggregations.count; a++)
         if (nk_aggregate_needs_order(node->aggregations.items[a].function))
@@ -86,7 +86,7 @@ static demand demand_on_input(const nk_ir *node, int input, demand above)
         return (demand){.order = above.order && (!node->tieless || node->join == NK_JOIN_FULL),
                         .repeats = above.repeats};
     case NK_IR_AGGREGATE:
-        return (demand){.order = (above.order && node->keys.count > 0) || aggregates_in_order(node),
+        return (demand){.order = (above.order && node->keys.count > 0) || nk_ir_aggregates_in_order(node),
                         .repeats = node->aggregations.count > 0 || above.order};
     case NK_IR_DISTINCT:
         return (demand){.order = above.order || node->keep != NK_KEEP_UNIQUE, .repeats = true};

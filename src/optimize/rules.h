@@ -18,6 +18,10 @@ NK_CHECKED nk_status nk_push_limits(nk_optimizer *o);
 NK_CHECKED nk_status nk_elide_orders(nk_optimizer *o);
 /* Makes one sort of `sort` and those right below it. */
 NK_CHECKED nk_status nk_absorb_sorts(nk_optimizer *o, nk_ir *sort);
+bool nk_ir_aggregates_in_order(const nk_ir *node);
+/* Moves a sort by positions from below an aggregate to above it. The caller derives what is then in `slot`.
+ */
+NK_CHECKED nk_status nk_sort_groups_instead(nk_optimizer *o, nk_ir **slot);
 NK_CHECKED nk_status nk_merge_maps(nk_optimizer *o);
 NK_CHECKED nk_status nk_sink_computed_keys(nk_optimizer *o);
 NK_CHECKED nk_status nk_fetch_columns_late(nk_optimizer *o);

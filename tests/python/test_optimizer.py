@@ -226,6 +226,19 @@ def test_an_observed_order_is_restored_when_that_is_cheaper(plan):
     assert lines(text, "scan")[0].startswith("scan sales")
 
 
+@pytest.mark.parametrize("copies", [0, 5], ids=["one word", "two words"])
+def test_groups_are_put_in_order_and_not_their_rows(plan, copies):
+    def query(t):
+        rows = t.items[t.items["brand"] == 7].merge(t.sales, on="item")
+        for copy in range(copies):
+            rows = rows.merge(t.items[["item", "weight"]], on="item", suffixes=("", f"_{copy}"))
+        return rows.groupby("shop", sort=False)[["price"]].sum()
+
+    text = plan(query)
+    assert lines(text, "sort") == ["sort [position]"] and "min(position)" in text
+    assert ("pair(" in text) == (copies > 0)
+
+
 def test_a_transform_that_nothing_reads_is_dropped(plan):
     text = plan(lambda t: total(t.sales.assign(top=t.sales.groupby("item")["price"].transform("max"))))
     assert "join" not in text
