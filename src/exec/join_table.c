@@ -7,11 +7,9 @@
 #include "exec/join_table.h"
 
 #include "base/threads.h"
+#include "exec/join_layout.h"
 #include "exec/partition.h"
-#include "kernel/join_loops.h"
-#include "kernel/keys.h"
 #include "kernel/take.h"
-#include "kernel/words.h"
 
 enum {
     DENSE_RANGE_ALWAYS = 1 << 14,
@@ -19,26 +17,6 @@ enum {
     /* A partition of this many slots is built within the cache. */
     PARTITION_BITS = 14,
     MOST_PARTITIONS = 1024,
-    AHEAD = 16,
-};
-
-/* Side by side, so that one cache miss fetches both. */
-typedef struct __attribute__((packed, aligned(4))) {
-    uint64_t word;
-    uint32_t row;
-} hashed_entry;
-
-struct nk_join_table {
-    int key_count;
-    const nk_vector *keys;
-    bool match_nulls;    /* nulls are keys, and the build side has some */
-    bool exact_words;    /* a word is the key itself, not a hash of it */
-    nk_dense_keys dense; /* if it has blocks */
-    int shift;           /* from a hash to its slot */
-    /* directory[slot + 1] is the end of the slot's bucket, shifted up by 32, and its Bloom bits. */
-    uint64_t *directory;
-    uint32_t *rows;        /* by entry, for dense keys; NULL if entry and row are the same */
-    hashed_entry *entries; /* for the others */
 };
 
 typedef struct {
@@ -73,27 +51,6 @@ bool nk_join_table_unique(const nk_join_table *table)
     return !table->directory;
 }
 
-static uint64_t hash_of(const nk_join_table *table, uint64_t word)
-{
-    return table->exact_words ? nk_hash_word(word) : word;
-}
-
-static uint32_t bloom_bits(uint64_t hash)
-{
-    return 1U << (hash >> 8 & 31) | 1U << (hash >> 13 & 31) | 1U << (hash >> 18 & 31);
-}
-
-static nk_status words_of(nk_ctx *ctx, const nk_join_table *table, const nk_vector *keys, int64_t rows,
-                          const uint64_t **out)
-{
-    if (table->exact_words)
-        return nk_vector_as_int64(ctx, &keys[0], (const int64_t **)out);
-    uint64_t *hashes;
-    NK_SCRATCH(ctx, hashes, rows);
-    *out = hashes;
-    return nk_keys_hash(ctx, table->key_count, keys, rows, hashes);
-}
-
 static int64_t block_start(const building *work, int64_t block)
 {
     return nk_block_start(work->rows, work->blocks, block);
@@ -112,7 +69,7 @@ static nk_status fill_words(nk_ctx *ctx, void *shared, int64_t block)
         for (int k = 0; k < table->key_count; k++)
             keys[k] = nk_vector_slice(&table->keys[k], first, count);
         const uint64_t *words;
-        NK_TRY(words_of(ctx, table, keys, count, &words));
+        NK_TRY(nk_join_words(ctx, table, keys, count, &words));
         memcpy((uint64_t *)work->words + first, words, (size_t)count * sizeof *words);
     }
     return NK_OK;
@@ -156,7 +113,7 @@ static nk_status assign_slots(nk_ctx *ctx, void *shared, int64_t block)
         NK_KERNELS(nk_join_kernels)
             ->ranks(&table->dense, work->words + first, end - first, work->slots + first);
     for (int64_t row = first; row < end && !table->dense.blocks; row++)
-        work->slots[row] = (uint32_t)(hash_of(table, work->words[row]) >> table->shift);
+        work->slots[row] = (uint32_t)(nk_join_hash(table, work->words[row]) >> table->shift);
     for (int64_t row = first; row < end && work->valid; row++)
         work->slots[row] = work->valid[row] ? work->slots[row] : (uint32_t)work->slot_count;
     return NK_OK;
@@ -195,9 +152,9 @@ static nk_status fill_buckets(nk_ctx *ctx, void *shared, int64_t partition)
         const uint32_t row = work->partitioned[i];
         uint64_t *word = &ends[work->slots[row]];
         if (table->entries) {
-            __builtin_prefetch(&work->words[work->partitioned[NK_MIN(i + AHEAD, end - 1)]]);
-            table->entries[*word >> 32] = (hashed_entry){work->words[row], row};
-            *word |= bloom_bits(hash_of(table, work->words[row]));
+            __builtin_prefetch(&work->words[work->partitioned[NK_MIN(i + NK_JOIN_AHEAD, end - 1)]]);
+            table->entries[*word >> 32] = (nk_hashed_entry){work->words[row], row};
+            *word |= nk_join_tag(nk_join_hash(table, work->words[row]));
         } else {
             table->rows[*word >> 32] = row;
         }
@@ -328,164 +285,4 @@ nk_status nk_join_table_new(nk_ctx *ctx, int key_count, const nk_vector *keys, i
     NK_TRY(index_rows(ctx, &work));
     *out = NK_MOVE(table);
     return NK_OK;
-}
-
-static int64_t find_candidates(const nk_join_table *table, const nk_join_probe *probe, int64_t rows)
-{
-    const uint64_t *ends = table->directory + 1;
-    const int shift = table->shift;
-    int64_t count = 0;
-    for (int64_t row = 0; row < rows; row++) {
-        __builtin_prefetch(&ends[hash_of(table, probe->words[NK_MIN(row + AHEAD, rows - 1)]) >> shift]);
-        const uint64_t hash = hash_of(table, probe->words[row]);
-        const uint64_t slot = hash >> shift;
-        probe->rows[count] = (uint32_t)row;
-        probe->slots[count] = (uint32_t)slot;
-        count += (bloom_bits(hash) & ~(uint32_t)ends[slot]) == 0;
-    }
-    return count;
-}
-
-NK_INLINE void prefetch_bucket(const nk_join_probe *probe, const nk_join_table *table, int64_t candidate)
-{
-    const uint64_t first = table->directory[probe->slots[NK_MIN(candidate, probe->count - 1)]] >> 32;
-    __builtin_prefetch(&table->entries[first]);
-    __builtin_prefetch(&table->entries[first + 1].row);
-}
-
-nk_status nk_join_probe_start(nk_ctx *ctx, const nk_join_table *table, const nk_vector *keys, int64_t rows,
-                              nk_join_probe *out)
-{
-    *out = (nk_join_probe){.table = table, .keys = keys};
-    NK_SCRATCH(ctx, out->rows, rows);
-    NK_SCRATCH(ctx, out->slots, rows);
-    NK_SCRATCH(ctx, out->equal, ctx->settings.batch_rows);
-    NK_TRY(words_of(ctx, table, keys, rows, &out->words));
-    const int64_t count =
-        table->dense.blocks
-            ? NK_KERNELS(nk_join_kernels)->find(&table->dense, out->words, rows, out->rows, out->slots)
-            : find_candidates(table, out, rows);
-    /* Where keys are compared, a null fails to match of itself; here the word under it must not count. */
-    const uint8_t *valid = table->exact_words ? keys[0].valid : NULL;
-    out->count = valid ? 0 : count;
-    for (int64_t i = 0; valid && i < count; i++) {
-        out->rows[out->count] = out->rows[i];
-        out->slots[out->count] = out->slots[i];
-        out->count += valid[out->rows[i]];
-    }
-    return NK_OK;
-}
-
-NK_INLINE uint32_t row_of(const nk_join_table *table, int64_t entry)
-{
-    return table->entries ? table->entries[entry].row : table->rows[entry];
-}
-
-static int64_t unique_matches(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows)
-{
-    memcpy(probe_rows, probe->rows, (size_t)probe->count * sizeof *probe_rows);
-    if (probe->table->rows)
-        nk_gather(probe->table->rows, sizeof *build_rows, probe->slots, probe->count, build_rows);
-    else
-        memcpy(build_rows, probe->slots, (size_t)probe->count * sizeof *build_rows);
-    return probe->count;
-}
-
-static int64_t drop_collisions(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows,
-                               int64_t count)
-{
-    const nk_join_table *table = probe->table;
-    if (table->exact_words || nk_keys_match(table->key_count, probe->keys, probe_rows, table->keys,
-                                            build_rows, count, probe->equal))
-        return count;
-    int64_t kept = 0;
-    for (int64_t i = 0; i < count; i++) {
-        probe_rows[kept] = probe_rows[i];
-        build_rows[kept] = build_rows[i];
-        kept += probe->equal[i];
-    }
-    return kept;
-}
-
-int64_t nk_join_probe_next(const nk_ctx *ctx, nk_join_probe *probe, uint32_t *probe_rows,
-                           uint32_t *build_rows)
-{
-    const nk_join_table table = *probe->table;
-    if (nk_join_table_unique(&table)) {
-        probe->next = probe->count;
-        return unique_matches(probe, probe_rows, build_rows);
-    }
-    const int64_t capacity = ctx->settings.batch_rows;
-    int64_t count = 0;
-    int64_t next = probe->next;
-    int64_t taken = probe->taken;
-    for (; next < probe->count; next++, taken = 0) {
-        const uint32_t row = probe->rows[next];
-        const uint64_t word = probe->words[row];
-        const int64_t first = (int64_t)(table.directory[probe->slots[next]] >> 32);
-        const int64_t end = (int64_t)(table.directory[probe->slots[next] + 1] >> 32);
-        int64_t entry = first + taken;
-        if (table.entries) {
-            prefetch_bucket(probe, &table, next + AHEAD);
-            /* Most buckets have one entry or two, and which it is cannot be predicted. */
-            for (; entry < end && count + 2 <= capacity; entry += 2) {
-                probe_rows[count] = row;
-                build_rows[count] = table.entries[entry].row;
-                count += table.entries[entry].word == word;
-                probe_rows[count] = row;
-                build_rows[count] = table.entries[entry + 1].row;
-                count += (table.entries[entry + 1].word == word) & (entry + 1 < end);
-            }
-        }
-        for (; entry < end && count < capacity; entry++) {
-            probe_rows[count] = row;
-            build_rows[count] = row_of(&table, entry);
-            count += !table.entries || table.entries[entry].word == word;
-        }
-        taken = entry - first;
-        if (entry < end)
-            break;
-    }
-    probe->next = next;
-    probe->taken = taken;
-    return drop_collisions(probe, probe_rows, build_rows, count);
-}
-
-/* The first row of the candidate's bucket with its word and, if `compare`, its very key. */
-NK_INLINE uint32_t first_match(const nk_join_probe *probe, int64_t candidate, bool compare)
-{
-    const nk_join_table *table = probe->table;
-    const uint32_t row = probe->rows[candidate];
-    const int64_t end = (int64_t)(table->directory[probe->slots[candidate] + 1] >> 32);
-    if (table->entries)
-        prefetch_bucket(probe, table, candidate + AHEAD);
-    for (int64_t entry = (int64_t)(table->directory[probe->slots[candidate]] >> 32); entry < end; entry++) {
-        if ((!table->entries || table->entries[entry].word == probe->words[row]) &&
-            (!compare ||
-             nk_keys_equal(table->key_count, probe->keys, row, table->keys, row_of(table, entry))))
-            return row_of(table, entry);
-    }
-    return UINT32_MAX;
-}
-
-NK_INLINE int64_t first_matches(const nk_join_probe *probe, bool compare, uint32_t *probe_rows,
-                                uint32_t *build_rows)
-{
-    int64_t count = 0;
-    for (int64_t i = 0; i < probe->count; i++) {
-        probe_rows[count] = probe->rows[i];
-        build_rows[count] = first_match(probe, i, compare);
-        count += build_rows[count] != UINT32_MAX;
-    }
-    return count;
-}
-
-int64_t nk_join_probe_firsts(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows)
-{
-    if (nk_join_table_unique(probe->table))
-        return unique_matches(probe, probe_rows, build_rows);
-    const int64_t count = first_matches(probe, false, probe_rows, build_rows);
-    if (drop_collisions(probe, probe_rows, build_rows, count) == count)
-        return count;
-    return first_matches(probe, true, probe_rows, build_rows);
 }

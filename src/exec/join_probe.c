@@ -1,0 +1,165 @@
+/* Probing a join's table: the rows that may match are listed first, so that their buckets can be prefetched.
+ */
+#include "exec/join_layout.h"
+#include "kernel/take.h"
+
+static int64_t find_candidates(const nk_join_table *table, const nk_join_probe *probe, int64_t rows)
+{
+    const uint64_t *ends = table->directory + 1;
+    const int shift = table->shift;
+    int64_t count = 0;
+    for (int64_t row = 0; row < rows; row++) {
+        __builtin_prefetch(
+            &ends[nk_join_hash(table, probe->words[NK_MIN(row + NK_JOIN_AHEAD, rows - 1)]) >> shift]);
+        const uint64_t hash = nk_join_hash(table, probe->words[row]);
+        const uint64_t slot = hash >> shift;
+        probe->rows[count] = (uint32_t)row;
+        probe->slots[count] = (uint32_t)slot;
+        count += (nk_join_tag(hash) & ~(uint32_t)ends[slot]) == 0;
+    }
+    return count;
+}
+
+NK_INLINE void prefetch_bucket(const nk_join_probe *probe, const nk_join_table *table, int64_t candidate)
+{
+    const uint64_t first = table->directory[probe->slots[NK_MIN(candidate, probe->count - 1)]] >> 32;
+    __builtin_prefetch(&table->entries[first]);
+    __builtin_prefetch(&table->entries[first + 1].row);
+}
+
+nk_status nk_join_probe_start(nk_ctx *ctx, const nk_join_table *table, const nk_vector *keys, int64_t rows,
+                              nk_join_probe *out)
+{
+    *out = (nk_join_probe){.table = table, .keys = keys};
+    NK_SCRATCH(ctx, out->rows, rows);
+    NK_SCRATCH(ctx, out->slots, rows);
+    NK_SCRATCH(ctx, out->equal, ctx->settings.batch_rows);
+    NK_TRY(nk_join_words(ctx, table, keys, rows, &out->words));
+    const int64_t count =
+        table->dense.blocks
+            ? NK_KERNELS(nk_join_kernels)->find(&table->dense, out->words, rows, out->rows, out->slots)
+            : find_candidates(table, out, rows);
+    /* Where keys are compared, a null fails to match of itself; here the word under it must not count. */
+    const uint8_t *valid = table->exact_words ? keys[0].valid : NULL;
+    out->count = valid ? 0 : count;
+    for (int64_t i = 0; valid && i < count; i++) {
+        out->rows[out->count] = out->rows[i];
+        out->slots[out->count] = out->slots[i];
+        out->count += valid[out->rows[i]];
+    }
+    return NK_OK;
+}
+
+NK_INLINE uint32_t row_of(const nk_join_table *table, int64_t entry)
+{
+    return table->entries ? table->entries[entry].row : table->rows[entry];
+}
+
+static int64_t unique_matches(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows)
+{
+    memcpy(probe_rows, probe->rows, (size_t)probe->count * sizeof *probe_rows);
+    if (probe->table->rows)
+        nk_gather(probe->table->rows, sizeof *build_rows, probe->slots, probe->count, build_rows);
+    else
+        memcpy(build_rows, probe->slots, (size_t)probe->count * sizeof *build_rows);
+    return probe->count;
+}
+
+static int64_t drop_collisions(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows,
+                               int64_t count)
+{
+    const nk_join_table *table = probe->table;
+    if (table->exact_words || nk_keys_match(table->key_count, probe->keys, probe_rows, table->keys,
+                                            build_rows, count, probe->equal))
+        return count;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < count; i++) {
+        probe_rows[kept] = probe_rows[i];
+        build_rows[kept] = build_rows[i];
+        kept += probe->equal[i];
+    }
+    return kept;
+}
+
+int64_t nk_join_probe_next(const nk_ctx *ctx, nk_join_probe *probe, uint32_t *probe_rows,
+                           uint32_t *build_rows)
+{
+    const nk_join_table table = *probe->table;
+    if (nk_join_table_unique(&table)) {
+        probe->next = probe->count;
+        return unique_matches(probe, probe_rows, build_rows);
+    }
+    const int64_t capacity = ctx->settings.batch_rows;
+    int64_t count = 0;
+    int64_t next = probe->next;
+    int64_t taken = probe->taken;
+    for (; next < probe->count; next++, taken = 0) {
+        const uint32_t row = probe->rows[next];
+        const uint64_t word = probe->words[row];
+        const int64_t first = (int64_t)(table.directory[probe->slots[next]] >> 32);
+        const int64_t end = (int64_t)(table.directory[probe->slots[next] + 1] >> 32);
+        int64_t entry = first + taken;
+        if (table.entries) {
+            prefetch_bucket(probe, &table, next + NK_JOIN_AHEAD);
+            /* Most buckets have one entry or two, and which it is cannot be predicted. */
+            for (; entry < end && count + 2 <= capacity; entry += 2) {
+                probe_rows[count] = row;
+                build_rows[count] = table.entries[entry].row;
+                count += table.entries[entry].word == word;
+                probe_rows[count] = row;
+                build_rows[count] = table.entries[entry + 1].row;
+                count += (table.entries[entry + 1].word == word) & (entry + 1 < end);
+            }
+        }
+        for (; entry < end && count < capacity; entry++) {
+            probe_rows[count] = row;
+            build_rows[count] = row_of(&table, entry);
+            count += !table.entries || table.entries[entry].word == word;
+        }
+        taken = entry - first;
+        if (entry < end)
+            break;
+    }
+    probe->next = next;
+    probe->taken = taken;
+    return drop_collisions(probe, probe_rows, build_rows, count);
+}
+
+/* The first row of the candidate's bucket with its word and, if `compare`, its very key. */
+NK_INLINE uint32_t first_match(const nk_join_probe *probe, int64_t candidate, bool compare)
+{
+    const nk_join_table *table = probe->table;
+    const uint32_t row = probe->rows[candidate];
+    const int64_t end = (int64_t)(table->directory[probe->slots[candidate] + 1] >> 32);
+    if (table->entries)
+        prefetch_bucket(probe, table, candidate + NK_JOIN_AHEAD);
+    for (int64_t entry = (int64_t)(table->directory[probe->slots[candidate]] >> 32); entry < end; entry++) {
+        if ((!table->entries || table->entries[entry].word == probe->words[row]) &&
+            (!compare ||
+             nk_keys_equal(table->key_count, probe->keys, row, table->keys, row_of(table, entry))))
+            return row_of(table, entry);
+    }
+    return UINT32_MAX;
+}
+
+NK_INLINE int64_t first_matches(const nk_join_probe *probe, bool compare, uint32_t *probe_rows,
+                                uint32_t *build_rows)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < probe->count; i++) {
+        probe_rows[count] = probe->rows[i];
+        build_rows[count] = first_match(probe, i, compare);
+        count += build_rows[count] != UINT32_MAX;
+    }
+    return count;
+}
+
+int64_t nk_join_probe_firsts(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows)
+{
+    if (nk_join_table_unique(probe->table))
+        return unique_matches(probe, probe_rows, build_rows);
+    const int64_t count = first_matches(probe, false, probe_rows, build_rows);
+    if (drop_collisions(probe, probe_rows, build_rows, count) == count)
+        return count;
+    return first_matches(probe, true, probe_rows, build_rows);
+}
