@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "interest.h"
+
 typedef struct {
     PyObject_HEAD vectorcallfunc vectorcall;
     PyObject *function;  /* pandas' own */
@@ -27,145 +29,13 @@ typedef struct {
 
 static struct {
     bool open;
-    Py_ssize_t min_rows;
-    Py_ssize_t min_brisk_rows;
-    Py_ssize_t min_light_rows;
-    PyObject *frame_type;
     PyObject *pass_type;
     PyObject *chained_category;
 } settings;
 
 static struct {
-    PyObject *state, *manager, *axes, *module, *inplace, *finish, *fail;
+    PyObject *module, *inplace, *finish, *fail;
 } names;
-
-/* An attribute, found without the class's `__getattr__`; NULL, and no error, if there is none. */
-static PyObject *peek(PyObject *object, PyObject *name)
-{
-    PyObject *value = PyObject_GenericGetAttr(object, name);
-    if (!value)
-        PyErr_Clear();
-    return value;
-}
-
-static bool is_frame(PyObject *object)
-{
-    return PyObject_TypeCheck(object, (PyTypeObject *)settings.frame_type);
-}
-
-static bool is_deferred(PyObject *object)
-{
-    NK_PY_AUTO *state = peek(object, names.state);
-    return state && state != Py_None;
-}
-
-static bool is_long(PyObject *index, Py_ssize_t min_rows)
-{
-    Py_ssize_t rows = PyObject_Length(index);
-    if (rows < 0)
-        PyErr_Clear();
-    return rows >= min_rows;
-}
-
-static bool is_large(PyObject *frame, Py_ssize_t min_rows)
-{
-    NK_PY_AUTO *manager = peek(frame, names.manager);
-    NK_PY_AUTO *axes = manager ? peek(manager, names.axes) : NULL;
-    if (!axes || !PyList_Check(axes) || PyList_GET_SIZE(axes) == 0)
-        return false;
-    return is_long(PyList_GET_ITEM(axes, PyList_GET_SIZE(axes) - 1), min_rows);
-}
-
-enum {
-    DEFERRED_ONLY = -1
-}; /* in place of a number of rows */
-
-static bool is_of_interest(PyObject *object, Py_ssize_t min_rows)
-{
-    return is_frame(object) &&
-           (is_deferred(object) || (min_rows != DEFERRED_ONLY && is_large(object, min_rows)));
-}
-
-static bool holds_interest(PyObject *container, Py_ssize_t min_rows)
-{
-    if (PyList_CheckExact(container) || PyTuple_CheckExact(container)) {
-        for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(container); i++) {
-            NK_PY_AUTO *item = Py_NewRef(PySequence_Fast_GET_ITEM(container, i));
-            if (is_of_interest(item, min_rows))
-                return true;
-        }
-    } else if (PyDict_CheckExact(container)) {
-        Py_ssize_t cursor = 0;
-        PyObject *value = NULL;
-        while (PyDict_Next(container, &cursor, NULL, &value)) {
-            NK_PY_AUTO *item = Py_NewRef(value);
-            if (is_of_interest(item, min_rows))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* A label, a position or a slice, or a tuple that starts with one: pandas finds those without reading rows.
- * A write to `:` is of a whole column. */
-static bool is_direct_key(PyObject *key, bool writes)
-{
-    while (PyTuple_CheckExact(key) && PyTuple_GET_SIZE(key) > 0)
-        key = PyTuple_GET_ITEM(key, 0);
-    if (PyUnicode_Check(key) || PyLong_Check(key))
-        return true;
-    if (PySlice_Check(key))
-        return !writes || ((PySliceObject *)key)->start != Py_None || ((PySliceObject *)key)->stop != Py_None;
-    return !PySequence_Check(key) && !PyCallable_Check(key);
-}
-
-/* One name, or for a subscript a list of them. */
-static bool names_columns(PyObject *key, bool is_subscript)
-{
-    if (is_subscript && PyList_CheckExact(key) && PyList_GET_SIZE(key) > 0)
-        key = PyList_GET_ITEM(key, 0);
-    return PyUnicode_CheckExact(key);
-}
-
-static bool names_strings(PyObject *dtype)
-{
-    return dtype == (PyObject *)&PyUnicode_Type ||
-           (PyUnicode_CheckExact(dtype) && (PyUnicode_CompareWithASCIIString(dtype, "str") == 0 ||
-                                            PyUnicode_CompareWithASCIIString(dtype, "string") == 0));
-}
-
-static bool has_work(const gate_object *gate, PyObject *const *args, Py_ssize_t positional, Py_ssize_t count)
-{
-    if (gate->flags & NK_GATE_ALWAYS)
-        return true;
-    Py_ssize_t min_rows = (gate->flags & NK_GATE_LIGHT)   ? settings.min_light_rows
-                          : (gate->flags & NK_GATE_BRISK) ? settings.min_brisk_rows
-                                                          : settings.min_rows;
-    if ((gate->flags & NK_GATE_CASTS) && positional >= 2 && names_strings(args[1]))
-        min_rows = settings.min_rows;
-    if ((gate->flags & NK_GATE_VIEWS) && min_rows > 0 && positional >= 2 &&
-        names_columns(args[1], gate->flags & NK_GATE_KEYED))
-        min_rows = DEFERRED_ONLY;
-    if ((gate->flags & NK_GATE_DEFERRED_ONLY) ||
-        ((gate->flags & NK_GATE_KEYED) && positional >= 2 && is_direct_key(args[1], positional > 2)))
-        min_rows = DEFERRED_ONLY;
-    if (gate->flags & NK_GATE_INDEX)
-        return positional > 0 && is_long(args[0], min_rows);
-    if (gate->subject && positional > 0) {
-        if ((gate->flags & NK_GATE_STAND_IN) && is_deferred(args[0]))
-            return true;
-        NK_PY_AUTO *subject = peek(args[0], gate->subject);
-        if (subject && is_of_interest(subject, min_rows))
-            return true;
-    }
-    for (Py_ssize_t i = 0; i < count; i++) {
-        if (is_of_interest(args[i], min_rows))
-            return true;
-        if ((gate->flags & NK_GATE_CONTAINERS) && holds_interest(args[i], min_rows))
-            return true;
-    }
-    return false;
-}
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -202,7 +72,7 @@ static bool writes_to_temporary(const gate_object *gate, PyObject *receiver)
 {
     if (!gate->subject)
         return is_temporary(receiver);
-    NK_PY_AUTO *subject = peek(receiver, gate->subject);
+    NK_PY_AUTO *subject = nk_py_peek(receiver, gate->subject);
     return subject && Py_REFCNT(subject) == 2; /* the indexer's reference, and ours */
 }
 
@@ -232,7 +102,7 @@ static PyObject *gate_call(PyObject *self, PyObject *const *args, size_t encoded
     Py_ssize_t positional = PyVectorcall_NARGS(encoded_count);
     Py_ssize_t count = positional + (keywords ? PyTuple_GET_SIZE(keywords) : 0);
     bool is_wanted = settings.open && ((gate->flags & NK_GATE_ANY_CALLER) || !caller_is_internal()) &&
-                     has_work(gate, args, positional, count);
+                     nk_py_has_work(gate->flags, gate->subject, args, positional, count);
 
     if (is_wanted && (gate->flags & NK_GATE_SENTRY)) {
         PyObject *successor =
@@ -278,7 +148,7 @@ static PyObject *gate_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSE
     int flags;
     if (!PyArg_ParseTuple(args, "OOUiOO:Gate", &function, &handler, &path, &flags, &subject, &chained))
         return NULL;
-    if (!settings.frame_type) {
+    if (!settings.pass_type) {
         PyErr_SetString(PyExc_RuntimeError, "prepare_gates() must come before the first gate");
         return NULL;
     }
@@ -437,7 +307,8 @@ static void attribute_gate_free(PyObject *self)
 static PyObject *attribute_gate_get(PyObject *self, PyObject *instance, PyObject *type)
 {
     const attribute_gate_object *gate = (attribute_gate_object *)self;
-    if (!instance || instance == Py_None || !has_work((gate_object *)gate->getter, &instance, 1, 1))
+    const gate_object *getter = (gate_object *)gate->getter;
+    if (!instance || instance == Py_None || !nk_py_has_work(getter->flags, getter->subject, &instance, 1, 1))
         return Py_TYPE(gate->original)->tp_descr_get(gate->original, instance, type);
     return gate_call(gate->getter, &instance, 1, NULL);
 }
@@ -471,7 +342,7 @@ static PyObject *prepare_gates(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "O!O!O!:prepare_gates", &PyType_Type, &frame_type, &PyType_Type, &pass_type,
                           &PyType_Type, &chained_category))
         return NULL;
-    Py_XSETREF(settings.frame_type, Py_NewRef(frame_type));
+    nk_py_set_frame_type(frame_type);
     Py_XSETREF(settings.pass_type, Py_NewRef(pass_type));
     Py_XSETREF(settings.chained_category, Py_NewRef(chained_category));
     Py_RETURN_NONE;
@@ -483,33 +354,17 @@ static PyObject *open_gates(PyObject *Py_UNUSED(module), PyObject *open)
     Py_RETURN_NONE;
 }
 
-static PyObject *set_min_rows(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    if (!PyArg_ParseTuple(args, "nnn:set_min_rows", &settings.min_rows, &settings.min_brisk_rows,
-                          &settings.min_light_rows))
-        return NULL;
-    Py_RETURN_NONE;
-}
-
 static PyMethodDef functions[] = {
     {"prepare_gates", prepare_gates, METH_VARARGS, NULL},
     {"open_gates", open_gates, METH_O, NULL},
-    {"set_min_rows", set_min_rows, METH_VARARGS, NULL},
     {0},
 };
 
-static bool intern(PyObject **name, const char *text)
-{
-    *name = PyUnicode_InternFromString(text);
-    return *name != NULL;
-}
-
 int nk_py_add_gates(PyObject *module)
 {
-    bool added = intern(&names.state, "_nock") && intern(&names.manager, "_mgr") &&
-                 intern(&names.axes, "axes") && intern(&names.module, "__name__") &&
-                 intern(&names.inplace, "inplace") && intern(&names.finish, "finish") &&
-                 intern(&names.fail, "fail") && PyModule_AddType(module, &gate_type) == 0 &&
+    bool added = nk_py_add_interest(module) == 0 && nk_py_intern(&names.module, "__name__") &&
+                 nk_py_intern(&names.inplace, "inplace") && nk_py_intern(&names.finish, "finish") &&
+                 nk_py_intern(&names.fail, "fail") && PyModule_AddType(module, &gate_type) == 0 &&
                  PyModule_AddType(module, &attribute_gate_type) == 0 &&
                  PyModule_AddFunctions(module, functions) == 0 &&
                  PyModule_AddIntConstant(module, "GATE_ALWAYS", NK_GATE_ALWAYS) == 0 &&

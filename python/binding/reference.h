@@ -4,6 +4,8 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include <stdbool.h>
+
 static inline void nk_py_cleanup(PyObject **object)
 {
     Py_XDECREF(*object);
@@ -22,3 +24,10 @@ static inline PyObject *nk_py_move(PyObject **object)
 /* The first fields of a class's PyTypeObject. */
 #define NK_PY_CLASS(name, object) \
     .ob_base = PyVarObject_HEAD_INIT(NULL, 0).tp_name = "nock._native." name, .tp_basicsize = sizeof(object)
+
+/* False, with an exception, if there is no memory for the name. */
+static inline bool nk_py_intern(PyObject **name, const char *text)
+{
+    *name = PyUnicode_InternFromString(text);
+    return *name != NULL;
+}
