@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/cpu.h"
+#include "base/machine.h"
 
 enum {
     POLL_NANOSECONDS = 20 * 1000 * 1000
@@ -14,8 +14,9 @@ enum {
 
 nk_settings nk_settings_default(void)
 {
+    const int cores = nk_machine_cores();
     return (nk_settings){
-        .threads = NK_MIN(nk_cpu_count(), NK_MAX_THREADS),
+        .threads = NK_MIN(cores, NK_MAX_THREADS),
         .batch_rows = 4096,
         .morsel_rows = 16384,
     };

@@ -8,8 +8,6 @@ typedef enum {
     NK_ISA_AVX2, /* with BMI1, BMI2, FMA and POPCNT */
 } nk_isa;
 
-/* The cores this process may use, within its affinity mask and its container's quota. */
-int nk_cpu_count(void);
 nk_isa nk_cpu_best_isa(void);
 nk_isa nk_cpu_isa(void);
 /* For tests: run kernels no wider than `isa`. */

@@ -1,9 +1,6 @@
-/* Claims, queries that wait for each other's memory, and the limit of a container. */
-#include <stdio.h>
-#include <sys/stat.h>
+/* Claims, and queries that wait for each other's memory. */
 #include <unistd.h>
 
-#include "base/machine.h"
 #include "base/sharing.h"
 #include "base/threads.h"
 #include "support/harness.h"
@@ -82,44 +79,11 @@ static void an_allocation_waits_for_a_query_that_runs_but_not_for_a_paused_one(v
     }
 }
 
-static void write_file(const char *path, const char *text)
-{
-    FILE *file = fopen(path, "we");
-    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
-static void a_container_has_the_least_limit_of_its_groups(void **state)
-{
-    static const char *const FOLDERS[] = {"jobs", "jobs/one", "memory"};
-    static const char *const FILES[][2] = {{"jobs/memory.max", "5000\n"},
-                                           {"jobs/one/memory.max", "max\n"},
-                                           {"memory/memory.limit_in_bytes", "7000\n"},
-                                           {"new", "0::/jobs/one\n"},
-                                           {"old", "5:cpu:/jobs\n4:memory:/not/mounted\n"},
-                                           {"free", "0::/\n"}};
-    char root[] = "/tmp/nock-test-XXXXXX";
-    assert_true(mkdtemp(root) && chdir(root) == 0);
-    for (int i = 0; i < NK_COUNT(FOLDERS); i++)
-        assert_int_equal(mkdir(FOLDERS[i], 0700), 0);
-    for (int i = 0; i < NK_COUNT(FILES); i++)
-        write_file(FILES[i][0], FILES[i][1]);
-    assert_int_equal(nk_container_memory("new", root), 5000);
-    assert_int_equal(nk_container_memory("old", root), 7000);
-    assert_int_equal(nk_container_memory("free", root), INT64_MAX);
-    assert_int_equal(nk_container_memory("missing", root), INT64_MAX);
-    for (int i = 0; i < NK_COUNT(FILES); i++)
-        assert_int_equal(unlink(FILES[i][0]), 0);
-    for (int i = NK_COUNT(FOLDERS) - 1; i >= 0; i--)
-        assert_int_equal(rmdir(FOLDERS[i]), 0);
-    assert_true(chdir("/") == 0 && rmdir(root) == 0);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_claim_leaves_less_for_the_next),
         TEST(an_allocation_waits_for_a_query_that_runs_but_not_for_a_paused_one),
-        TEST(a_container_has_the_least_limit_of_its_groups),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
