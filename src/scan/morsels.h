@@ -11,10 +11,10 @@ typedef struct {
     const nk_scan_task *task;
     int64_t first_morsel;
     atomic_int_fast64_t morsels_left; /* not yet started */
-    int cursors;                      /* under the scanner's lock */
-    void **sources;                   /* by position in the scan; changed under the lock */
-    pthread_mutex_t lock;
-    nk_row_runs wanted; /* set by the first cursor, under the task's lock */
+    pthread_mutex_t lock;             /* for the rest; threads in different tasks share none */
+    int cursors;
+    void **sources;     /* by position in the scan */
+    nk_row_runs wanted; /* set by the first cursor */
 } nk_open_task;
 
 struct nk_scanner {
@@ -26,7 +26,6 @@ struct nk_scanner {
     int64_t morsel_count;
     int64_t task_count;
     nk_open_task *tasks;
-    pthread_mutex_t lock;
 };
 
 nk_open_task *nk_scanner_task_of(const nk_scanner *scanner, int64_t morsel);

@@ -47,10 +47,8 @@ nk_status nk_scanner_new(nk_ctx *ctx, const nk_scan *scan, int key_filter_count,
     NK_TRY(check_columns(ctx, scan));
     NK_AUTO(nk_scanner) *scanner = NULL;
     NK_NEW(ctx, scanner, 1);
-    *scanner = (nk_scanner){.scan = *scan,
-                            .format = nk_dataset_format(scan->dataset),
-                            .morsel_rows = ctx->settings.morsel_rows,
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    *scanner = (nk_scanner){
+        .scan = *scan, .format = nk_dataset_format(scan->dataset), .morsel_rows = ctx->settings.morsel_rows};
     NK_TRY(
         nk_filter_list_build(ctx, &scanner->arena, scan, key_filter_count, key_filters, &scanner->filters));
     NK_TRY(choose_tasks(ctx, scanner));
@@ -78,7 +76,6 @@ void nk_scanner_free(nk_scanner *scanner)
     }
     nk_filter_list_destroy(&scanner->filters);
     nk_arena_destroy(&scanner->arena);
-    pthread_mutex_destroy(&scanner->lock);
     nk_free(scanner);
 }
 
@@ -107,10 +104,12 @@ int64_t nk_scanner_morsel_start(const nk_scanner *scanner, int64_t morsel)
     return task->task->start + (morsel - task->first_morsel) * scanner->morsel_rows;
 }
 
-static nk_status open_sources(nk_ctx *ctx, const nk_scanner *scanner, nk_open_task *task)
+static nk_status open_task(nk_ctx *ctx, const nk_scanner *scanner, nk_open_task *task)
 {
     const nk_scan *scan = &scanner->scan;
     const nk_field *fields = nk_dataset_fields(scan->dataset);
+    if (!task->wanted.runs)
+        NK_TRY(nk_skipping_find_runs(ctx, scan, &scanner->filters, task->task, &task->wanted));
     if (!task->sources)
         NK_NEW_ZEROED(ctx, task->sources, scan->column_count);
     for (int i = 0; i < scan->column_count; i++) {
@@ -122,31 +121,20 @@ static nk_status open_sources(nk_ctx *ctx, const nk_scanner *scanner, nk_open_ta
     return NK_OK;
 }
 
-static nk_status find_wanted_rows(nk_ctx *ctx, const nk_scanner *scanner, nk_open_task *task)
-{
-    nk_status status = NK_OK;
-    pthread_mutex_lock(&task->lock);
-    if (!task->wanted.runs)
-        status = nk_skipping_find_runs(ctx, &scanner->scan, &scanner->filters, task->task, &task->wanted);
-    pthread_mutex_unlock(&task->lock);
-    return status;
-}
-
 nk_status nk_scanner_enter(nk_ctx *ctx, nk_scanner *scanner, nk_open_task *task, bool *joined)
 {
-    NK_TRY(find_wanted_rows(ctx, scanner, task));
-    pthread_mutex_lock(&scanner->lock);
-    const nk_status status = open_sources(ctx, scanner, task);
+    pthread_mutex_lock(&task->lock);
+    const nk_status status = open_task(ctx, scanner, task);
     task->cursors += status == NK_OK;
     *joined = task->cursors > 1;
-    pthread_mutex_unlock(&scanner->lock);
+    pthread_mutex_unlock(&task->lock);
     return status;
 }
 
 void nk_scanner_leave(nk_scanner *scanner, nk_open_task *task)
 {
-    pthread_mutex_lock(&scanner->lock);
+    pthread_mutex_lock(&task->lock);
     if (--task->cursors == 0 && atomic_load(&task->morsels_left) <= 0)
         close_sources(scanner, task);
-    pthread_mutex_unlock(&scanner->lock);
+    pthread_mutex_unlock(&task->lock);
 }
