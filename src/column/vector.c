@@ -52,6 +52,12 @@ nk_vector nk_vector_slice(const nk_vector *vector, int64_t offset, int64_t lengt
     return slice;
 }
 
+void nk_vectors_slice(const nk_vector *vectors, int count, int64_t offset, int64_t length, nk_vector *out)
+{
+    for (int i = 0; i < count; i++)
+        out[i] = nk_vector_slice(&vectors[i], offset, length);
+}
+
 static bool as_int128(const nk_scalar *scalar, nk_int128 *out)
 {
     switch (nk_type_storage(scalar->type)) {

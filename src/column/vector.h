@@ -81,6 +81,8 @@ nk_vector nk_vector_constant(const nk_scalar *scalar, int64_t length);
 nk_scalar nk_vector_get(const nk_vector *vector, int64_t row);
 /* A view of some rows; copies nothing. */
 nk_vector nk_vector_slice(const nk_vector *vector, int64_t offset, int64_t length);
+/* The same rows of each of `count` vectors. `out` may be `vectors`. */
+void nk_vectors_slice(const nk_vector *vectors, int count, int64_t offset, int64_t length, nk_vector *out);
 
 /* The order of two valid scalars of one type: negative, zero or positive. NaN is above all numbers. */
 int nk_scalar_compare(const nk_scalar *a, const nk_scalar *b);

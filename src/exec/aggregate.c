@@ -211,10 +211,9 @@ static nk_status visit_partial(nk_ctx *ctx, const nk_aggregator *self, const nk_
         const int64_t count = NK_MIN(ctx->settings.batch_rows, partial->groups - first);
         nk_vector *keys;
         nk_finish *states;
-        NK_SCRATCH(ctx, keys, self->spec.key_count);
         NK_SCRATCH(ctx, states, self->spec.aggregation_count + 1);
-        for (int k = 0; k < self->spec.key_count; k++)
-            keys[k] = nk_vector_slice(&nk_group_table_keys(partial->table)[k], first, count);
+        NK_TRY(nk_slice_columns(ctx, nk_group_table_keys(partial->table), self->spec.key_count, first, count,
+                                &keys));
         NK_TRY(nk_group_states_view(ctx, partial->states, first, count, states));
         if (self->spec.ordered)
             NK_TRY(view_ordinals(ctx, partial->start + first, count, &states[self->spec.aggregation_count]));

@@ -55,9 +55,7 @@ static nk_status find_groups(nk_ctx *ctx, labelling *work, nk_group_table *table
         NK_TRY(nk_ctx_check(ctx));
         const int64_t count = NK_MIN(ctx->settings.batch_rows, end - first);
         nk_vector *slices;
-        NK_SCRATCH(ctx, slices, work->key_count);
-        for (int k = 0; k < work->key_count; k++)
-            slices[k] = nk_vector_slice(&keys[k], first, count);
+        NK_TRY(nk_slice_columns(ctx, keys, work->key_count, first, count, &slices));
         NK_TRY(nk_group_table_find(ctx, table, slices, count, groups + first));
         if (nk_group_table_count(table) > work->most)
             atomic_store(&work->too_many, true);

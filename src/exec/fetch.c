@@ -21,6 +21,7 @@ typedef struct {
     const nk_table *table;
     nk_node_run *scan;
     const nk_records *records; /* may be NULL */
+    bool is_metered;
 } fetching;
 
 bool nk_join_is_on_position(const nk_plan *plan)
@@ -40,12 +41,6 @@ bool nk_join_is_on_position(const nk_plan *plan)
             return false;
     }
     return true;
-}
-
-bool nk_join_is_fetch(const nk_ctx *ctx, const nk_plan *plan)
-{
-    /* A small table is better as a dictionary, which spares the operators above some work. */
-    return nk_join_is_on_position(plan) && plan->inputs[1]->exact_rows > ctx->settings.morsel_rows;
 }
 
 nk_status nk_fetch_find_rows(nk_ctx *ctx, const nk_vector *key, int64_t table_rows, uint32_t *restrict rows,
@@ -91,7 +86,7 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     nk_batch right = {0};
     if (self->records)
         NK_TRY(nk_records_read(ctx, self->records, rows, left.rows, &right));
-    else
+    else if (self->is_metered)
         atomic_fetch_add(&self->scan->delivered, left.rows);
     nk_vector *columns;
     NK_SCRATCH(ctx, columns, self->plan->column_count);
@@ -112,7 +107,7 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
 }
 
 /* Judged by the first few positions, if they lie in memory. */
-static bool is_shuffle(const nk_run *run, const nk_plan *plan)
+bool nk_fetch_is_shuffle(const nk_run *run, const nk_plan *plan)
 {
     const nk_plan *left = plan->inputs[0];
     const nk_plan *right = plan->inputs[1];
@@ -128,24 +123,23 @@ static bool is_shuffle(const nk_run *run, const nk_plan *plan)
     return falls > count / 4 && falls < count - count / 4;
 }
 
-bool nk_join_only_picks(const nk_run *run, const nk_plan *plan)
-{
-    return plan->join.kind == NK_JOIN_LEFT && nk_join_is_on_position(plan) && !is_shuffle(run, plan);
-}
-
 nk_status nk_produce_fetch(nk_ctx *ctx, const nk_step *step)
 {
     const nk_plan *plan = step->plan;
     nk_node_run *scan = nk_run_node(step->run, plan->inputs[1]);
     NK_AUTO(nk_records) *records = NULL;
-    if (is_shuffle(step->run, plan) && nk_records_suit(ctx, step->run, scan->plan, 0)) {
+    if (nk_fetch_is_shuffle(step->run, plan) && nk_records_suit(ctx, step->run, scan->plan, 0)) {
         NK_TRY(nk_records_new(ctx, step->run, scan->plan, &records));
         NK_TRY(nk_produce(ctx, step->run, scan->plan, NULL, nk_records_consumer(records)));
     } else if (!scan->pool) {
         NK_TRY(nk_pool_new(ctx, step->run->pool, "scan", &scan->pool)); /* which shows that it was read */
     }
-    fetching self = {nk_streaming(ctx, push, step->into, plan->join.kind == NK_JOIN_LEFT), plan,
-                     nk_dataset_table(scan->plan->scan.dataset), scan, records};
+    fetching self = {nk_streaming(ctx, push, step->into, plan->join.kind == NK_JOIN_LEFT),
+                     plan,
+                     nk_dataset_table(scan->plan->scan.dataset),
+                     scan,
+                     records,
+                     step->run->analyze};
     nk_key_hints hints = {0};
     nk_join_pass_hints(step, true, &hints);
     return nk_produce(ctx, step->run, plan->inputs[0], &hints, &self.consumer);

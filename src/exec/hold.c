@@ -145,8 +145,6 @@ nk_status nk_hold_drive(nk_ctx *ctx, nk_run *run, const nk_hold *hold, int64_t f
     }
     NK_SCRATCH_SCOPE(ctx);
     nk_rowset slice = {count, hold->column_count};
-    NK_SCRATCH(ctx, slice.columns, slice.column_count);
-    for (int c = 0; c < slice.column_count; c++)
-        slice.columns[c] = nk_vector_slice(&hold->rows->columns[c], first, count);
+    NK_TRY(nk_slice_columns(ctx, hold->rows->columns, slice.column_count, first, count, &slice.columns));
     return nk_drive_rows(ctx, run, nk_rowset_source(&slice), into);
 }

@@ -309,7 +309,8 @@ static nk_status probe(nk_ctx *ctx, const nk_step *step, join *self, const nk_ve
 
 nk_status nk_produce_join(nk_ctx *ctx, const nk_step *step)
 {
-    if (nk_join_is_fetch(ctx, step->plan))
+    /* A small table is better as a dictionary, which spares the operators above some work. */
+    if (nk_join_is_on_position(step->plan) && step->plan->inputs[1]->exact_rows > ctx->settings.morsel_rows)
         return nk_produce_fetch(ctx, step);
     const nk_join *spec = &step->plan->join;
     join self = {.plan = step->plan,

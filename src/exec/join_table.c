@@ -9,6 +9,7 @@
 #include "base/threads.h"
 #include "exec/join_layout.h"
 #include "exec/partition.h"
+#include "exec/pipeline.h"
 #include "kernel/take.h"
 
 enum {
@@ -65,9 +66,7 @@ static nk_status fill_words(nk_ctx *ctx, void *shared, int64_t block)
         NK_SCRATCH_SCOPE(ctx);
         const int64_t count = NK_MIN(NK_MAX_BATCH_ROWS, end - first);
         nk_vector *keys;
-        NK_SCRATCH(ctx, keys, table->key_count);
-        for (int k = 0; k < table->key_count; k++)
-            keys[k] = nk_vector_slice(&table->keys[k], first, count);
+        NK_TRY(nk_slice_columns(ctx, table->keys, table->key_count, first, count, &keys));
         const uint64_t *words;
         NK_TRY(nk_join_words(ctx, table, keys, count, &words));
         memcpy((uint64_t *)work->words + first, words, (size_t)count * sizeof *words);

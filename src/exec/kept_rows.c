@@ -281,9 +281,7 @@ static nk_status mixed_words(nk_ctx *ctx, const choosing *work, int64_t first, i
     if (work->bits > WORD_BITS) {
         NK_SCRATCH_SCOPE(ctx);
         nk_vector *slices;
-        NK_SCRATCH(ctx, slices, work->keys.count);
-        for (int k = 0; k < work->keys.count; k++)
-            slices[k] = nk_vector_slice(&work->columns[k], first, count);
+        NK_TRY(nk_slice_columns(ctx, work->columns, work->keys.count, first, count, &slices));
         return nk_keys_hash(ctx, work->keys.count, slices, count, out);
     }
     pack_words(work, &(nk_key_rows){0}, first, count, out);

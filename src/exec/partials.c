@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/threads.h"
+#include "exec/pipeline.h"
 #include "exec/repeats.h"
 #include "kernel/take.h"
 
@@ -200,11 +201,9 @@ static nk_status fold(nk_ctx *ctx, int key_count, nk_partial *source, nk_partial
         nk_vector *keys;
         uint32_t *chosen;
         uint32_t *groups;
-        NK_SCRATCH(ctx, keys, key_count);
         NK_SCRATCH(ctx, chosen, count);
         NK_SCRATCH(ctx, groups, count);
-        for (int k = 0; k < key_count; k++)
-            keys[k] = nk_vector_slice(&nk_group_table_keys(source->table)[k], first, count);
+        NK_TRY(nk_slice_columns(ctx, nk_group_table_keys(source->table), key_count, first, count, &keys));
         for (int64_t i = 0; i < count; i++)
             chosen[i] = (uint32_t)(first + i);
         NK_TRY(nk_partial_find(ctx, target, keys, count, groups));
@@ -248,14 +247,13 @@ nk_status nk_partial_read(nk_ctx *ctx, const nk_grouping *grouping, const nk_par
         picks = NULL;
     }
     const nk_vector *keys = nk_group_table_keys(partial->table);
-    for (int k = 0; k < grouping->key_count; k++) {
-        if (picks)
-            NK_TRY(nk_vector_take(ctx, &keys[k], picks, count, &out[k]));
-        else
-            out[k] = nk_vector_slice(&keys[k], first, count);
+    if (!picks) {
+        nk_vectors_slice(keys, grouping->key_count, first, count, out);
+        return nk_group_states_finish(ctx, partial->states, first, count, out + grouping->key_count);
     }
-    const nk_group_states *states = partial->states;
-    if (picks)
-        NK_TRY(nk_group_states_take(ctx, states, picks, count, &states));
-    return nk_group_states_finish(ctx, states, picks ? 0 : first, count, out + grouping->key_count);
+    for (int k = 0; k < grouping->key_count; k++)
+        NK_TRY(nk_vector_take(ctx, &keys[k], picks, count, &out[k]));
+    const nk_group_states *states;
+    NK_TRY(nk_group_states_take(ctx, partial->states, picks, count, &states));
+    return nk_group_states_finish(ctx, states, 0, count, out + grouping->key_count);
 }

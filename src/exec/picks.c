@@ -2,8 +2,7 @@
  * end without another pass. */
 #include "exec/picks.h"
 
-#include <stdlib.h>
-
+#include "exec/arrivals.h"
 #include "exec/fetch.h"
 #include "exec/partition.h"
 #include "exec/rowset.h"
@@ -28,21 +27,10 @@ typedef struct {
 } source;
 
 typedef struct {
-    int64_t morsel;
-    int64_t sequence;
-    int64_t first_row;
-    int64_t rows;
     uint32_t *positions[MOST_TABLES];
     const uint8_t *found[MOST_TABLES]; /* NULL if every position names a row */
     int64_t *bytes;                    /* for each column of text: their size, and later their start */
 } picked_batch;
-
-typedef struct {
-    _Alignas(NK_ALIGNMENT) nk_arena arena;
-    picked_batch *batches;
-    int64_t count;
-    int64_t capacity;
-} worker;
 
 struct nk_picks {
     nk_consumer consumer;
@@ -58,23 +46,18 @@ struct nk_picks {
     int other_count;
     int text_count;
     int fixed_count;
-    int worker_count;
-    worker *workers;
+    nk_arrivals batches; /* each keeps a picked_batch */
 };
 
 void nk_picks_free(nk_picks *picks)
 {
     if (!picks)
         return;
-    for (int i = 0; i < picks->worker_count; i++) {
-        nk_arena_destroy(&picks->workers[i].arena);
-        nk_free(picks->workers[i].batches);
-    }
+    nk_arrivals_destroy(&picks->batches);
     for (int c = 0; picks->arrays && c < picks->plan->column_count; c++)
         nk_array_unref(picks->arrays[c]);
     nk_free(picks->arrays);
     nk_free(picks->others);
-    nk_free(picks->workers);
     nk_free(picks->sources);
     nk_free(picks);
 }
@@ -86,6 +69,12 @@ static bool only_selects(const nk_plan *plan)
             return false;
     }
     return plan->kind == NK_PLAN_PROJECT;
+}
+
+/* Whether every left row stays, and the table's columns are best read one by one. */
+static bool only_picks(const nk_run *run, const nk_plan *join)
+{
+    return join->join.kind == NK_JOIN_LEFT && nk_join_is_on_position(join) && !nk_fetch_is_shuffle(run, join);
 }
 
 /* The column of the node's first input that one of its own is; past them all, for one of its second. */
@@ -102,8 +91,7 @@ static bool descend(nk_picks *self)
     const nk_plan *node = self->below;
     const bool is_join = node->kind == NK_PLAN_JOIN;
     if (nk_run_node(self->run, node)->shared ||
-        (is_join ? self->table_count == MOST_TABLES || !nk_join_only_picks(self->run, node)
-                 : !only_selects(node)))
+        (is_join ? self->table_count == MOST_TABLES || !only_picks(self->run, node) : !only_selects(node)))
         return false;
     const int width = node->inputs[0]->column_count;
     for (int t = 0; t < self->table_count; t++) {
@@ -155,8 +143,7 @@ nk_status nk_picks_new(nk_ctx *ctx, nk_run *run, const nk_plan *plan, nk_picks *
         if (self->sources[c].table < 0)
             self->others[self->other_count++] = plan->fields[c];
     }
-    NK_NEW_ZEROED(ctx, self->workers, ctx->settings.threads);
-    self->worker_count = ctx->settings.threads;
+    NK_TRY(nk_arrivals_init(ctx, &self->batches));
     *out = NK_MOVE(self);
     return NK_OK;
 }
@@ -184,11 +171,12 @@ double nk_picks_text_per_row(const nk_picks *picks)
     return bytes;
 }
 
-static nk_status text_validity(nk_ctx *ctx, const source *own, const picked_batch *batch, const uint8_t **out)
+static nk_status text_validity(nk_ctx *ctx, const source *own, const picked_batch *batch, int64_t rows,
+                               const uint8_t **out)
 {
-    nk_vector nulls = {.length = batch->rows};
+    nk_vector nulls = {.length = rows};
     NK_TRY(nk_array_pick_nulls(ctx, own->array, own->array->offset, batch->positions[own->table], &nulls));
-    return nk_valid_intersect(ctx, nulls.valid, batch->found[own->table], batch->rows, out);
+    return nk_valid_intersect(ctx, nulls.valid, batch->found[own->table], rows, out);
 }
 
 static nk_status keep_positions(nk_ctx *ctx, const nk_picks *self, nk_arena *arena, const nk_batch *batch,
@@ -209,7 +197,7 @@ static nk_status keep_positions(nk_ctx *ctx, const nk_picks *self, nk_arena *are
             continue;
         NK_SCRATCH_SCOPE(ctx);
         const uint8_t *valid;
-        NK_TRY(text_validity(ctx, own, out, &valid));
+        NK_TRY(text_validity(ctx, own, out, batch->rows, &valid));
         out->bytes[own->place] =
             nk_picked_text_size(own->array, out->positions[own->table], valid, batch->rows);
     }
@@ -219,11 +207,11 @@ static nk_status keep_positions(nk_ctx *ctx, const nk_picks *self, nk_arena *are
 static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch, nk_origin origin)
 {
     const nk_picks *self = (nk_picks *)consumer;
-    worker *own = &self->workers[ctx->worker];
-    NK_RESERVE(ctx, own->batches, own->capacity, own->count + 1);
-    own->batches[own->count] = (picked_batch){origin.morsel, own->count, .rows = batch->rows};
-    NK_TRY(keep_positions(ctx, self, &own->arena, batch, &own->batches[own->count]));
-    own->count++;
+    nk_arrival_list *own = &self->batches.threads[ctx->worker];
+    picked_batch *picked;
+    NK_ARENA_ZEROED(ctx, &own->memory, picked, 1);
+    NK_TRY(keep_positions(ctx, self, &own->memory, batch, picked));
+    NK_TRY(nk_arrivals_add(ctx, own, (nk_arrival){origin.morsel, batch->rows, picked}));
     nk_vector *others;
     int count = 0;
     NK_SCRATCH(ctx, others, self->plan->column_count);
@@ -242,48 +230,41 @@ nk_consumer *nk_picks_consumer(nk_ctx *ctx, nk_picks *picks, nk_consumer *next)
 
 typedef struct {
     const nk_picks *picks;
-    picked_batch *batches;
+    const nk_arrival *batches;
     int64_t count;
     int64_t stretches;
     nk_store *store;
     atomic_int_fast64_t *null_counts; /* for each column of text */
 } placing;
 
-static int compare_batches(const void *left, const void *right)
+static nk_status place_text(nk_ctx *ctx, const placing *work, const nk_arrival *batch, int column)
 {
-    const picked_batch *a = left;
-    const picked_batch *b = right;
-    if (a->morsel != b->morsel)
-        return a->morsel < b->morsel ? -1 : 1;
-    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
-}
-
-static nk_status place_text(nk_ctx *ctx, const placing *work, const picked_batch *batch, int column)
-{
+    const picked_batch *picked = batch->kept;
     const source *own = &work->picks->sources[column];
     const nk_array *out = work->picks->arrays[column];
     const uint8_t *valid;
-    NK_TRY(text_validity(ctx, own, batch, &valid));
+    NK_TRY(text_validity(ctx, own, picked, batch->rows, &valid));
     if (out->nulls) {
         uint8_t *restrict mask = out->nulls->data + batch->first_row;
         for (int64_t i = 0, count = batch->rows; i < count; i++)
             mask[i] = valid ? valid[i] ^ 1 : 0;
         atomic_fetch_add(&work->null_counts[own->place], nk_mask_count(mask, batch->rows));
     }
-    const int64_t start = batch->bytes[own->place];
-    const int64_t end =
-        batch + 1 < work->batches + work->count ? batch[1].bytes[own->place] : out->bytes->size;
+    const picked_batch *next = batch + 1 < work->batches + work->count ? batch[1].kept : NULL;
+    const int64_t start = picked->bytes[own->place];
+    const int64_t end = next ? next->bytes[own->place] : out->bytes->size;
     const nk_text_place place = {start, end - start, (int64_t *)out->values->data + batch->first_row + 1,
                                  out->bytes->data};
-    return nk_pick_text(ctx, own->array, batch->positions[own->table], valid, batch->rows, place);
+    return nk_pick_text(ctx, own->array, picked->positions[own->table], valid, batch->rows, place);
 }
 
-static nk_status place_fixed(nk_ctx *ctx, const placing *work, const picked_batch *batch, int column)
+static nk_status place_fixed(nk_ctx *ctx, const placing *work, const nk_arrival *batch, int column)
 {
+    const picked_batch *picked = batch->kept;
     const source *own = &work->picks->sources[column];
     nk_vector vector;
-    NK_TRY(nk_array_pick(ctx, own->array, 0, batch->positions[own->table], batch->rows, &vector));
-    NK_TRY(nk_valid_intersect(ctx, vector.valid, batch->found[own->table], batch->rows, &vector.valid));
+    NK_TRY(nk_array_pick(ctx, own->array, 0, picked->positions[own->table], batch->rows, &vector));
+    NK_TRY(nk_valid_intersect(ctx, vector.valid, picked->found[own->table], batch->rows, &vector.valid));
     return nk_store_place(ctx, work->store, own->place, &vector, batch->first_row);
 }
 
@@ -308,7 +289,8 @@ static nk_status make_text_array(nk_ctx *ctx, const placing *work, const source 
 {
     int64_t bytes = 0;
     bool may_have_nulls = own->array->null_layout != NK_NULLS_NONE && own->array->null_count != 0;
-    for (picked_batch *batch = work->batches; batch < work->batches + work->count; batch++) {
+    for (int64_t b = 0; b < work->count; b++) {
+        const picked_batch *batch = work->batches[b].kept;
         const int64_t size = batch->bytes[own->place];
         batch->bytes[own->place] = bytes;
         bytes += size;
@@ -336,18 +318,8 @@ static nk_status make_arrays(nk_ctx *ctx, const nk_picks *self)
 {
     NK_SCRATCH_SCOPE(ctx);
     nk_array **arrays = self->arrays;
-    placing work = {self};
-    for (int i = 0; i < self->worker_count; i++)
-        work.count += self->workers[i].count;
-    NK_SCRATCH(ctx, work.batches, work.count);
-    for (int64_t i = 0, filled = 0; i < self->worker_count; i++) {
-        for (int64_t j = 0; j < self->workers[i].count; j++)
-            work.batches[filled++] = self->workers[i].batches[j];
-    }
-    qsort(work.batches, (size_t)work.count, sizeof *work.batches, compare_batches);
-    int64_t rows = 0;
-    for (int64_t b = 0; b < work.count; rows += work.batches[b++].rows)
-        work.batches[b].first_row = rows;
+    placing work = {self, self->batches.all, self->batches.count};
+    const int64_t rows = self->batches.rows;
     NK_TRY(note_delivery(ctx, self, rows));
 
     nk_field *fixed;
@@ -383,6 +355,7 @@ static nk_status make_arrays(nk_ctx *ctx, const nk_picks *self)
 nk_status nk_picks_finish(nk_ctx *ctx, nk_picks *picks, const nk_table *others, const nk_field *fields,
                           nk_table **out)
 {
+    NK_TRY(nk_arrivals_line_up(ctx, &picks->batches));
     NK_TRY(make_arrays(ctx, picks));
     NK_AUTO(nk_table) *table = NULL;
     NK_TRY(nk_table_new(ctx, others->rows, picks->plan->column_count, &table));

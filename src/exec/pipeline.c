@@ -198,6 +198,14 @@ nk_status nk_flat_columns(nk_ctx *ctx, const nk_vector *columns, int count, cons
     return NK_OK;
 }
 
+nk_status nk_slice_columns(nk_ctx *ctx, const nk_vector *columns, int count, int64_t first, int64_t rows,
+                           nk_vector **out)
+{
+    NK_SCRATCH(ctx, *out, count);
+    nk_vectors_slice(columns, count, first, rows, *out);
+    return NK_OK;
+}
+
 nk_status nk_first_columns(nk_ctx *ctx, int count, int **out)
 {
     NK_SCRATCH(ctx, *out, count);

@@ -128,6 +128,9 @@ NK_CHECKED nk_status nk_batch_append_ordinals(nk_ctx *ctx, nk_ordinals *ordinals
 /* The vectors at these positions of `columns`, flattened, in ctx->scratch. */
 NK_CHECKED nk_status nk_flat_columns(nk_ctx *ctx, const nk_vector *columns, int count, const int *positions,
                                      nk_vector **out);
+/* The same rows of each of `columns`, as views in ctx->scratch. */
+NK_CHECKED nk_status nk_slice_columns(nk_ctx *ctx, const nk_vector *columns, int count, int64_t first,
+                                      int64_t rows, nk_vector **out);
 /* 0, 1, 2 and so on, in ctx->scratch. */
 NK_CHECKED nk_status nk_first_columns(nk_ctx *ctx, int count, int **out);
 /* `fields`, and then `numbers` of int64, in ctx->scratch. */

@@ -9,6 +9,7 @@
 #include "base/threads.h"
 #include "exec/group_table.h"
 #include "exec/partition.h"
+#include "exec/pipeline.h"
 #include "kernel/keys.h"
 #include "kernel/take.h"
 
@@ -78,15 +79,6 @@ static nk_status cut_blocks(nk_ctx *ctx, search *work, int64_t rows)
     return NK_OK;
 }
 
-static nk_status slice_keys(nk_ctx *ctx, const search *work, int64_t piece, int64_t first, int64_t count,
-                            nk_vector **out)
-{
-    NK_SCRATCH(ctx, *out, work->key_count);
-    for (int k = 0; k < work->key_count; k++)
-        (*out)[k] = nk_vector_slice(&work->pieces[piece].keys[k], first, count);
-    return NK_OK;
-}
-
 /* The high half of a hash is kept as the tag, so the partition comes from the low half. */
 NK_INLINE uint64_t partition_of(uint64_t hash, int64_t partitions)
 {
@@ -108,7 +100,8 @@ static nk_status hash_rows(nk_ctx *ctx, void *shared, int64_t task)
             const int64_t count = NK_MIN(ctx->settings.batch_rows, own.rows - done);
             uint64_t *hashes = work->staged + own.start + done;
             nk_vector *keys;
-            NK_TRY(slice_keys(ctx, work, own.piece, own.first + done, count, &keys));
+            NK_TRY(nk_slice_columns(ctx, work->pieces[own.piece].keys, work->key_count, own.first + done,
+                                    count, &keys));
             NK_TRY(nk_keys_hash(ctx, work->key_count, keys, count, hashes));
             for (int64_t i = 0; i < count; i++)
                 counts[partition_of(hashes[i], partitions)]++;
@@ -308,7 +301,7 @@ static nk_status settle_misled(nk_ctx *ctx, const search *work)
             nk_vector *keys;
             uint32_t group;
             NK_TRY(nk_ctx_check(ctx));
-            NK_TRY(slice_keys(ctx, work, p, row, 1, &keys));
+            NK_TRY(nk_slice_columns(ctx, work->pieces[p].keys, work->key_count, row, 1, &keys));
             NK_TRY(nk_group_table_find(ctx, table, keys, 1, &group));
             NK_RESERVE(ctx, firsts, capacity, known + 1);
             *mark = group == known;

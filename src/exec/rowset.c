@@ -2,8 +2,8 @@
 #include "exec/rowset.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
+#include "exec/arrivals.h"
 #include "kernel/take.h"
 
 enum {
@@ -13,19 +13,8 @@ enum {
 };
 
 typedef struct {
-    int64_t morsel;
-    int64_t sequence; /* within its thread */
-    int64_t first_row;
-    nk_batch batch;
-} chunk;
-
-typedef struct {
-    _Alignas(NK_ALIGNMENT) nk_arena values;
-    nk_arena strings;
-    chunk *chunks;
-    int64_t count;
-    int64_t capacity;
-} store_worker;
+    _Alignas(NK_ALIGNMENT) nk_arena arena;
+} thread_strings;
 
 struct nk_store {
     nk_consumer consumer;
@@ -33,8 +22,8 @@ struct nk_store {
     nk_buffer **block; /* NULL if each column has a buffer of its own */
     bool placed;       /* the rowset's buffers exist */
     bool has_strings;
-    int worker_count;
-    store_worker *workers;
+    nk_arrivals chunks; /* each keeps its vectors, unless it was written straight to its place */
+    thread_strings *strings;
 };
 
 void nk_rowset_free(nk_rowset *rowset)
@@ -55,9 +44,7 @@ static nk_status read_rows(nk_ctx *ctx, const void *state, int64_t first, int64_
 {
     const nk_rowset *rowset = state;
     nk_vector *columns;
-    NK_SCRATCH(ctx, columns, rowset->column_count);
-    for (int i = 0; i < rowset->column_count; i++)
-        columns[i] = nk_vector_slice(&rowset->columns[i], first, count);
+    NK_TRY(nk_slice_columns(ctx, rowset->columns, rowset->column_count, first, count, &columns));
     *out = (nk_batch){count, rowset->column_count, columns};
     return NK_OK;
 }
@@ -188,44 +175,39 @@ nk_status nk_store_place(nk_ctx *ctx, nk_store *store, int column, const nk_vect
     return place_column(ctx, store->rowset, column, vector, row, NULL);
 }
 
-static nk_status add_chunk(nk_ctx *ctx, store_worker *worker, int column_count, const nk_batch *batch,
+static nk_status add_chunk(nk_ctx *ctx, nk_arrival_list *chunks, nk_arena *strings, const nk_batch *batch,
                            int64_t morsel)
 {
-    NK_RESERVE(ctx, worker->chunks, worker->capacity, worker->count + 1);
     nk_vector *columns;
-    NK_ARENA_NEW(ctx, &worker->values, columns, column_count);
-    for (int i = 0; i < column_count; i++) {
+    NK_ARENA_NEW(ctx, &chunks->memory, columns, batch->column_count);
+    for (int i = 0; i < batch->column_count; i++) {
         const nk_vector *vector = &batch->columns[i];
         char *values;
         uint8_t *valid = NULL;
-        NK_ARENA_NEW(ctx, &worker->values, values, batch->rows * nk_type_width(vector->type));
+        NK_ARENA_NEW(ctx, &chunks->memory, values, batch->rows * nk_type_width(vector->type));
         if (nk_vector_has_null(vector))
-            NK_ARENA_NEW(ctx, &worker->values, valid, batch->rows);
+            NK_ARENA_NEW(ctx, &chunks->memory, valid, batch->rows);
         nk_vector_write(vector, values, valid);
         if (nk_type_is_bytes(vector->type))
-            NK_TRY(nk_strings_keep(ctx, &worker->strings, (nk_string *)values, valid, batch->rows));
+            NK_TRY(nk_strings_keep(ctx, strings, (nk_string *)values, valid, batch->rows));
         columns[i] = nk_vector_flat(vector->type, batch->rows, values, valid);
     }
-    worker->chunks[worker->count] =
-        (chunk){.morsel = morsel, .sequence = worker->count, .batch = {batch->rows, column_count, columns}};
-    worker->count++;
-    return NK_OK;
+    return nk_arrivals_add(ctx, chunks, (nk_arrival){morsel, batch->rows, columns});
 }
 
 static nk_status push(nk_ctx *ctx, nk_consumer *self, const nk_batch *batch, nk_origin origin)
 {
     nk_store *store = (nk_store *)self;
-    store_worker *worker = &store->workers[ctx->worker];
+    nk_arrival_list *chunks = &store->chunks.threads[ctx->worker];
+    nk_arena *strings = &store->strings[ctx->worker].arena;
     assert(batch->column_count == store->rowset->column_count);
     if (!store->placed)
-        return add_chunk(ctx, worker, store->rowset->column_count, batch, origin.morsel);
+        return add_chunk(ctx, chunks, strings, batch, origin.morsel);
     /* Only strings can outgrow what was expected, and then the rows must be found again. */
-    if (store->has_strings) {
-        NK_RESERVE(ctx, worker->chunks, worker->capacity, worker->count + 1);
-        worker->chunks[worker->count++] =
-            (chunk){origin.morsel, .first_row = origin.row, .batch.rows = batch->rows};
-    }
-    return place(ctx, store->rowset, batch, origin.row, &worker->strings);
+    if (store->has_strings)
+        NK_TRY(
+            nk_arrivals_add(ctx, chunks, (nk_arrival){origin.morsel, batch->rows, .first_row = origin.row}));
+    return place(ctx, store->rowset, batch, origin.row, strings);
 }
 
 nk_status nk_store_new(nk_ctx *ctx, int column_count, const nk_field *fields, nk_store **out)
@@ -234,8 +216,8 @@ nk_status nk_store_new(nk_ctx *ctx, int column_count, const nk_field *fields, nk
     NK_NEW(ctx, store, 1);
     *store = (nk_store){.consumer = nk_sink(ctx, push)};
     store->consumer.expect = allocate_columns;
-    NK_NEW_ZEROED(ctx, store->workers, ctx->settings.threads);
-    store->worker_count = ctx->settings.threads;
+    NK_NEW_ZEROED(ctx, store->strings, ctx->settings.threads);
+    NK_TRY(nk_arrivals_init(ctx, &store->chunks));
     NK_NEW_ZEROED(ctx, store->rowset, 1);
     NK_NEW_ZEROED(ctx, store->rowset->columns, column_count);
     NK_NEW_ZEROED(ctx, store->rowset->buffers, column_count);
@@ -248,22 +230,19 @@ nk_status nk_store_new(nk_ctx *ctx, int column_count, const nk_field *fields, nk
     return NK_OK;
 }
 
-static void free_workers(nk_store *store)
+static void free_chunks(nk_store *store)
 {
-    for (int i = 0; i < store->worker_count; i++) {
-        nk_arena_destroy(&store->workers[i].values);
-        nk_arena_destroy(&store->workers[i].strings);
-        nk_free(store->workers[i].chunks);
-    }
-    nk_free(NK_MOVE(store->workers));
-    store->worker_count = 0;
+    for (int i = 0; i < store->chunks.thread_count; i++)
+        nk_arena_destroy(&store->strings[i].arena);
+    nk_free(NK_MOVE(store->strings));
+    nk_arrivals_destroy(&store->chunks);
 }
 
 void nk_store_free(nk_store *store)
 {
     if (!store)
         return;
-    free_workers(store);
+    free_chunks(store);
     nk_rowset_free(store->rowset);
     nk_free(store);
 }
@@ -273,50 +252,31 @@ nk_consumer *nk_store_consumer(nk_store *store)
     return &store->consumer;
 }
 
-static int compare_chunks(const void *left, const void *right)
-{
-    const chunk *a = left;
-    const chunk *b = right;
-    if (a->morsel != b->morsel)
-        return a->morsel < b->morsel ? -1 : 1;
-    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
-}
-
 typedef struct {
     nk_rowset *rowset;
-    const chunk *chunks;
-    int64_t count;
+    const nk_arrivals *chunks;
     int64_t tasks;
 } joining;
 
 static nk_status place_chunks(nk_ctx *ctx, void *shared, int64_t task)
 {
     const joining *work = shared;
-    for (int64_t i = work->count * task / work->tasks; i < work->count * (task + 1) / work->tasks; i++)
-        NK_TRY(place(ctx, work->rowset, &work->chunks[i].batch, work->chunks[i].first_row, NULL));
+    const int64_t count = work->chunks->count;
+    for (int64_t i = count * task / work->tasks; i < count * (task + 1) / work->tasks; i++) {
+        const nk_arrival *chunk = &work->chunks->all[i];
+        const nk_batch batch = {chunk->rows, work->rowset->column_count, chunk->kept};
+        NK_TRY(place(ctx, work->rowset, &batch, chunk->first_row, NULL));
+    }
     return NK_OK;
 }
 
 static nk_status join_chunks(nk_ctx *ctx, nk_store *store)
 {
-    int64_t count = 0;
-    for (int i = 0; i < store->worker_count; i++)
-        count += store->workers[i].count;
-    NK_AUTO_FREE chunk *chunks = NULL;
-    NK_NEW(ctx, chunks, count);
-    count = 0;
-    for (int i = 0; i < store->worker_count; i++) {
-        for (int64_t j = 0; j < store->workers[i].count; j++)
-            chunks[count++] = store->workers[i].chunks[j];
-    }
-    qsort(chunks, (size_t)count, sizeof *chunks, compare_chunks);
-    int64_t rows = 0;
-    for (int64_t i = 0; i < count; i++) {
-        chunks[i].first_row = rows;
-        rows += chunks[i].batch.rows;
-    }
-    NK_TRY(allocate_columns(ctx, &store->consumer, rows));
-    joining work = {store->rowset, chunks, count, NK_MIN(count, rows / ctx->settings.morsel_rows + 1)};
+    nk_arrivals *chunks = &store->chunks;
+    NK_TRY(nk_arrivals_line_up(ctx, chunks));
+    NK_TRY(allocate_columns(ctx, &store->consumer, chunks->rows));
+    joining work = {store->rowset, chunks,
+                    NK_MIN(chunks->count, chunks->rows / ctx->settings.morsel_rows + 1)};
     return nk_parallel_runs(ctx, work.tasks, place_chunks, &work);
 }
 
@@ -325,9 +285,9 @@ nk_status nk_store_finish(nk_ctx *ctx, nk_store *store, nk_rowset **out)
     if (!store->placed)
         NK_TRY(join_chunks(ctx, store));
     nk_rowset *rowset = store->rowset;
-    for (int i = 0; i < store->worker_count; i++)
-        nk_arena_adopt(&rowset->strings, &store->workers[i].strings);
-    free_workers(store);
+    for (int i = 0; i < store->chunks.thread_count; i++)
+        nk_arena_adopt(&rowset->strings, &store->strings[i].arena);
+    free_chunks(store);
     for (int i = 0; i < rowset->column_count; i++) {
         const nk_buffer *valid = rowset->buffers[i].valid;
         rowset->columns[i].valid = valid ? valid->data : NULL;
@@ -336,9 +296,9 @@ nk_status nk_store_finish(nk_ctx *ctx, nk_store *store, nk_rowset **out)
     return NK_OK;
 }
 
-static nk_status placed_batch(nk_ctx *ctx, const nk_rowset *rowset, const chunk *placed, nk_batch *out)
+static nk_status placed_batch(nk_ctx *ctx, const nk_rowset *rowset, const nk_arrival *placed, nk_batch *out)
 {
-    NK_TRY(read_rows(ctx, rowset, placed->first_row, placed->batch.rows, out));
+    NK_TRY(read_rows(ctx, rowset, placed->first_row, placed->rows, out));
     for (int i = 0; i < rowset->column_count; i++) {
         const nk_buffer *valid = atomic_load(&rowset->buffers[i].valid);
         ((nk_vector *)out->columns)[i].valid = valid ? valid->data + placed->first_row : NULL;
@@ -348,17 +308,18 @@ static nk_status placed_batch(nk_ctx *ctx, const nk_rowset *rowset, const chunk 
 
 nk_status nk_store_drain(nk_ctx *ctx, nk_store *store, int worker, nk_stored_visitor visit, void *state)
 {
-    store_worker *own = &store->workers[worker];
+    nk_arrival_list *own = &store->chunks.threads[worker];
     for (int64_t i = 0; i < own->count; i++) {
         NK_SCRATCH_SCOPE(ctx);
         NK_TRY(nk_ctx_check(ctx));
-        nk_batch batch = own->chunks[i].batch;
+        const nk_arrival *chunk = &own->items[i];
+        nk_batch batch = {chunk->rows, store->rowset->column_count, chunk->kept};
         if (store->placed)
-            NK_TRY(placed_batch(ctx, store->rowset, &own->chunks[i], &batch));
-        NK_TRY(visit(ctx, state, worker, &batch, own->chunks[i].morsel));
+            NK_TRY(placed_batch(ctx, store->rowset, chunk, &batch));
+        NK_TRY(visit(ctx, state, worker, &batch, chunk->place));
     }
     own->count = 0;
-    nk_arena_destroy(&own->values);
-    nk_arena_destroy(&own->strings);
+    nk_arena_destroy(&own->memory);
+    nk_arena_destroy(&store->strings[worker].arena);
     return NK_OK;
 }

@@ -123,8 +123,7 @@ static nk_status deliver(nk_ctx *ctx, const merging *self, nk_consumer *into, in
         const int64_t count = NK_MIN(ctx->settings.batch_rows, groups - first);
         nk_vector *columns;
         NK_SCRATCH(ctx, columns, column_count);
-        for (int k = 0; k < layout->key_count; k++)
-            columns[k] = nk_vector_slice(&nk_group_table_keys(self->table)[k], first, count);
+        nk_vectors_slice(nk_group_table_keys(self->table), layout->key_count, first, count, columns);
         for (int i = 0; i < layout->output_count; i++)
             NK_TRY(
                 finish_output(ctx, self, &layout->outputs[i], first, count, &columns[layout->key_count + i]));

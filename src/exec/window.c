@@ -115,8 +115,7 @@ static nk_status compute_on_exit(nk_ctx *ctx, const windowing *self, nk_window_c
 {
     const nk_function *function = call->expr->function;
     nk_window_span span = {call->expr, .begin = -first, .end = self->rows->rows - first, .to = count};
-    for (int k = 0; k < function->operands; k++)
-        span.operands[k] = nk_vector_slice(&call->operands[k], first, count);
+    nk_vectors_slice(call->operands, function->operands, first, count, span.operands);
     if (call->way == NK_SPAN_ON_EXIT && function->window->view && function->window->view(&span, out))
         return NK_OK;
     nk_window_column made;
@@ -147,8 +146,7 @@ static nk_status read_rows(nk_ctx *ctx, const void *state, int64_t first, int64_
     const int passed = self->rows->column_count;
     nk_vector *columns;
     NK_SCRATCH(ctx, columns, passed + self->window->call_count);
-    for (int c = 0; c < passed; c++)
-        columns[c] = nk_vector_slice(&self->rows->columns[c], first, count);
+    nk_vectors_slice(self->rows->columns, passed, first, count, columns);
     for (int i = 0; i < self->window->call_count; i++) {
         nk_window_call *call = &self->calls[i];
         nk_vector *column = &columns[passed + i];
