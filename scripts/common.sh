@@ -70,6 +70,27 @@ need_groups() {
     pip install --quiet "${options[@]}"
 }
 
+# PostgreSQL's programs, unpacked in build/postgres: installing the package would also make and start a service.
+need_postgres() {
+    local folder=$root/build/postgres package libraries as_root=()
+    compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null && return
+    if [[ -z $(apt-cache depends postgresql 2>/dev/null) ]]; then
+        ((EUID == 0)) || as_root=(sudo)
+        "${as_root[@]}" apt-get update -qq
+    fi
+    package=$(apt-cache depends postgresql | awk '$1 == "Depends:" && $2 ~ /^postgresql-[0-9]+$/ { print $2 }')
+    # LLVM is only for its compiler of queries.
+    mapfile -t libraries < <(apt-cache depends "$package" | awk '$1 == "Depends:" && $2 ~ /^lib/ && $2 !~ /llvm/ { print $2 }')
+    need_packages tzdata "${libraries[@]}"
+    [[ -d $folder ]] && return
+    step "Unpacking $package"
+    rm -rf "$folder.new"
+    mkdir -p "$folder.new"
+    (cd "$folder.new" && apt-get download -qq "$package" && dpkg-deb --extract ./*.deb .)
+    rm -rf "$folder.new"/*.deb "$folder.new"/usr/lib/postgresql/*/lib/bitcode "$folder.new"/usr/share/{doc,locale}
+    mv "$folder.new" "$folder"
+}
+
 # The compiler and the libraries.
 prepare_build() {
     need_packages "${build_packages[@]}"

@@ -272,6 +272,33 @@ static PyObject *get_is_literal(PyObject *self, void *closure)
     return PyBool_FromLong(expr_in(self)->kind == NK_EXPR_LITERAL);
 }
 
+static PyObject *get_value(PyObject *self, void *closure)
+{
+    const nk_expr *expr = expr_in(self);
+    const nk_scalar *scalar = &expr->literal;
+    if (expr->kind != NK_EXPR_LITERAL || !scalar->valid)
+        Py_RETURN_NONE;
+    switch (expr->type.id == NK_BOOL || expr->type.id == NK_STRING ? expr->type.id
+                                                                   : nk_type_storage(expr->type)) {
+    case NK_BOOL:
+        return PyBool_FromLong(scalar->value.boolean);
+    case NK_INT16:
+        return PyLong_FromLong(scalar->value.int16);
+    case NK_INT32:
+        return PyLong_FromLong(scalar->value.int32);
+    case NK_INT64:
+        return PyLong_FromLongLong(scalar->value.int64);
+    case NK_FLOAT32:
+        return PyFloat_FromDouble(scalar->value.float32);
+    case NK_FLOAT64:
+        return PyFloat_FromDouble(scalar->value.float64);
+    case NK_STRING:
+        return PyBytes_FromStringAndSize(nk_string_data(&scalar->value.string), scalar->value.string.length);
+    default:
+        Py_RETURN_NONE;
+    }
+}
+
 static PyObject *get_position(PyObject *self, void *closure)
 {
     const nk_expr *expr = expr_in(self);
@@ -298,9 +325,16 @@ static PyObject *get_arguments(PyObject *self, void *closure)
 }
 
 static PyGetSetDef attributes[] = {
-    {"type", get_type},         {"depth", get_depth},           {"size", get_size},
-    {"can_fail", get_can_fail}, {"is_literal", get_is_literal}, {"position", get_position},
-    {"function", get_function}, {"arguments", get_arguments},   {0},
+    {"type", get_type},
+    {"depth", get_depth},
+    {"size", get_size},
+    {"can_fail", get_can_fail},
+    {"is_literal", get_is_literal},
+    {"position", get_position},
+    {"function", get_function},
+    {"arguments", get_arguments},
+    {"value", get_value},
+    {0},
 };
 
 PyTypeObject nk_py_expr_class = {

@@ -14,7 +14,7 @@
 static atomic_int calls_running;
 static atomic_bool stopped;
 
-static bool enter_python(PyGILState_STATE *gil)
+bool nk_py_enter(PyGILState_STATE *gil)
 {
     atomic_fetch_add(&calls_running, 1);
     if (atomic_load(&stopped)) {
@@ -25,7 +25,7 @@ static bool enter_python(PyGILState_STATE *gil)
     return true;
 }
 
-static void leave_python(PyGILState_STATE gil)
+void nk_py_leave(PyGILState_STATE gil)
 {
     PyGILState_Release(gil);
     atomic_fetch_sub(&calls_running, 1);
@@ -52,9 +52,9 @@ static PyObject *stop_functions(PyObject *module, PyObject *unused)
 static void release_object(void *object)
 {
     PyGILState_STATE gil;
-    if (enter_python(&gil)) {
+    if (nk_py_enter(&gil)) {
         Py_DECREF((PyObject *)object);
-        leave_python(gil);
+        nk_py_leave(gil);
     }
 }
 
@@ -71,16 +71,9 @@ static PyObject *wrap_arguments(struct ArrowArray *arguments)
     return NK_PY_MOVE(capsules);
 }
 
-/* An answer is an array's capsule or, for an exception, (ticket, whether it is an interruption). */
-static nk_status read_answer(nk_ctx *ctx, PyObject *answer, struct ArrowArray *out)
+nk_status nk_py_callback_failure(nk_ctx *ctx, PyObject *answer)
 {
     int ticket, is_interruption;
-    if (answer && PyCapsule_IsValid(answer, NK_PY_ARRAY)) {
-        struct ArrowArray *array = PyCapsule_GetPointer(answer, NK_PY_ARRAY);
-        *out = *array;
-        array->release = NULL;
-        return NK_OK;
-    }
     if (!answer || !PyArg_Parse(answer, "(ip)", &ticket, &is_interruption)) {
         const nk_status status = PyErr_ExceptionMatches(PyExc_MemoryError) ? NK_NO_MEMORY : NK_CANCELLED;
         PyErr_Clear();
@@ -90,6 +83,16 @@ static nk_status read_answer(nk_ctx *ctx, PyObject *answer, struct ArrowArray *o
         NK_FAIL(ctx, is_interruption ? NK_CANCELLED : NK_VALUE, "it raised an exception");
     ctx->error.system_errno = -ticket;
     return status;
+}
+
+static nk_status read_answer(nk_ctx *ctx, PyObject *answer, struct ArrowArray *out)
+{
+    if (!answer || !PyCapsule_IsValid(answer, NK_PY_ARRAY))
+        return nk_py_callback_failure(ctx, answer);
+    struct ArrowArray *array = PyCapsule_GetPointer(answer, NK_PY_ARRAY);
+    *out = *array;
+    array->release = NULL;
+    return NK_OK;
 }
 
 static nk_status call_python(nk_ctx *ctx, PyObject *callable, int64_t count, const int64_t *offsets,
@@ -105,10 +108,10 @@ static nk_status compute(nk_ctx *ctx, void *data, int64_t count, const int64_t *
                          struct ArrowArray *arguments, struct ArrowArray *out)
 {
     PyGILState_STATE gil;
-    if (!enter_python(&gil))
+    if (!nk_py_enter(&gil))
         return NK_FAIL(ctx, NK_CANCELLED, "the interpreter is shutting down");
     const nk_status status = call_python(ctx, data, count, offsets, arguments, out);
-    leave_python(gil);
+    nk_py_leave(gil);
     return status;
 }
 

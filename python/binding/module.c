@@ -9,6 +9,7 @@
 #include "json.h"
 #include "list_objects.h"
 #include "output.h"
+#include "served.h"
 #include "survey.h"
 #include "writers.h"
 
@@ -22,14 +23,14 @@ PyMODINIT_FUNC PyInit__native(void);
 PyMODINIT_FUNC PyInit__native(void)
 {
     NK_PY_AUTO *module = PyModule_Create(&definition);
-    if (!module || nk_py_add_gates(module) < 0 || nk_py_add_detours(module) < 0 ||
-        nk_py_add_batches(module) < 0 || nk_py_add_audit(module) < 0 || nk_py_add_errors(module) < 0 ||
-        nk_py_add_types(module) < 0 || nk_py_add_exprs(module) < 0 || nk_py_add_plans(module) < 0 ||
-        nk_py_add_arrays(module) < 0 || nk_py_add_datasets(module) < 0 || nk_py_add_csv(module) < 0 ||
-        nk_py_add_json(module) < 0 || nk_py_add_queries(module) < 0 || nk_py_add_outputs(module) < 0 ||
-        nk_py_add_writers(module) < 0 || nk_py_add_list_objects(module) < 0 || nk_py_add_unions(module) < 0 ||
-        nk_py_add_opening(module) < 0 || nk_py_add_functions(module) < 0 || nk_py_add_surveys(module) < 0 ||
-        nk_py_add_parquet(module) < 0)
+    if (!module || nk_py_add_served(module) < 0 || nk_py_add_gates(module) < 0 ||
+        nk_py_add_detours(module) < 0 || nk_py_add_batches(module) < 0 || nk_py_add_audit(module) < 0 ||
+        nk_py_add_errors(module) < 0 || nk_py_add_types(module) < 0 || nk_py_add_exprs(module) < 0 ||
+        nk_py_add_plans(module) < 0 || nk_py_add_arrays(module) < 0 || nk_py_add_datasets(module) < 0 ||
+        nk_py_add_csv(module) < 0 || nk_py_add_json(module) < 0 || nk_py_add_queries(module) < 0 ||
+        nk_py_add_outputs(module) < 0 || nk_py_add_writers(module) < 0 ||
+        nk_py_add_list_objects(module) < 0 || nk_py_add_unions(module) < 0 || nk_py_add_opening(module) < 0 ||
+        nk_py_add_functions(module) < 0 || nk_py_add_surveys(module) < 0 || nk_py_add_parquet(module) < 0)
         return NULL;
     return nk_py_add_ipc(module) < 0 || nk_py_add_sql(module) < 0 ? NULL : NK_PY_MOVE(module);
 }

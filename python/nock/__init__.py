@@ -81,19 +81,27 @@ def dataset(source: _Any, *, filters: _Any = None, cache: bool = True, **choices
     return Dataset(source, filters, cache, Choices.checked("nock.dataset", choices))
 
 
-def open(path: _Any, *, cache: bool = True, **choices: _Any) -> _Any:
+def open(
+    path: _Any, *, table: str | None = None, schema: str | None = None, cache: bool = True, **choices: _Any
+) -> _Any:
     """A CSV, JSON lines, Parquet or Arrow file, or a dataset, as a DataFrame that loads columns when used.
 
     It works out how text is written, says what it found, and converts the text once, into a cache.
     `choices` settle what it would otherwise detect: format, sep, encoding, skiprows, header, skipfooter,
     decimal, thousands, dayfirst, yearfirst, parse_dates, na_values, keep_default_na and dtype. See
     `docs/open.md`. It turns nock on, as `install` does.
+
+    `table` names a table in an HDF5 file or, with `schema`, in a database, which is then given by a URI or a
+    connection. See `docs/databases.md`.
     """
     _install.turn_on("nock.open")
     from nock._open.choices import Choices
+    from nock._open.containers import open_within
     from nock._open.frames import open_frame
 
-    return open_frame(path, cache, Choices.checked("nock.open", choices))
+    checked = Choices.checked("nock.open", choices)
+    within = open_within(path, schema, table, checked)
+    return within if within is not None else open_frame(path, cache, checked)
 
 
 def to_batches(frame: _Any, batch_size: int = 65536) -> _Any:

@@ -24,6 +24,7 @@ from nock._convert import inward
 from nock._model import Frame
 from nock._model.source import Source
 from nock._native import MOST_FILES_HELD_TOGETHER, Dataset, Plan, listen_for_file_changes
+from nock._served import Server
 
 _Identity = tuple[int, int]
 _MOST_HELD = 64  # half of what the engine holds open, as an eighth of the allowance is
@@ -116,6 +117,11 @@ def before_change(path: Any, directory: int = -1, keeps_contents: bool = False) 
         _rescue_dependants(lambda owner: isinstance(owner, Files) and owner in threatened)
 
 
+def before_change_to(is_threatened: Callable[[object], bool]) -> None:
+    """Something other than a file is about to change. `is_threatened` is shown the owners of datasets."""
+    _rescue_dependants(is_threatened)
+
+
 def before_change_within(folder: Any) -> None:
     """Any file under the folder may be about to be written to or removed."""
     if _watched and isinstance(folder, str | os.PathLike):
@@ -145,14 +151,20 @@ def _identity(status: os.stat_result) -> _Identity:
 
 
 def _any_open_for_writing(identities: Collection[_Identity]) -> bool:
+    return any_descriptor(
+        identities, lambda descriptor: fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+    )
+
+
+def any_descriptor(identities: Collection[_Identity], passes: Callable[[int], bool]) -> bool:
+    """Whether this process has one of the files open through a descriptor that `passes`."""
     try:
         descriptors = os.listdir("/proc/self/fd")
     except OSError:
         return False
     for descriptor in map(int, descriptors):
         try:
-            is_writable = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
-            if is_writable and _identity(os.fstat(descriptor)) in identities:
+            if _identity(os.fstat(descriptor)) in identities and passes(descriptor):
                 return True
         except OSError:
             continue  # it was closed meanwhile
@@ -249,4 +261,6 @@ def _owners_of(dataset: Dataset) -> Sequence[object]:
     owner = dataset.owner
     if type(owner) is tuple:
         return [array.owner for array in owner]
+    if isinstance(owner, Server):
+        return owner, owner.files
     return owner.owners if type(owner) is Parts else (owner,)

@@ -75,6 +75,9 @@ class Expr:
     def arguments(self) -> tuple[Expr, ...]: ...
     @property
     def is_literal(self) -> bool: ...
+    @property
+    def value(self) -> bool | int | float | bytes | None:
+        """Of a literal bool, float, string (as UTF-8), time, or int16 to int64. Otherwise None."""
 
 def literal(type: Type, value: bool | int | float | str | bytes | None, /) -> Expr:
     """None is a null. Dates, timestamps, durations and decimals are given as their stored integers.
@@ -262,6 +265,9 @@ class Dataset:
     def metadata(self, key: str, /) -> bytes | None: ...
     def retype(self, column: int, type: Type, /) -> Dataset: ...
     def scan(self, columns: Sequence[int] | None = None, /) -> Plan: ...
+
+def served_dataset(server: object, name: str, schema: object, estimated_rows: int, /) -> Dataset:
+    """A table of `src/scan/served.h`, given a `nock._served.Server` and the capsule of its schema."""
 
 def open_parquet_bytes(contents: bytes, name: bytes, /) -> Dataset: ...
 def list_categories(dataset: Dataset, column: int, /) -> tuple[bytes, bytes, bool]:

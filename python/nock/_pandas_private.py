@@ -454,6 +454,18 @@ def arrow_table_to_pandas(table: Any, backend: str | None) -> pd.DataFrame:
     return frame
 
 
+def sql_helper(name: str) -> Any:
+    """One of the classes and functions behind `read_sql` and `to_sql`."""
+    return _private("io.sql", name)
+
+
+def harmonized(table: Any, sample: pd.DataFrame, backend: str) -> pd.DataFrame:
+    """With the dtypes that `read_sql_table` gives the columns of a `SQLTable`."""
+    table.frame = sample
+    table._harmonize_columns(dtype_backend=backend)
+    return sample
+
+
 def register_arrow_extension_types() -> None:
     """Those for periods and intervals."""
     importlib.import_module("pandas.core.arrays.arrow.extension_types")

@@ -163,6 +163,8 @@ def _method_gate(owner: _Owner, name: str, function: Callable[..., Any]) -> _nat
         flags |= in_place | _size_rule(name)
     if owner.cls is classes.Resampler:
         flags |= _size_rule("resample")
+    if name == "to_sql":  # even a few rows may replace a table that a deferred frame reads
+        flags |= _native.GATE_ALWAYS
     if name == "__init__":
         flags |= _native.GATE_CONTAINERS
     if owner.subject is None and name == "__getitem__":

@@ -41,12 +41,12 @@ static nk_status pass_slice(nk_ctx *ctx, nk_relay *relay, const nk_hold *rows)
 }
 
 /* The scan whose rows `plan` gives one for one, if they are not held for others too. */
-static nk_node_run *plain_scan_under(const nk_run *run, const nk_plan *plan)
+static nk_node_run *scan_under(const nk_run *run, const nk_plan *plan)
 {
     while (plan->kind == NK_PLAN_PROJECT && !nk_run_node(run, plan)->shared)
         plan = plan->inputs[0];
     nk_node_run *node = nk_run_node(run, plan);
-    return plan->kind == NK_PLAN_SCAN && !plan->scan.predicate && !node->shared ? node : NULL;
+    return plan->kind == NK_PLAN_SCAN && !node->shared ? node : NULL;
 }
 
 nk_status nk_produce_limit(nk_ctx *ctx, const nk_step *step)
@@ -54,10 +54,11 @@ nk_status nk_produce_limit(nk_ctx *ctx, const nk_step *step)
     const nk_plan *plan = step->plan;
     if (plan->limit.count == 0)
         return NK_OK;
-    nk_node_run *scan = plain_scan_under(step->run, plan->inputs[0]);
-    if (scan) {
-        scan->first_row = plan->limit.offset;
+    nk_node_run *scan = scan_under(step->run, plan->inputs[0]);
+    if (scan)
         scan->end_row = end_of(plan);
+    if (scan && !scan->plan->scan.predicate) {
+        scan->first_row = plan->limit.offset;
         return nk_produce(ctx, step->run, plan->inputs[0], NULL, step->into);
     }
     NK_AUTO_RELAY relay = {0};

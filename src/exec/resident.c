@@ -45,7 +45,7 @@ static const nk_scan *plain_scan_of(const nk_run *run, const nk_plan *plan)
 {
     while ((plan->kind == NK_PLAN_PROJECT || plan->kind == NK_PLAN_ROW_NUMBER) && !holds_its_rows(run, plan))
         plan = plan->inputs[0];
-    return plan->kind == NK_PLAN_SCAN && !plan->scan.predicate ? &plan->scan : NULL;
+    return plan->kind == NK_PLAN_SCAN && plan->exact_rows >= 0 ? &plan->scan : NULL;
 }
 
 bool nk_announces_rows(const nk_run *run, const nk_plan *plan)

@@ -9,7 +9,8 @@ typedef struct {
     bool shared;
     nk_hold *rows; /* of a shared node, between its first use and its last */
     nk_pool *pool; /* NULL until it runs */
-    /* Set by a limit over a plain scan: its next run reads only these rows. 0 and 0 for all. */
+    /* Set by a limit over a scan, for its next run: a plain one reads only these rows, and one with a
+     * predicate may stop once end_row have passed. 0 and 0 for all. */
     int64_t first_row;
     int64_t end_row;
     int64_t work_left; /* its part in the query's progress */

@@ -1,6 +1,7 @@
 /* The scan: a source with a cursor per thread, and the place where hints become key filters. */
 #include "exec/join_hints.h"
 #include "exec/run.h"
+#include "scan/served.h"
 
 typedef struct {
     nk_scanner *scanner;
@@ -79,22 +80,52 @@ static nk_status choose_filters(nk_ctx *ctx, const nk_step *step, nk_scan_key_fi
     return NK_OK;
 }
 
+static nk_status scanning_start(nk_ctx *ctx, const nk_scan *spec, int filter_count,
+                                const nk_scan_key_filter *filters, scanning *scan)
+{
+    NK_TRY(nk_scanner_new(ctx, spec, filter_count, filters, &scan->scanner));
+    NK_SCRATCH_ZEROED(ctx, scan->cursors, ctx->settings.threads);
+    scan->cursor_count = ctx->settings.threads;
+    return NK_OK;
+}
+
+static nk_status scan_served(nk_ctx *ctx, const nk_step *step, const nk_request *request)
+{
+    __attribute__((cleanup(nk_answer_destroy))) nk_answer answer = {0};
+    NK_TRY(nk_answer_start(ctx, request, &answer));
+    while (nk_wants_more(step->run, step->into)) {
+        NK_TRY(nk_ctx_check(ctx));
+        NK_TRY(nk_answer_next(ctx, &answer));
+        if (!answer.piece.dataset)
+            break;
+        NK_SCRATCH_SCOPE(ctx);
+        __attribute__((cleanup(scanning_destroy))) scanning scan = {.into = step->into, .end_row = INT64_MAX};
+        NK_TRY(scanning_start(ctx, &answer.piece, 0, NULL, &scan));
+        NK_TRY(nk_drive(ctx, step->run, step->into, nk_scanner_morsel_count(scan.scanner), &scan.first_morsel,
+                        scan_morsel, &scan));
+    }
+    return NK_OK;
+}
+
 nk_status nk_produce_scan(nk_ctx *ctx, const nk_step *step)
 {
     const nk_scan *spec = &step->plan->scan;
+    nk_node_run *node = nk_run_node(step->run, step->plan);
+    const nk_request wanted = {spec, node->first_row, node->end_row ? node->end_row : INT64_MAX,
+                               step->plan->any_order || spec->output_count == 0};
+    node->first_row = node->end_row = 0; /* a scan with several parents runs for each */
+    if (nk_dataset_is_served(spec->dataset))
+        return scan_served(ctx, step, &wanted);
+
     nk_scan_key_filter filters[NK_MAX_KEY_HINTS];
     int filter_count;
     NK_TRY(choose_filters(ctx, step, filters, &filter_count));
-    nk_run_node(step->run, step->plan)->key_filters = filter_count;
+    node->key_filters = filter_count;
 
     __attribute__((cleanup(scanning_destroy))) scanning scan = {.into = step->into};
-    NK_TRY(nk_scanner_new(ctx, spec, filter_count, filters, &scan.scanner));
-    NK_SCRATCH_ZEROED(ctx, scan.cursors, ctx->settings.threads);
-    scan.cursor_count = ctx->settings.threads;
-    nk_node_run *node = nk_run_node(step->run, step->plan);
-    scan.end_row = NK_MIN(node->end_row ? node->end_row : INT64_MAX, nk_dataset_rows(spec->dataset));
-    scan.first_row = NK_MIN(node->first_row, scan.end_row);
-    node->first_row = node->end_row = 0; /* a scan with several parents runs for each */
+    NK_TRY(scanning_start(ctx, spec, filter_count, filters, &scan));
+    scan.end_row = NK_MIN(spec->predicate ? INT64_MAX : wanted.end_row, nk_dataset_rows(spec->dataset));
+    scan.first_row = NK_MIN(wanted.first_row, scan.end_row);
     scan.skipped_morsels = NK_MAX(
         0, morsels_starting_before(scan.scanner, scan.first_row + (scan.first_row < scan.end_row)) - 1);
     if (!spec->predicate && filter_count == 0)

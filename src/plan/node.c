@@ -4,6 +4,7 @@
 #include "expr/accumulator.h"
 #include "expr/user_function.h"
 #include "plan/kept.h"
+#include "scan/served.h"
 
 nk_status nk_node_new(nk_ctx *ctx, nk_plan_kind kind, int input_count, nk_plan *const *inputs, nk_plan **out)
 {
@@ -80,7 +81,9 @@ static int64_t rows_given(const nk_plan *node, int64_t input)
 {
     switch (node->kind) {
     case NK_PLAN_SCAN:
-        return node->scan.predicate ? -1 : nk_dataset_rows(node->scan.dataset);
+        return node->scan.predicate || nk_dataset_is_served(node->scan.dataset)
+                   ? -1
+                   : nk_dataset_rows(node->scan.dataset);
     case NK_PLAN_PROJECT:
     case NK_PLAN_ROW_NUMBER:
     case NK_PLAN_WINDOW:

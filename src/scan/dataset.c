@@ -217,6 +217,12 @@ void nk_dataset_verify_checksums(nk_dataset *dataset)
     }
 }
 
+void nk_dataset_number_from(nk_dataset *dataset, int64_t first)
+{
+    for (int64_t i = 0; i < dataset->task_count; i++)
+        dataset->tasks[i].start += first;
+}
+
 nk_dataset *nk_dataset_ref(const nk_dataset *dataset)
 {
     nk_dataset *shared = (nk_dataset *)dataset;

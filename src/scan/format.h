@@ -100,6 +100,8 @@ NK_CHECKED nk_status nk_dataset_open(nk_ctx *ctx, const nk_filesystem *filesyste
 NK_CHECKED nk_status nk_dataset_open_each(nk_ctx *ctx, const nk_filesystem *filesystem,
                                           const nk_format *format, int count, const char *const *paths,
                                           nk_dataset **out);
+/* Makes the positions of its rows count from `first`; only for a dataset that is not yet shared. */
+void nk_dataset_number_from(nk_dataset *dataset, int64_t first);
 const nk_format *nk_dataset_format(const nk_dataset *dataset);
 const nk_fragment *nk_dataset_first_fragment(const nk_dataset *dataset);
 /* In row order, without the empty ones. */

@@ -2,9 +2,14 @@
 
 import json
 import linecache
+import sys
 import zlib
 
 import pytest
+
+# pandas' tests would use these to reach a server on localhost. Without them those are skipped, whatever
+# their marks.
+CLIENTS = ("adbc_driver_postgresql", "psycopg", "psycopg2", "pymysql")
 
 
 def pytest_addoption(parser):
@@ -15,6 +20,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    sys.modules.update(dict.fromkeys(CLIENTS))
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Log(config.getoption("nock_log")))
 

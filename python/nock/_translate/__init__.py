@@ -9,6 +9,7 @@ MODULES = (
     "conversion",
     "correlation",
     "csv",
+    "databases",
     "describe",
     "display",
     "duplicates",
