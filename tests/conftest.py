@@ -1,6 +1,7 @@
 """Every test starts with plain pandas and nock's own settings, and leaves them so."""
 
 import gc
+import signal
 import zlib
 
 import pytest
@@ -11,6 +12,10 @@ from differential.modes import settings
 from nock import _install
 
 _install.load()  # tests of what comes before start a process of their own
+
+# A shell starts its background jobs with SIGINT ignored. Children inherit that, but not a handler.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, lambda *_: None)
 
 # Hypothesis also draws literals from whichever of our modules are imported, so that a seed's examples
 # would change with every edit and with the order of the tests.

@@ -4,14 +4,13 @@ import copy
 import gc
 import multiprocessing
 import pickle
-import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from interrupts import Interrupt, interrupted
 
 import nock
 from nock._deferred import is_deferred
@@ -205,22 +204,12 @@ def test_a_forked_child_runs_queries(path):
 
 
 def test_a_signal_handler_cancels_a_query():
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
     side = pd.DataFrame({"a": np.arange(300_000.0)})
     pairs = side.merge(side, how="cross")
     endless = np.sin(pairs["a_x"] * pairs["a_y"])
-    previous = signal.signal(signal.SIGALRM, interrupt)
-    start = time.monotonic()
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.1)
-        with pytest.raises(KeyboardInterrupt):
-            endless.sum()
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
-    assert time.monotonic() - start < 60 and is_deferred(endless)
+    with pytest.raises(Interrupt), interrupted("run_together"):
+        endless.sum()
+    assert is_deferred(endless)
 
 
 def test_memory_is_freed_without_the_garbage_collector():
