@@ -40,6 +40,9 @@ OPERATORS: dict[str, Callable[[Any, str], Any]] = {
     "group by strings": lambda df, _: df.groupby("s", sort=False).v.sum(),
     "group medians": lambda df, _: df.groupby(df.k % 3).v.agg(["median", "nunique", "std"]),
     "reductions": lambda df, _: (df.v.median(), df.s.nunique(), df.v.quantile([0.1, 0.9])),
+    "products": lambda df, _: (df.v + 0.5).groupby(df.k % 2).prod(),
+    "concatenations": lambda df, _: df.s.groupby(df.k % 2).sum(),
+    "labels": lambda df, _: df.groupby([df.k % 5, df.k // 7]).v.sum(),
     "distinct": lambda df, _: df.drop_duplicates(["k", "s"]),
     "sort": lambda df, _: df.sort_values("v"),
     "sort strings": lambda df, _: df.sort_values(["s", "k"]),
@@ -76,13 +79,13 @@ def _finish(result: object) -> None:
 def _longest_deafness(work: Callable[[], object]) -> float:
     """A signal is always pending, so its handler runs whenever Ctrl-C's could. In the thread's CPU time."""
     heard = [time.thread_time()]
-    previous = signal.signal(signal.SIGALRM, lambda *_: heard.append(time.thread_time()))
+    signal.signal(signal.SIGALRM, lambda *_: heard.append(time.thread_time()))
     signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
     try:
         _finish(work())
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)  # the last may still be on its way
     return max(later - earlier for earlier, later in itertools.pairwise([*heard, time.thread_time()]))
 
 

@@ -164,7 +164,7 @@ static PyObject *array_from_objects(PyObject *unused, PyObject *args)
     if (!PyArg_ParseTuple(args, "OOOp:from_objects", &objects, &owner, &na, &text) ||
         get_objects(objects, &view, PyBUF_STRIDES) < 0)
         return NULL;
-    NK_PY_CONTEXT(ctx, nk_py_data_pool());
+    NK_PY_INTERRUPTIBLE_CONTEXT(ctx, nk_py_data_pool());
     NK_AUTO(nk_array) *array = NULL;
     NK_AUTO(nk_table) *table = NULL;
     PyObject *missing = NULL;
@@ -305,7 +305,7 @@ static PyObject *array_unpack(PyObject *self, PyObject *threads)
     if (!capsule)
         return NULL;
     struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, NK_PY_STREAM);
-    NK_PY_CONTEXT(ctx, nk_py_data_pool());
+    NK_PY_INTERRUPTIBLE_CONTEXT(ctx, nk_py_data_pool());
     ctx->settings.threads = (int)count;
     PyThreadState *thread = PyEval_SaveThread();
     const nk_status status = nk_arrow_export_pieces(ctx, array, stream);

@@ -74,7 +74,7 @@ static PyObject *dataset_from_parquet(PyObject *unused, PyObject *args)
     int threads;
     if (!PyArg_ParseTuple(args, "OOi:from_parquet", &paths, &owner, &threads))
         return NULL;
-    NK_PY_CONTEXT(ctx, nk_pool_process());
+    NK_PY_INTERRUPTIBLE_CONTEXT(ctx, nk_pool_process());
     ctx->settings.threads = NK_MAX(1, NK_MIN(threads, NK_MAX_THREADS));
     nk_dataset *dataset;
     return open_parquet(ctx, paths, &dataset) == NK_OK ? nk_py_dataset_wrap(dataset, owner)

@@ -1,6 +1,8 @@
 /* The binding's pool, its exceptions, and the unpacking of arguments. */
 #include "engine.h"
 
+#include <unistd.h>
+
 static PyObject *plan_error;
 static PyObject *engine_error;
 static nk_pool *data_pool;
@@ -28,6 +30,16 @@ nk_pool *nk_py_data_pool(void)
 nk_settings nk_py_default_settings(void)
 {
     return default_settings;
+}
+
+bool nk_py_hear_signals(void *unused)
+{
+    if (gettid() != getpid()) /* Python runs them on no other thread */
+        return false;
+    const PyGILState_STATE gil = PyGILState_Ensure();
+    const bool raised = PyErr_Occurred() || PyErr_CheckSignals() < 0;
+    PyGILState_Release(gil);
+    return raised;
 }
 
 /* A message may quote a damaged file, or be cut in the middle of a character. */

@@ -59,6 +59,14 @@ nk_settings nk_py_default_settings(void);
     nk_ctx *const name = &name##_storage;                           \
     nk_ctx_init(name, pool, nk_py_default_settings(), NULL)
 
+/* The same, for long work that Ctrl-C may end wherever it checks, with or without the GIL. */
+#define NK_PY_INTERRUPTIBLE_CONTEXT(name, pool)                      \
+    nk_control name##_control = {.interrupted = nk_py_hear_signals}; \
+    NK_PY_CONTEXT(name, pool);                                       \
+    (name)->control = &name##_control
+/* Runs Python's signal handlers, and says whether one has raised. */
+bool nk_py_hear_signals(void *unused);
+
 /* A status for a failure that has already set a Python exception. */
 #define NK_PY_RAISED NK_INVALID
 

@@ -26,7 +26,7 @@ static PyObject *open_ipc(PyObject *unused, PyObject *args)
     long long file_count = 1;
     if (!PyArg_ParseTuple(args, "yOp|L:open_ipc", &path, &owner, &as_codes, &file_count))
         return NULL;
-    NK_PY_CONTEXT(ctx, nk_pool_process());
+    NK_PY_INTERRUPTIBLE_CONTEXT(ctx, nk_pool_process());
     const in_memory memory = {{open_in_memory}, owner};
     const nk_filesystem *filesystem =
         PyBytes_Check(owner) ? &memory.base : nk_local_filesystem_for(file_count);
@@ -155,10 +155,10 @@ static PyObject *list_by_batch(PyObject *args, __typeof__(append_copy) *append)
         return NULL;
     if (column < 0 || column >= file->column_count)
         return PyErr_Format(PyExc_IndexError, "the file has no column %d", column);
-    NK_PY_CONTEXT(ctx, nk_py_data_pool());
+    NK_PY_INTERRUPTIBLE_CONTEXT(ctx, nk_py_data_pool());
     NK_PY_AUTO *list = PyList_New(0);
     for (int64_t batch = 0; list && batch < file->batch_count; batch++) {
-        if (append(ctx, file, column, batch, list) != NK_OK)
+        if (nk_ctx_check(ctx) != NK_OK || append(ctx, file, column, batch, list) != NK_OK)
             return nk_py_engine_error(ctx);
     }
     return NK_PY_MOVE(list);

@@ -52,6 +52,8 @@ static PyObject *count_items(PyObject *unused, PyObject *args)
         return NULL;
     int64_t count = 0;
     for (int64_t row = 0; row < view.shape[0]; row++) {
+        if (nk_py_is_interrupted_at(row))
+            return NULL;
         PyObject *object = ((PyObject **)view.buf)[row];
         if (!object || !(is_sequence(object) || is_scalar(object, na)))
             Py_RETURN_NONE;
@@ -73,6 +75,8 @@ static PyObject *fill_items(PyObject *unused, PyObject *args)
     const int64_t room = NK_MIN(items.shape[0], rows.shape[0]);
     int64_t filled = 0, row = 0;
     for (; row < view.shape[0]; row++) {
+        if (nk_py_is_interrupted_at(row))
+            return NULL;
         PyObject **from = (PyObject **)view.buf + row;
         int64_t count = 1;
         if (*from && is_sequence(*from)) {

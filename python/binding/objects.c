@@ -1,4 +1,5 @@
-/* Arrays of Python objects to and from engine arrays: dates, Decimals, strings, bytes and bools. */
+/* Arrays of Python objects to and from engine arrays: dates, Decimals, strings, bytes and bools. Other
+ * threads run while a signal handler does, so no loop trusts what an earlier one saw of an object. */
 #include "engine.h"
 
 #include <datetime.h>
@@ -47,6 +48,7 @@ static nk_status survey(nk_ctx *ctx, const Py_buffer *objects, PyObject *na, boo
     NK_TRY(nk_buffer_new(ctx, array->length, &array->nulls));
     memset(array->nulls->data, 0, (size_t)array->length);
     for (int64_t row = 0; row < array->length; row++) {
+        NK_TRY(nk_ctx_check_row(ctx, row));
         PyObject *object = object_at(objects, row);
         if (Py_IS_TYPE(object, *class))
             continue;
@@ -70,6 +72,8 @@ static const char *bytes_of(PyObject *object, Py_ssize_t *length)
 {
     if (PyUnicode_CheckExact(object))
         return PyUnicode_AsUTF8AndSize(object, length);
+    if (!PyBytes_CheckExact(object))
+        return NULL;
     *length = PyBytes_GET_SIZE(object);
     return PyBytes_AS_STRING(object);
 }
@@ -81,6 +85,7 @@ static nk_status read_bytes(nk_ctx *ctx, const Py_buffer *objects, nk_array *arr
     int64_t *offsets = (int64_t *)array->values->data;
     offsets[0] = 0;
     for (int64_t row = 0; row < array->length; row++) {
+        NK_TRY(nk_ctx_check_row(ctx, row));
         Py_ssize_t length = 0;
         if (!array->nulls->data[row] &&
             (!bytes_of(object_at(objects, row), &length) || length > NK_STRING_MAX_LENGTH))
@@ -89,9 +94,12 @@ static nk_status read_bytes(nk_ctx *ctx, const Py_buffer *objects, nk_array *arr
     }
     NK_TRY(nk_buffer_new(ctx, offsets[array->length], &array->bytes));
     for (int64_t row = 0; row < array->length; row++) {
+        NK_TRY(nk_ctx_check_row(ctx, row));
         Py_ssize_t length;
         if (offsets[row + 1] > offsets[row]) {
             const char *data = bytes_of(object_at(objects, row), &length);
+            if (!data || length != offsets[row + 1] - offsets[row])
+                return mixed(ctx);
             memcpy(array->bytes->data + offsets[row], data, (size_t)length);
         }
     }
@@ -129,6 +137,7 @@ static nk_status read_decimals(nk_ctx *ctx, const Py_buffer *objects, nk_array *
     int precision = 1;
     long common_scale = -1;
     for (int64_t row = 0; row < array->length; row++) {
+        NK_TRY(nk_ctx_check_row(ctx, row));
         values[row] = 0;
         if (array->nulls->data[row])
             continue;
@@ -156,20 +165,22 @@ static int32_t days_of(PyObject *date)
 }
 
 /* Readers give equal dates the same object, so each is worked out once, for as long as it keeps its slot. */
-static void read_dates(const Py_buffer *objects, const uint8_t *nulls, int32_t *days)
+static nk_status read_dates(nk_ctx *ctx, const Py_buffer *objects, int32_t *days)
 {
     const PyObject *seen[RECENT_OBJECTS] = {0};
     int32_t seen_days[RECENT_OBJECTS];
     const Py_buffer view = *objects;
     for (int64_t row = 0, rows = view.shape[0]; row < rows; row++) {
+        NK_TRY(nk_ctx_check_row(ctx, row));
         PyObject *object = object_at(&view, row);
         const size_t slot = (uintptr_t)object / sizeof(PyDateTime_Date) % RECENT_OBJECTS;
         if (seen[slot] != object) {
             seen[slot] = object;
-            seen_days[slot] = nulls[row] ? 0 : days_of(object);
+            seen_days[slot] = PyDate_CheckExact(object) ? days_of(object) : 0;
         }
         days[row] = seen_days[slot];
     }
+    return NK_OK;
 }
 
 static nk_status read_fixed(nk_ctx *ctx, const Py_buffer *objects, nk_array *array)
@@ -179,7 +190,7 @@ static nk_status read_fixed(nk_ctx *ctx, const Py_buffer *objects, nk_array *arr
     if (array->type.id == NK_DECIMAL)
         return read_decimals(ctx, objects, array);
     if (array->type.id == NK_DATE)
-        read_dates(objects, array->nulls->data, (int32_t *)array->values->data);
+        return read_dates(ctx, objects, (int32_t *)array->values->data);
     for (int64_t row = 0; array->type.id == NK_BOOL && row < array->length; row++)
         array->values->data[row] = object_at(objects, row) == Py_True;
     return NK_OK;
@@ -294,7 +305,7 @@ static int write_objects(const nk_array *array, PyObject **objects, PyObject *mi
         if (!object)
             return -1;
         Py_XSETREF(objects[row], object);
-        if (row % (1 << 16) == 0 && PyErr_CheckSignals() < 0)
+        if (nk_py_is_interrupted_at(row))
             return -1;
     }
     return 0;

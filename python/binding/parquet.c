@@ -60,7 +60,7 @@ static PyObject *list_categories(PyObject *unused, PyObject *args)
         return NULL;
     if (column < 0 || column >= nk_dataset_column_count(source->dataset))
         return PyErr_Format(PyExc_IndexError, "the dataset has no column %d", column);
-    NK_PY_CONTEXT(ctx, nk_py_data_pool());
+    NK_PY_INTERRUPTIBLE_CONTEXT(ctx, nk_py_data_pool());
     NK_AUTO_ARENA arena = {0};
     NK_AUTO_STRING_SET set = {0};
     bool uniform;

@@ -31,3 +31,9 @@ static inline bool nk_py_intern(PyObject **name, const char *text)
     *name = PyUnicode_InternFromString(text);
     return *name != NULL;
 }
+
+/* For every row of a loop over objects: whether a signal handler has raised. */
+static inline bool nk_py_is_interrupted_at(int64_t row)
+{
+    return row % 4096 == 0 && PyErr_CheckSignals() < 0;
+}

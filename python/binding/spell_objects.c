@@ -8,7 +8,6 @@
 
 enum {
     MAX_DEPTH = 200,
-    ROWS_BETWEEN_SIGNALS = 4096,
 };
 
 typedef struct {
@@ -147,7 +146,7 @@ static nk_status spell_rows(nk_ctx *ctx, speller *self, const Py_buffer *objects
     int64_t *offsets = (int64_t *)array->values->data;
     offsets[0] = 0;
     for (int64_t row = 0; row < array->length; row++) {
-        if (row % ROWS_BETWEEN_SIGNALS == 0 && PyErr_CheckSignals() < 0)
+        if (nk_py_is_interrupted_at(row))
             return NK_PY_RAISED;
         PyObject *borrowed;
         memcpy((void *)&borrowed, (const char *)objects->buf + row * objects->strides[0], sizeof(PyObject *));

@@ -30,7 +30,7 @@ static PyObject *are_distinct(PyObject *module, PyObject *object)
     AUTO_BUFFER Py_buffer values = {0};
     if (borrow_integers(object, &values) < 0)
         return NULL;
-    NK_PY_CONTEXT(ctx, nk_py_data_pool());
+    NK_PY_INTERRUPTIBLE_CONTEXT(ctx, nk_py_data_pool());
     nk_repeats repeats = NK_TOO_SPARSE;
     if (nk_survey_repeats(ctx, values.buf, values.len / values.itemsize, &repeats) != NK_OK)
         return nk_py_engine_error(ctx);
@@ -49,7 +49,7 @@ static PyObject *number_densely(PyObject *module, PyObject *args)
         return NULL;
     if (distinct.len != values.len || 2 * codes.len != values.len)
         return PyErr_Format(PyExc_ValueError, "the outputs are not as long as the values");
-    NK_PY_CONTEXT(ctx, nk_py_data_pool());
+    NK_PY_INTERRUPTIBLE_CONTEXT(ctx, nk_py_data_pool());
     int64_t found = -1;
     if (nk_survey_codes(ctx, values.buf, values.len / values.itemsize, sort, codes.buf, distinct.buf,
                         &found) != NK_OK)

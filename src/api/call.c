@@ -39,7 +39,7 @@ static bool is_cancelled(void *host)
 
 static bool poll_session(void *host)
 {
-    const nk_api_call *call = host;
+    nk_api_call *call = host;
     if (call->options.watch)
         call->options.watch(call->options.watcher_data, nk_progress_share(&call->control));
     return is_cancelled(call->session);

@@ -70,6 +70,7 @@ void nk_progress_begin(const nk_ctx *ctx, int64_t total)
         return;
     atomic_store_explicit(&ctx->control->work_done, 0, memory_order_relaxed);
     atomic_store_explicit(&ctx->control->work_total, total, memory_order_relaxed);
+    atomic_store(&ctx->control->share_told, 0);
 }
 
 void nk_progress_add(const nk_ctx *ctx, int64_t done)
@@ -78,11 +79,30 @@ void nk_progress_add(const nk_ctx *ctx, int64_t done)
         atomic_fetch_add_explicit(&ctx->control->work_done, done, memory_order_relaxed);
 }
 
-double nk_progress_share(const nk_control *control)
+void nk_progress_extend(const nk_ctx *ctx, int64_t more)
+{
+    if (ctx->control && atomic_load(&ctx->control->work_total) > 0)
+        atomic_fetch_add(&ctx->control->work_total, more);
+}
+
+void nk_progress_follow(const nk_ctx *ctx, const nk_control *other)
+{
+    if (!ctx->control)
+        return;
+    atomic_store(&ctx->control->work_done, atomic_load(&other->work_done));
+    atomic_store(&ctx->control->work_total, atomic_load(&other->work_total));
+}
+
+double nk_progress_share(nk_control *control)
 {
     const int64_t total = atomic_load_explicit(&control->work_total, memory_order_relaxed);
     const int64_t done = atomic_load_explicit(&control->work_done, memory_order_relaxed);
-    return total > 0 ? (double)NK_MIN(done, total) / (double)total : -1;
+    if (total <= 0)
+        return -1;
+    const double told = atomic_load(&control->share_told);
+    const double share = NK_MAX(told, (double)NK_MIN(done, total) / (double)total);
+    atomic_store(&control->share_told, share);
+    return share;
 }
 
 void nk_error_set(nk_ctx *ctx, nk_status status, const char *format, ...)

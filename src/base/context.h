@@ -29,6 +29,7 @@ typedef struct {
     /* Of the step in hand, in units of its own: see nk_progress_begin. */
     atomic_int_fast64_t work_done;
     atomic_int_fast64_t work_total;
+    _Atomic double share_told;
 } nk_control;
 
 struct nk_ctx {
@@ -65,12 +66,22 @@ NK_INLINE void nk_pool_scope_end(const nk_pool_scope *scope)
 
 /* NK_CANCELLED once the work should stop. Cheap enough for once a batch. */
 NK_CHECKED nk_status nk_ctx_check(nk_ctx *ctx);
+/* The same, for every row of a long loop. */
+NK_CHECKED NK_INLINE nk_status nk_ctx_check_row(nk_ctx *ctx, int64_t row)
+{
+    return NK_UNLIKELY(row % NK_MAX_BATCH_ROWS == 0) ? nk_ctx_check(ctx) : NK_OK;
+}
 
 /* A step of the work begins, such as a pass over a text or a query. 0 is for one of unknown length. */
 void nk_progress_begin(const nk_ctx *ctx, int64_t total);
 void nk_progress_add(const nk_ctx *ctx, int64_t done); /* from any thread */
-/* For `interrupted` to ask: the share of the step that is done, from 0 to 1, or -1 if that is unknown. */
-double nk_progress_share(const nk_control *control);
+/* The step has turned out longer, if its length is known. From any thread. */
+void nk_progress_extend(const nk_ctx *ctx, int64_t more);
+/* For a thread that waits for other work: makes that work's progress its own. */
+void nk_progress_follow(const nk_ctx *ctx, const nk_control *other);
+/* For `interrupted` to ask: the share of the step that is done, from 0 to 1 and never less than it was, or -1
+ * if that is unknown. */
+double nk_progress_share(nk_control *control);
 
 __attribute__((cold, format(printf, 3, 4))) void nk_error_set(nk_ctx *ctx, nk_status status,
                                                               const char *format, ...);

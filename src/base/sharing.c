@@ -15,13 +15,15 @@ enum {
     /* A query is let in only if it could have this much for each thread, and once more. */
     LEAST_PER_THREAD = 16 << 20,
     POLL_NANOSECONDS = 1000 * 1000,
-    PATIENCE_NANOSECONDS = 1000 * 1000 * 1000,
+    /* Counted, and not timed, so that a process that was stopped does not give up when it goes on. */
+    PATIENT_POLLS = 1000,
     LISTED_POOLS = 128,
 };
 
 struct nk_ticket {
     nk_ticket *next;
     nk_pool *pool;
+    const nk_control *control; /* may be NULL */
     pthread_t thread;
     int waiters; /* its threads that wait for memory */
     bool is_paused;
@@ -154,20 +156,31 @@ void nk_claim_end(nk_claim *claim)
 
 typedef struct {
     int64_t seen;
-    int64_t since;
+    int polls; /* since that changed */
 } patience;
 
-/* Sleeps a little without the lock. False if the work is cancelled, or the pool's size has stood still. */
+/* A number that changes when a query under the pool starts, allocates, frees, spills or works off rows. A
+ * scan can go on for minutes without allocating. */
+static int64_t activity_under(const nk_pool *pool)
+{
+    int64_t sum = nk_pool_current(pool) + nk_pool_spilled(pool);
+    for (const nk_ticket *each = shared.tickets; each; each = each->next) {
+        if (nk_pool_is_under(each->pool, pool))
+            sum += 1 + (each->control ? atomic_load(&each->control->work_done) : 0);
+    }
+    return sum;
+}
+
+/* Sleeps a little without the lock. False if the work is cancelled, or the others have stood still. */
 static bool wait_a_little(nk_ctx *ctx, const nk_pool *pool, patience *own)
 {
     unlock();
     (void)nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
-    const int64_t now = nk_clock_nanoseconds();
-    if (!own->since || own->seen != nk_pool_current(pool))
-        *own = (patience){nk_pool_current(pool), now};
-    const bool goes_on = nk_ctx_check(ctx) == NK_OK && now - own->since < PATIENCE_NANOSECONDS;
+    const bool is_cancelled = nk_ctx_check(ctx) != NK_OK;
     lock();
-    return goes_on;
+    const int64_t seen = activity_under(pool);
+    *own = (patience){seen, seen == own->seen ? own->polls + 1 : 0};
+    return !is_cancelled && own->polls < PATIENT_POLLS;
 }
 
 static bool is_crowded(const nk_ctx *ctx, const nk_pool *tightest)
@@ -185,7 +198,7 @@ nk_status nk_ticket_new(nk_ctx *ctx, nk_ticket **out)
 {
     NK_AUTO_FREE nk_ticket *ticket = NULL;
     NK_NEW(ctx, ticket, 1);
-    *ticket = (nk_ticket){.thread = pthread_self()};
+    *ticket = (nk_ticket){.control = ctx->control, .thread = pthread_self()};
     NK_TRY(nk_pool_new(ctx, ctx->pool, "query", &ticket->pool));
     const nk_pool *tightest = nk_pool_tightest(ctx->pool);
     patience own = {0};

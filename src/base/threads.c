@@ -14,6 +14,7 @@ enum {
     STACK_BYTES = 8 << 20,
     /* Jobs come in quick succession within a query, and waking a sleeping thread costs more than this. */
     SPIN_NANOSECONDS = 100 * 1000,
+    WAIT_NANOSECONDS = 10 * 1000 * 1000,
 };
 
 /* A half-open run of indexes, packed so that its owner and a thief can both change it atomically. */
@@ -224,6 +225,14 @@ nk_status nk_thread_start(nk_ctx *ctx, void *(*body)(void *), void *argument, pt
     return start_thread(body, argument, out) ? NK_OK : NK_FAIL(ctx, NK_NO_MEMORY, "cannot start a thread");
 }
 
+bool nk_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t nanoseconds)
+{
+    const int64_t second = 1000000000;
+    const int64_t end = nk_clock_nanoseconds() + nanoseconds;
+    const struct timespec until = {end / second, end % second};
+    return pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until) == 0;
+}
+
 /* The lock is held. A thread that cannot be started only makes the work slower. */
 static void start_threads(int wanted)
 {
@@ -252,6 +261,21 @@ static void avoid_own_cpu(void)
         pthread_setaffinity_np(workers.handles[i], sizeof allowed, &allowed);
 }
 
+/* The lock is held, on entry and on return. Only this thread hears the host, so it goes on listening for the
+ * helpers that are in the middle of long tasks. */
+static nk_status await_helpers(nk_ctx *ctx, const job *work)
+{
+    nk_status status = NK_OK;
+    while (atomic_load(&work->helpers)) {
+        if (nk_wait_for(&workers.helper_left, &workers.lock, WAIT_NANOSECONDS) || status != NK_OK)
+            continue;
+        pthread_mutex_unlock(&workers.lock);
+        status = nk_ctx_check(ctx);
+        pthread_mutex_lock(&workers.lock);
+    }
+    return status;
+}
+
 static nk_status run_job(nk_ctx *ctx, job *work)
 {
     pthread_mutex_lock(&workers.lock);
@@ -269,12 +293,11 @@ static nk_status run_job(nk_ctx *ctx, job *work)
     spin(&work->helpers, 0, true);
     pthread_mutex_lock(&workers.lock);
     close_job(work);
-    while (atomic_load(&work->helpers))
-        pthread_cond_wait(&workers.helper_left, &workers.lock);
+    const nk_status status = await_helpers(ctx, work);
     workers.jobs_running--;
     pthread_mutex_unlock(&workers.lock);
-    if (!atomic_load(&work->failed))
-        return NK_OK;
+    if (status != NK_OK || !atomic_load(&work->failed))
+        return status;
     ctx->error = work->error;
     return work->error.status;
 }

@@ -23,3 +23,6 @@ void nk_threads_stop(void);
 
 /* A thread outside the pool, to be joined. Signals belong to the host's threads, so it takes none. */
 NK_CHECKED nk_status nk_thread_start(nk_ctx *ctx, void *(*body)(void *), void *argument, pthread_t *out);
+
+/* pthread_cond_wait for at most so long. False if the time ran out. */
+bool nk_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t nanoseconds);

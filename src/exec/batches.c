@@ -2,7 +2,6 @@
 #include "exec/batches.h"
 
 #include <pthread.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/sharing.h"
@@ -16,7 +15,6 @@ enum {
     MOST_BYTES_AHEAD = 16 << 20,
     SHARE_OF_LIMIT = 8,
     POLL_NANOSECONDS = 20 * 1000 * 1000,
-    NANOSECONDS = 1000 * 1000 * 1000,
 };
 
 typedef struct entry entry;
@@ -147,12 +145,8 @@ nk_status nk_batches_start(nk_ctx *ctx, nk_plan *plan, bool optimize, int64_t ba
     *self = (nk_batches){.writer = {batch_rows, queue_chunk, finish},
                          .plan = nk_plan_ref(plan),
                          .optimize = optimize,
-                         .lock = PTHREAD_MUTEX_INITIALIZER};
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&self->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .changed = PTHREAD_COND_INITIALIZER};
     nk_ctx_init(&self->ctx, ctx->pool, ctx->settings, &self->control);
     NK_TRY(nk_thread_start(ctx, run_query, self, &self->thread));
     self->process = getpid();
@@ -165,12 +159,9 @@ static nk_status lock_when(nk_ctx *ctx, nk_batches *self, bool a_batch_will_do)
 {
     pthread_mutex_lock(&self->lock);
     while (!self->ended && !(a_batch_will_do && self->first)) {
-        struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_sec += (until.tv_nsec + POLL_NANOSECONDS) / NANOSECONDS;
-        until.tv_nsec = (until.tv_nsec + POLL_NANOSECONDS) % NANOSECONDS;
-        pthread_cond_timedwait(&self->changed, &self->lock, &until);
+        nk_wait_for(&self->changed, &self->lock, POLL_NANOSECONDS);
         pthread_mutex_unlock(&self->lock);
+        nk_progress_follow(ctx, &self->control);
         NK_TRY(nk_ctx_check(ctx));
         pthread_mutex_lock(&self->lock);
     }

@@ -3,6 +3,7 @@
 #include "exec/collect.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 #include "base/sharing.h"
 #include "exec/picks.h"
@@ -11,7 +12,8 @@
 #include "kernel/take.h"
 
 enum {
-    /* Counting goes on for this long, and for so many times as long as the query has run. */
+    /* Counting goes on for this long, and for so many times as long as the query has run. That is
+     * processor time, so that the message is the same on a busy machine. */
     COUNTING_NANOSECONDS = 1000 * 1000 * 1000,
     COUNTING_FACTOR = 3,
 };
@@ -48,10 +50,15 @@ static void sample_text(collecting *self, const nk_batch *batch)
     atomic_fetch_add(&self->sampled_rows, batch->rows);
 }
 
+static int64_t processor_nanoseconds(void)
+{
+    return (int64_t)clock() * (1000000000 / CLOCKS_PER_SEC);
+}
+
 static void start_counting(collecting *self)
 {
-    const int64_t now = nk_clock_nanoseconds();
-    atomic_store(&self->deadline, now + COUNTING_NANOSECONDS + COUNTING_FACTOR * (now - self->started));
+    const int64_t so_far = nk_clock_nanoseconds() - self->started;
+    atomic_store(&self->deadline, processor_nanoseconds() + COUNTING_NANOSECONDS + COUNTING_FACTOR * so_far);
 }
 
 static nk_status expect(nk_ctx *ctx, nk_consumer *consumer, int64_t rows)
@@ -78,7 +85,7 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     }
     if (atomic_load(&self->sampled_rows) < ctx->settings.morsel_rows)
         sample_text(self, batch);
-    const bool goes_on = self->expected < 0 && nk_clock_nanoseconds() < atomic_load(&self->deadline);
+    const bool goes_on = self->expected < 0 && processor_nanoseconds() < atomic_load(&self->deadline);
     return goes_on ? NK_OK : NK_FAIL(ctx, NK_NO_MEMORY, "the result does not fit in memory");
 }
 

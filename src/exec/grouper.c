@@ -143,7 +143,7 @@ nk_status nk_grouper_new(nk_ctx *ctx, const nk_aggregator_spec *spec, nk_grouper
     NK_TRY(nk_aggregator_new(ctx, spec, &self->aggregator));
     self->consumer.expect = nk_aggregator_consumer(self->aggregator)->expect ? expect : NULL;
     NK_TRY(nk_saved_layout_init(ctx, &self->memory, spec, &self->layout));
-    if (self->layout.can_save && (spec->key_count || self->layout.has_lists)) {
+    if (spec->key_count || self->layout.has_lists) {
         NK_TRY(nk_pool_new(ctx, ctx->pool, NULL, &self->pool));
         NK_NEW_ZEROED(ctx, self->lanes, ctx->settings.threads);
         self->lane_count = ctx->settings.threads;

@@ -47,6 +47,12 @@ static nk_column_stats task_stats(const nk_scan_task *task, int column)
     return (nk_column_stats){.null_count = task->fragment->fields[column].nullable ? -1 : 0};
 }
 
+/* That of whole rows. */
+static double task_text_bytes(const nk_scan_task *task, int column)
+{
+    return (double)nk_tape_text_bytes(&((const tape_fragment *)task->fragment)->hold->tape);
+}
+
 static nk_status task_distinct(nk_ctx *ctx, const nk_scan_task *task, int column, int64_t *out)
 {
     *out = -1;
@@ -100,6 +106,7 @@ static const nk_format tape_format = {
     .task_rows = task_rows,
     .task_stats = task_stats,
     .task_distinct = task_distinct,
+    .task_text_bytes = task_text_bytes,
     .source_new = source_new,
     .source_free = nk_free,
     .reader_size = sizeof(tape_reader),

@@ -3,6 +3,13 @@
 
 #include <inttypes.h>
 
+enum {
+    /* The batches of all threads together may take this share of the limit, and each at least so much. */
+    BATCHES_SHARE = 64,
+    LEAST_BATCH_BYTES = 1 << 20,
+    FEWEST_BATCH_ROWS = 16,
+};
+
 static const struct {
     const char *name;
     nk_status (*produce)(nk_ctx *ctx, const nk_step *step);
@@ -77,15 +84,48 @@ static nk_status count_uses(nk_ctx *ctx, nk_run *run, const nk_plan *plan)
     return NK_OK;
 }
 
+/* Roughly: the widest node's values, and the longest text that is read. */
+static double longest_row(const nk_run *run)
+{
+    int64_t values = 0;
+    double text = 0;
+    for (const nk_node_run *node = run->nodes; node < run->nodes + run->capacity; node++) {
+        const nk_plan *plan = node->plan;
+        if (!plan)
+            continue;
+        const int64_t own = nk_row_bytes(plan->column_count, plan->fields);
+        values = NK_MAX(values, own);
+        for (int c = 0; plan->kind == NK_PLAN_SCAN && c < plan->scan.column_count; c++) {
+            const int column = plan->scan.columns[c];
+            const double bytes = column < 0 ? 0 : nk_dataset_text_bytes(plan->scan.dataset, column);
+            text = NK_MAX(text, bytes);
+        }
+    }
+    return (double)values + text;
+}
+
+/* Nothing that is in flight can spill, and batches are measured in rows. */
+static void fit_batches(nk_ctx *ctx, const nk_run *run)
+{
+    nk_settings *settings = &ctx->settings;
+    const int64_t share = nk_pool_limit(ctx->pool) / BATCHES_SHARE / settings->threads;
+    const double most_rows = (double)NK_MAX(share, LEAST_BATCH_BYTES) / (longest_row(run) + 1);
+    while ((double)settings->batch_rows > most_rows && settings->batch_rows / 2 >= FEWEST_BATCH_ROWS) {
+        settings->batch_rows /= 2;
+        settings->morsel_rows = (settings->morsel_rows + 1) / 2;
+    }
+}
+
 nk_status nk_run_new(nk_ctx *ctx, int count, nk_plan *const *plans, bool analyze, nk_run **out)
 {
     NK_AUTO(nk_run) *run = NULL;
     NK_NEW(ctx, run, 1);
-    *run = (nk_run){.analyze = analyze};
+    *run = (nk_run){.ctx = ctx, .settings = ctx->settings, .analyze = analyze};
     NK_TRY(nk_ticket_new(ctx, &run->ticket));
     run->pool = nk_ticket_pool(run->ticket);
     for (int i = 0; i < count; i++)
         NK_TRY(count_uses(ctx, run, plans[i]));
+    fit_batches(ctx, run);
     nk_progress_begin(ctx, run->work);
     *out = NK_MOVE(run);
     return NK_OK;
@@ -100,6 +140,7 @@ void nk_run_free(nk_run *run)
     nk_ticket_free(run->ticket);
     for (int64_t i = 0; i < run->capacity; i++)
         nk_pool_unref(run->nodes[i].pool);
+    run->ctx->settings = run->settings;
     nk_free(run->nodes);
     nk_free(run);
 }

@@ -22,9 +22,11 @@ typedef struct {
 
 struct nk_run {
     nk_ticket *ticket;
-    nk_pool *pool;      /* the query's */
-    int64_t morsels;    /* numbered so far */
-    nk_node_run *nodes; /* open addressing, by the node's address */
+    nk_pool *pool;        /* the query's */
+    nk_ctx *ctx;          /* whose batches are shorter while it runs, if its rows are long */
+    nk_settings settings; /* as they were */
+    int64_t morsels;      /* numbered so far */
+    nk_node_run *nodes;   /* open addressing, by the node's address */
     int64_t capacity;
     int64_t count;
     bool analyze;

@@ -41,7 +41,7 @@ static int state_for(nk_saved_layout *layout, int output)
                          is_list || has_string,
                          .column_count = accumulator->size / (int)sizeof(uint64_t) - has_string};
     layout->has_lists |= is_list;
-    layout->can_save &= accumulator->form != NK_STATE_OPAQUE && accumulator->size % sizeof(uint64_t) == 0;
+    assert(accumulator->size % sizeof(uint64_t) == 0);
     return layout->state_count++;
 }
 
@@ -71,8 +71,7 @@ static nk_status name_columns(nk_ctx *ctx, nk_arena *arena, const nk_aggregator_
 nk_status nk_saved_layout_init(nk_ctx *ctx, nk_arena *arena, const nk_aggregator_spec *spec,
                                nk_saved_layout *out)
 {
-    *out =
-        (nk_saved_layout){true, .is_ordered = spec->ordered && spec->key_count, .key_count = spec->key_count};
+    *out = (nk_saved_layout){.is_ordered = spec->ordered && spec->key_count, .key_count = spec->key_count};
     out->output_count = spec->aggregation_count + out->is_ordered;
     NK_ARENA_NEW(ctx, arena, out->count_outputs, out->output_count);
     NK_ARENA_NEW(ctx, arena, out->states, out->output_count);

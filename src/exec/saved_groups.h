@@ -30,7 +30,6 @@ typedef struct {
 } nk_saved_output;
 
 typedef struct {
-    bool can_save;
     bool has_lists;
     bool is_ordered; /* the last output is then the group's least ordinal */
     int key_count;

@@ -159,6 +159,7 @@ static nk_status merge_tape(nk_ctx *ctx, void *shared, int64_t index)
         NK_TRY(nk_ctx_check(ctx));
         NK_TRY(nk_tape_read(ctx, &ctx->scratch, tape, row, &batch));
         NK_TRY(merge_batch(ctx, &self, &batch));
+        nk_progress_add(ctx, batch.rows);
         row += batch.rows;
     }
     return deliver(ctx, &self, drive->into, drive->first_morsel + index);

@@ -15,6 +15,9 @@ enum {
     MOST_MORSELS_PER_THREAD = 8,
     WAVE_BYTES_PER_THREAD = 16 << 20,
     SHARE_OF_LIMIT = 8,
+    /* A writer makes several copies of text, where it packs numbers into less room than they had. */
+    SHARE_FOR_LONG_ROWS = 32,
+    LEAST_CHUNK_BYTES = 1 << 20,
     VALUE_ALIGNMENT = 16,
 };
 
@@ -23,6 +26,7 @@ typedef struct {
     int64_t morsel;
     int64_t sequence; /* within its thread */
     int64_t rows;
+    int64_t row_bytes;  /* on average */
     nk_vector *columns; /* their values follow them in the same block */
     char *strings;
 } piece;
@@ -43,8 +47,8 @@ typedef struct {
     bool *strings_last; /* per column: they need no copy */
     int thread_count;
     piece_list *threads;
-    piece_list ready; /* in order */
-    int64_t ready_rows;
+    piece_list ready;     /* in order */
+    int64_t most_bytes;   /* of a wave, and of a chunk that may end early */
     int64_t morsel_bytes; /* the most that a wave's morsels have taken on average */
     nk_run *run;
     atomic_int_fast64_t wave_bytes;
@@ -187,6 +191,7 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     int64_t bytes = 0;
     NK_TRY(copy_values(ctx, batch, item, &bytes));
     NK_TRY(copy_strings(ctx, self, item, &bytes));
+    item->row_bytes = bytes / batch->rows;
     list->bytes += bytes;
     bytes += atomic_fetch_add(&self->wave_bytes, bytes);
     if (!atomic_load(&self->overflow)) {
@@ -216,10 +221,8 @@ static nk_status gather_wave(nk_ctx *ctx, stream *self)
     for (int i = 0; i < self->thread_count; i++) {
         piece_list *list = &self->threads[i];
         NK_RESERVE(ctx, ready->items, ready->capacity, ready->count + list->count);
-        for (int64_t j = 0; j < list->count; j++) {
-            self->ready_rows += list->items[j].rows;
+        for (int64_t j = 0; j < list->count; j++)
             ready->items[ready->count++] = list->items[j];
-        }
         bytes += list->bytes;
         list->count = list->bytes = 0;
     }
@@ -227,7 +230,7 @@ static nk_status gather_wave(nk_ctx *ctx, stream *self)
         qsort(ready->items + first, (size_t)(ready->count - first), sizeof(piece), compare_pieces);
 
     const int64_t threads = self->thread_count;
-    const int64_t budget = NK_MIN(threads * WAVE_BYTES_PER_THREAD, nk_pool_limit(ctx->pool) / SHARE_OF_LIMIT);
+    const int64_t budget = NK_MIN(threads * WAVE_BYTES_PER_THREAD, self->most_bytes);
     self->morsel_bytes = NK_MAX(self->morsel_bytes, bytes / self->waves.morsels + 1);
     const int64_t each = NK_MIN(budget / self->morsel_bytes / threads, MOST_MORSELS_PER_THREAD);
     self->waves.morsels = threads * NK_MAX(1, each);
@@ -261,10 +264,26 @@ static nk_status write_chunk(nk_ctx *ctx, stream *self, int64_t rows, int64_t *n
     batches[count - 1] = (nk_batch){taken, self->column_count, last_columns};
     NK_TRY(self->writer->write(ctx, self->writer, &(nk_chunk){rows, count, batches}));
 
-    self->ready_rows -= rows;
     for (int64_t i = 0; i < count - (surplus > 0); i++, (*next)++)
         piece_destroy(&pieces[i]);
     return NK_OK;
+}
+
+/* The rows of the chunk that starts at the ready piece `next`, or 0 if it is not whole yet. */
+static int64_t rows_of_chunk(const stream *self, int64_t next, bool is_end)
+{
+    const nk_writer *writer = self->writer;
+    const int64_t allowed = NK_MIN(writer->chunk_bytes, self->most_bytes);
+    const int64_t most_bytes = writer->chunk_bytes ? NK_MAX(allowed, LEAST_CHUNK_BYTES) : INT64_MAX;
+    int64_t rows = 0;
+    for (int64_t bytes = 0; next < self->ready.count; next++) {
+        const piece *item = &self->ready.items[next];
+        rows += item->rows;
+        bytes += item->rows * item->row_bytes;
+        if (rows >= writer->chunk_rows || bytes >= most_bytes)
+            return NK_MIN(rows, writer->chunk_rows);
+    }
+    return is_end ? rows : 0;
 }
 
 /* Writes chunks for as long as a whole one is ready, and at the end what is left. */
@@ -272,8 +291,8 @@ static nk_status write_ready(nk_ctx *ctx, stream *self, bool is_end)
 {
     NK_TRY(gather_wave(ctx, self));
     int64_t next = 0;
-    while (self->ready_rows >= (is_end ? 1 : self->writer->chunk_rows))
-        NK_TRY(write_chunk(ctx, self, NK_MIN(self->ready_rows, self->writer->chunk_rows), &next));
+    for (int64_t rows; (rows = rows_of_chunk(self, next, is_end));)
+        NK_TRY(write_chunk(ctx, self, rows, &next));
     piece_list *ready = &self->ready;
     ready->count -= next;
     if (next)
@@ -318,6 +337,8 @@ nk_status nk_execute_into(nk_ctx *ctx, nk_plan *plan, const nk_query_options *op
     __attribute__((cleanup(stream_destroy)))
     stream self = {nk_sink(ctx, push), .writer = writer, .column_count = plan->column_count,
                    .fields = plan->fields, .run = run};
+    const bool has_long_rows = ctx->settings.batch_rows < run->settings.batch_rows;
+    self.most_bytes = nk_pool_limit(pool) / (has_long_rows ? SHARE_FOR_LONG_ROWS : SHARE_OF_LIMIT);
     self.waves = (nk_waves){ctx->settings.threads, settle, &self};
     self.consumer.waves = &self.waves;
     NK_NEW_ZEROED(ctx, self.threads, ctx->settings.threads);

@@ -110,6 +110,7 @@ static nk_status drive_morsel(nk_ctx *ctx, void *shared, int64_t index)
         nk_batch batch;
         NK_TRY(nk_tape_read(ctx, &ctx->scratch, tape, origin.row, &batch));
         NK_TRY(nk_push(ctx, drive->into, &batch, origin));
+        nk_progress_add(ctx, batch.rows);
     }
     return NK_OK;
 }

@@ -170,6 +170,7 @@ static nk_status flush(nk_ctx *ctx, const nk_tapes *tapes, nk_block_packer *pack
     own->block.bytes = nk_bytes_left(&bytes);
     NK_TRY(nk_temporary_append(ctx, tapes->file, bytes.next, own->block.bytes, &own->block.offset));
     nk_pool_add_spilled(ctx->pool, own->block.bytes);
+    nk_progress_extend(ctx, own->block.rows); /* they are still to be read back */
     NK_RESERVE(ctx, own->written.items, own->written.capacity, own->written.count + 1);
     own->written.items[own->written.count++] = own->block;
     own->block = (nk_tape_block){0};

@@ -41,7 +41,6 @@ typedef struct {
 
 /* What a state is made of, which is all that spilling needs to know in order to save and restore it. */
 typedef enum {
-    NK_STATE_OPAQUE, /* it cannot be spilled */
     NK_STATE_WORDS,  /* 8-byte words, with no pointer among them */
     NK_STATE_PICKED, /* the same, but for an argument of bytes the first two are a string */
     NK_STATE_LIST,   /* the head of a list: see expr/value_list.h */

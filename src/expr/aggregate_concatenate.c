@@ -1,6 +1,4 @@
 /* The aggregate that puts strings end to end, in the order of their rows. */
-#include <stdlib.h>
-
 #include "expr/value_list.h"
 
 typedef struct {
@@ -25,12 +23,6 @@ static nk_status update_pieces(nk_ctx *ctx, void *states, const nk_update *updat
     return NK_OK;
 }
 
-static int by_ordinal(const void *a, const void *b)
-{
-    const int64_t first = ((const piece *)a)->ordinal, second = ((const piece *)b)->ordinal;
-    return (first > second) - (first < second);
-}
-
 static nk_status join_pieces(nk_ctx *ctx, const piece *pieces, int64_t count, nk_string *out)
 {
     int64_t length = 0;
@@ -40,8 +32,10 @@ static nk_status join_pieces(nk_ctx *ctx, const piece *pieces, int64_t count, nk
         return NK_FAIL(ctx, NK_UNSUPPORTED, "a concatenation would be longer than the limit of 2 GiB");
     char *text;
     NK_SCRATCH(ctx, text, length);
-    for (int64_t i = 0, at = 0; i < count; at += pieces[i++].string.length)
+    for (int64_t i = 0, at = 0; i < count; at += pieces[i++].string.length) {
+        NK_TRY(nk_ctx_check_row(ctx, i + 1));
         memcpy(text + at, nk_string_data(&pieces[i].string), pieces[i].string.length);
+    }
     *out = nk_string_view(text, (uint32_t)length);
     return NK_OK;
 }
@@ -54,8 +48,8 @@ static nk_status finish_pieces(nk_ctx *ctx, const nk_finish *finish, void *out)
     piece *pieces;
     NK_SCRATCH(ctx, pieces, most);
     for (int64_t group = 0; group < finish->count; group++) {
-        nk_value_list_copy(nk_value_list_of(finish, group), WORDS, (uint64_t *)pieces);
-        qsort(pieces, (size_t)finish->values_seen[group], sizeof *pieces, by_ordinal);
+        NK_TRY(nk_value_list_copy_in_order(ctx, nk_value_list_of(finish, group), finish->values_seen[group],
+                                           WORDS, (uint64_t *)pieces));
         NK_TRY(join_pieces(ctx, pieces, finish->values_seen[group], (nk_string *)out + group));
     }
     return NK_OK;

@@ -1,7 +1,6 @@
 /* count_distinct, and product, whose bits would depend on how rows were split among threads if it did not
  * hold its values. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "expr/value_list.h"
 #include "kernel/words.h"
@@ -127,7 +126,7 @@ static bool has_nan(const double *values, int64_t count)
     return found;
 }
 
-static int compare_doubles(const void *a, const void *b)
+static int compare_doubles(const void *a, const void *b, void *unused)
 {
     const double x = *(const double *)a;
     const double y = *(const double *)b;
@@ -135,20 +134,23 @@ static int compare_doubles(const void *a, const void *b)
 }
 
 /* The exponent is carried apart, so that only a product that is itself out of range overflows. */
-static double product(double *values, int64_t count)
+static nk_status product(nk_ctx *ctx, double *values, int64_t count, double *out)
 {
+    *out = NAN;
     if (has_nan(values, count))
-        return NAN;
-    qsort(values, (size_t)count, sizeof *values, compare_doubles);
+        return NK_OK;
+    NK_TRY(nk_values_sort(ctx, values, count, 1, compare_doubles));
     double fraction = 1;
     int64_t exponent = 0;
     for (int64_t i = 0; i < count; i++) {
+        NK_TRY(nk_ctx_check_row(ctx, i + 1));
         int own = 0;
         int carried = 0;
         fraction = frexp(fraction * frexp(values[i], &own), &carried);
         exponent += own + carried;
     }
-    return ldexp(fraction, (int)NK_MAX(INT16_MIN, NK_MIN(INT16_MAX, exponent)));
+    *out = ldexp(fraction, (int)NK_MAX(INT16_MIN, NK_MIN(INT16_MAX, exponent)));
+    return NK_OK;
 }
 
 static nk_status finish_product(nk_ctx *ctx, const nk_finish *finish, void *out)
@@ -159,7 +161,7 @@ static nk_status finish_product(nk_ctx *ctx, const nk_finish *finish, void *out)
         uint64_t *values;
         NK_SCRATCH(ctx, values, length);
         nk_value_list_copy(nk_value_list_of(finish, group), 1, values);
-        ((double *)out)[group] = length ? product((double *)values, length) : 0;
+        NK_TRY(product(ctx, (double *)values, length, (double *)out + group));
     }
     return NK_OK;
 }

@@ -1,11 +1,14 @@
-/* Filling and merging lists of values. */
+/* Filling, merging and sorting lists of values. */
 #include "expr/value_list.h"
+
+#include <stdlib.h>
 
 #include "kernel/words.h"
 
-/* A batch this long, all of one group, becomes a block by itself. */
 enum {
-    LONG_RUN = 256
+    /* A batch this long, all of one group, becomes a block by itself. */
+    LONG_RUN = 256,
+    SORTED_AT_ONCE = 1 << 14,
 };
 
 int64_t nk_value_list_length(const nk_value_block *list)
@@ -22,6 +25,83 @@ void nk_value_list_copy(const nk_value_block *list, int words, uint64_t *out)
         for (int64_t i = 0, count = (int64_t)list->used * words; i < count; i++)
             *out++ = list->words[i];
     }
+}
+
+typedef struct {
+    int words;
+    int (*compare)(const void *a, const void *b, void *words);
+    uint64_t *spare; /* room for half of all the values */
+} sorting;
+
+static nk_status merge_sort(nk_ctx *ctx, sorting *self, uint64_t *values, int64_t count)
+{
+    const int words = self->words;
+    if (count <= SORTED_AT_ONCE) {
+        qsort_r(values, (size_t)count, words * sizeof *values, self->compare, &self->words);
+        return NK_OK;
+    }
+    const int64_t half = count / 2;
+    const uint64_t *right = values + half * words, *right_end = values + count * words;
+    NK_TRY(merge_sort(ctx, self, values, half));
+    NK_TRY(merge_sort(ctx, self, values + half * words, count - half));
+    const uint64_t *left = self->spare;
+    const uint64_t *left_end = mempcpy(self->spare, values, (size_t)half * words * sizeof *values);
+    for (int64_t i = 0; left < left_end; i++) {
+        NK_TRY(nk_ctx_check_row(ctx, i));
+        const bool takes_right = right < right_end && self->compare(right, left, &self->words) < 0;
+        const uint64_t *from = takes_right ? right : left;
+        for (int w = 0; w < words; w++)
+            values[i * words + w] = from[w];
+        right += takes_right ? words : 0;
+        left += takes_right ? 0 : words;
+    }
+    return NK_OK;
+}
+
+nk_status nk_values_sort(nk_ctx *ctx, void *values, int64_t count, int words,
+                         int (*compare)(const void *a, const void *b, void *words))
+{
+    NK_AUTO_FREE uint64_t *spare = NULL;
+    if (count > SORTED_AT_ONCE)
+        NK_NEW(ctx, spare, count / 2 * words);
+    return merge_sort(ctx, &(sorting){words, compare, spare}, values, count);
+}
+
+static int compare_ordinals(const void *a, const void *b, void *words)
+{
+    const uint64_t x = ((const uint64_t *)a)[*(int *)words - 1];
+    const uint64_t y = ((const uint64_t *)b)[*(int *)words - 1];
+    return (x > y) - (x < y);
+}
+
+static int compare_first_ordinals(const void *a, const void *b, void *words)
+{
+    return compare_ordinals((*(const nk_value_block *const *)a)->words,
+                            (*(const nk_value_block *const *)b)->words, words);
+}
+
+/* Threads take long runs of rows, so putting the blocks in order mostly puts the rows in order. */
+nk_status nk_value_list_copy_in_order(nk_ctx *ctx, const nk_value_block *list, int64_t count, int words,
+                                      uint64_t *out)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    int64_t block_count = 0;
+    for (const nk_value_block *block = list; block; block = block->next)
+        block_count++;
+    const nk_value_block **blocks;
+    NK_SCRATCH(ctx, blocks, block_count);
+    for (int64_t i = block_count - 1; list; list = list->next)
+        blocks[i--] = list;
+    qsort_r(blocks, (size_t)block_count, sizeof(nk_value_block *), compare_first_ordinals, &words);
+    uint64_t *next = out;
+    for (int64_t i = 0; i < block_count; i++) {
+        NK_TRY(nk_ctx_check_row(ctx, i + 1));
+        next = mempcpy(next, blocks[i]->words, (size_t)blocks[i]->used * words * sizeof *out);
+    }
+    bool ascends = true;
+    for (int64_t row = 1; row < count; row++)
+        ascends &= out[row * words - 1] <= out[(row + 1) * words - 1];
+    return ascends ? NK_OK : nk_values_sort(ctx, out, count, words, compare_ordinals);
 }
 
 nk_status nk_value_list_extend(nk_ctx *ctx, nk_state_memory *memory, int32_t capacity, int words,

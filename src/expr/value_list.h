@@ -21,6 +21,13 @@ NK_INLINE const nk_value_block *nk_value_list_of(const nk_finish *finish, int64_
 
 int64_t nk_value_list_length(const nk_value_block *list);
 void nk_value_list_copy(const nk_value_block *list, int words, uint64_t *out);
+/* Sorts `count` values of `words` words each; `compare` is given a pointer to that number. Unlike qsort it
+ * can be cancelled, and its memory is the pool's. */
+NK_CHECKED nk_status nk_values_sort(nk_ctx *ctx, void *values, int64_t count, int words,
+                                    int (*compare)(const void *a, const void *b, void *words));
+/* For values whose last word is their row's ordinal: all of the list's `count`, in that order. */
+NK_CHECKED nk_status nk_value_list_copy_in_order(nk_ctx *ctx, const nk_value_block *list, int64_t count,
+                                                 int words, uint64_t *out);
 NK_CHECKED nk_status nk_value_lists_merge(nk_ctx *ctx, void *states, const nk_merge *merge);
 /* Puts an unused block at the head of a list. */
 NK_CHECKED nk_status nk_value_list_extend(nk_ctx *ctx, nk_state_memory *memory, int32_t capacity, int words,

@@ -20,6 +20,7 @@ struct nk_writer {
     nk_status (*write)(nk_ctx *ctx, nk_writer *writer, const nk_chunk *chunk);
     nk_status (*finish)(nk_ctx *ctx, nk_writer *writer);
     void (*free)(nk_writer *writer);
+    int64_t chunk_bytes; /* if not 0, a chunk ends early once it takes this much, or its share of the limit */
 };
 
 NK_INLINE void nk_writer_free(nk_writer *writer)

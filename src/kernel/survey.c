@@ -46,6 +46,7 @@ nk_status nk_survey_repeats(nk_ctx *ctx, const int64_t *values, int64_t count, n
     NK_NEW_ZEROED(ctx, seen, (int64_t)last_word + 1);
     uint64_t repeated = 0;
     for (int64_t i = 0; i < count && !repeated; i++) {
+        NK_TRY(nk_ctx_check_row(ctx, i));
         const uint64_t place = (uint64_t)values[i] - (uint64_t)least;
         const uint64_t bit = (uint64_t)1 << place % WORD_BITS;
         repeated = seen[place / WORD_BITS] & bit;
@@ -69,9 +70,12 @@ nk_status nk_survey_codes(nk_ctx *ctx, const int64_t *values, int64_t count, boo
     NK_NEW_ZEROED(ctx, numbers, (int64_t)last + 1);
     int32_t found = 0;
     if (sort) {
-        for (int64_t i = 0; i < count; i++)
+        for (int64_t i = 0; i < count; i++) {
+            NK_TRY(nk_ctx_check_row(ctx, i));
             numbers[values[i] - least] = 1;
+        }
         for (int64_t place = 0; place <= (int64_t)last; place++) {
+            NK_TRY(nk_ctx_check_row(ctx, place));
             if (numbers[place]) {
                 distinct[found] = least + place;
                 numbers[place] = ++found;
@@ -79,6 +83,7 @@ nk_status nk_survey_codes(nk_ctx *ctx, const int64_t *values, int64_t count, boo
         }
     }
     for (int64_t i = 0; i < count; i++) {
+        NK_TRY(nk_ctx_check_row(ctx, i));
         int32_t *number = &numbers[values[i] - least];
         if (!*number) {
             distinct[found] = values[i];

@@ -142,6 +142,7 @@ static nk_status save(nk_ctx *ctx, nk_plan *plan, nk_save_target *target, nk_out
     __attribute__((cleanup(saving_destroy))) saving self = {{.write = write_chunk, .finish = finish}};
     NK_TRY(start(ctx, plan, target, compressor ? compressor : output, &self));
     self.base.chunk_rows = self.inner->chunk_rows;
+    self.base.chunk_bytes = self.inner->chunk_bytes;
     NK_TRY(nk_execute_into(ctx, plan, &options->query, &self.base));
     if (compressor)
         NK_TRY(nk_output_commit(ctx, compressor));

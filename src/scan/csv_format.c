@@ -59,6 +59,13 @@ static nk_column_stats task_stats(const nk_scan_task *task, int column)
     return stats;
 }
 
+/* That of whole lines. */
+static double task_text_bytes(const nk_scan_task *task, int column)
+{
+    const nk_csv_piece *piece = &survey_of(task->fragment)->pieces[task->index];
+    return (double)(piece->end - piece->start.offset);
+}
+
 static nk_status task_distinct(nk_ctx *ctx, const nk_scan_task *task, int column, int64_t *out)
 {
     *out = -1;
@@ -148,6 +155,7 @@ static const nk_format csv_format = {
     .task_rows = task_rows,
     .task_stats = task_stats,
     .task_distinct = task_distinct,
+    .task_text_bytes = task_text_bytes,
     .source_new = source_new,
     .source_free = nk_free,
     .reader_size = sizeof(csv_reader),

@@ -282,6 +282,19 @@ nk_status nk_dataset_stats(nk_ctx *ctx, const nk_dataset *dataset, int column, n
     return NK_OK;
 }
 
+double nk_dataset_text_bytes(const nk_dataset *dataset, int column)
+{
+    if (!nk_type_is_bytes(dataset->fields[column].type) || dataset->unsupported[column])
+        return 0;
+    double bytes = 0;
+    for (int64_t i = 0; i < dataset->task_count; i++) {
+        const nk_scan_task *task = &dataset->tasks[i];
+        if (task->fragment->format->task_text_bytes)
+            bytes += task->fragment->format->task_text_bytes(task, column);
+    }
+    return bytes / (double)NK_MAX(1, dataset->rows);
+}
+
 bool nk_dataset_metadata(const nk_dataset *dataset, const char *key, const char **value, int64_t *length)
 {
     const nk_fragment *first = dataset->fragments[0];

@@ -32,6 +32,8 @@ const char *nk_dataset_unsupported(const nk_dataset *dataset, int column);
  * The bounds and null_count, where known, are certain. */
 NK_CHECKED nk_status nk_dataset_stats(nk_ctx *ctx, const nk_dataset *dataset, int column,
                                       nk_column_stats *out);
+/* About the bytes of text in a row of the column, on average; 0 if that is unknown. */
+double nk_dataset_text_bytes(const nk_dataset *dataset, int column);
 /* The first file's key-value metadata, borrowed; false if it has no such key. */
 bool nk_dataset_metadata(const nk_dataset *dataset, const char *key, const char **value, int64_t *length);
 /* For plans and messages: the first file's name, or "memory". */

@@ -44,6 +44,8 @@ struct nk_format {
     nk_column_stats (*task_stats)(const nk_scan_task *task, int column);
     /* An estimate of the task's distinct values, or -1. It may read a little. */
     nk_status (*task_distinct)(nk_ctx *ctx, const nk_scan_task *task, int column, int64_t *out);
+    /* May be NULL. About the bytes of a column of strings or of a carried type, without reading anything. */
+    double (*task_text_bytes)(const nk_scan_task *task, int column);
     /* For a format whose vectors point into a mapped file, else NULL. Fails if the file has changed. */
     nk_status (*task_unchanged)(nk_ctx *ctx, const nk_scan_task *task);
 

@@ -84,6 +84,12 @@ static nk_column_stats task_stats(const nk_scan_task *task, int column)
     return (nk_column_stats){.null_count = null_count(file_of(task->fragment), task->index, column)};
 }
 
+/* That of whole rows, as they are stored. */
+static double task_text_bytes(const nk_scan_task *task, int column)
+{
+    return (double)file_of(task->fragment)->batches[task->index].body_size;
+}
+
 static nk_status task_distinct(nk_ctx *ctx, const nk_scan_task *task, int column, int64_t *out)
 {
     const nk_ipc_dictionary *dictionary = file_of(task->fragment)->root.children[column].dictionary;
@@ -128,7 +134,7 @@ static nk_status read_rows(nk_ctx *ctx, void *reader, const nk_rows *rows, nk_ve
         .open = (opener), .close = close_fragment, .metadata = metadata, .task_rows = task_rows,      \
         .task_stats = task_stats, .task_distinct = task_distinct, .task_unchanged = task_unchanged,   \
         .source_new = source_new, .source_free = source_free, .reader_size = sizeof(nk_ipc_source *), \
-        .reader_attach = reader_attach, .read = read_rows                                             \
+        .reader_attach = reader_attach, .read = read_rows, .task_text_bytes = task_text_bytes         \
     }
 
 const nk_format nk_ipc_format = FORMAT(open_values);

@@ -76,6 +76,12 @@ static nk_column_stats task_stats(const nk_scan_task *task, int column)
     return stats;
 }
 
+/* That of whole lines. */
+static double task_text_bytes(const nk_scan_task *task, int column)
+{
+    return (double)((const json_fragment *)task->fragment)->survey->runs[task->index].length;
+}
+
 static nk_status task_distinct(nk_ctx *ctx, const nk_scan_task *task, int column, int64_t *out)
 {
     *out = -1;
@@ -214,6 +220,7 @@ static const nk_format json_format = {
     .task_rows = task_rows,
     .task_stats = task_stats,
     .task_distinct = task_distinct,
+    .task_text_bytes = task_text_bytes,
     .source_new = source_new,
     .source_free = source_free,
     .reader_size = sizeof(json_source *),

@@ -87,6 +87,16 @@ static nk_column_stats task_stats(const nk_scan_task *task, int column)
     return stats;
 }
 
+static double task_text_bytes(const nk_scan_task *task, int column)
+{
+    const nk_parquet_file *file = file_of(task->fragment);
+    const nk_parquet_node *node = &file->columns[column].node;
+    double bytes = 0;
+    for (int leaf = node->leaf; leaf < node->leaf + node->leaf_count; leaf++)
+        bytes += (double)nk_parquet_chunk_of(file, task->index, leaf)->uncompressed_bytes;
+    return bytes;
+}
+
 static nk_status task_distinct(nk_ctx *ctx, const nk_scan_task *task, int column, int64_t *out)
 {
     const int leaf = flat_leaf(task, column);
@@ -176,6 +186,7 @@ const nk_format nk_parquet_format = {
     .task_rows = task_rows,
     .task_stats = task_stats,
     .task_distinct = task_distinct,
+    .task_text_bytes = task_text_bytes,
     .task_zones = task_zones,
     .task_may_contain = task_may_contain,
     .task_categories = task_categories,

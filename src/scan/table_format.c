@@ -222,6 +222,29 @@ static nk_status take_sample(nk_ctx *ctx, table_source *source, int64_t rows, sa
     return NK_OK;
 }
 
+static double mean_length(const nk_array *array)
+{
+    if (array->length == 0 || (array->layout != NK_LAYOUT_OFFSETS32 && array->layout != NK_LAYOUT_OFFSETS64))
+        return 0;
+    const int32_t *narrow = (const int32_t *)array->values->data;
+    const int64_t *wide = (const int64_t *)array->values->data;
+    const int64_t first = array->offset, end = first + array->length;
+    const int64_t bytes =
+        array->layout == NK_LAYOUT_OFFSETS32 ? narrow[end] - narrow[first] : wide[end] - wide[first];
+    return (double)bytes / (double)array->length;
+}
+
+static double task_text_bytes(const nk_scan_task *task, int column)
+{
+    const nk_column *stored = column_of(task, column);
+    double bytes = 0;
+    for (int i = 0; i < stored->chunk_count; i++) {
+        const nk_array *array = stored->chunks[i];
+        bytes += (double)array->length * mean_length(array->entries ? array->entries : array);
+    }
+    return bytes;
+}
+
 static nk_status task_distinct(nk_ctx *ctx, const nk_scan_task *task, int column, int64_t *out)
 {
     NK_SCRATCH_SCOPE(ctx);
@@ -255,6 +278,7 @@ static const nk_format table_format = {
     .task_rows = task_rows,
     .task_stats = task_stats,
     .task_distinct = task_distinct,
+    .task_text_bytes = task_text_bytes,
     .source_new = source_new,
     .source_free = source_free,
     .reader_size = sizeof(table_reader),

@@ -123,6 +123,14 @@ static const nk_scan_task *unconverted(const nk_scan_task *task, int *column)
     return union_of(task)->tasks[task->index].task;
 }
 
+static double task_text_bytes(const nk_scan_task *task, int column)
+{
+    const nk_scan_task *inner = unconverted(task, &column);
+    return inner && inner->fragment->format->task_text_bytes
+               ? inner->fragment->format->task_text_bytes(inner, column)
+               : 0;
+}
+
 static nk_status task_zones(nk_ctx *ctx, const nk_scan_task *task, int column, nk_scan_zone **out,
                             int64_t *count)
 {
@@ -283,6 +291,7 @@ static const nk_format UNION_FORMAT = {
     .task_rows = task_rows,
     .task_stats = task_stats,
     .task_distinct = task_distinct,
+    .task_text_bytes = task_text_bytes,
     .task_unchanged = task_unchanged,
     .task_zones = task_zones,
     .task_may_contain = task_may_contain,

@@ -4,16 +4,17 @@ import errno
 import gc
 import io
 import os
-import signal
 import subprocess
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
+from interrupts import rows_until_interrupted
 from test_nothing_is_lost import EACH_FORMAT
 
 import nock
-from differential.modes import bytes_held
+from differential.modes import bytes_held, settings
 from nock._deferred import is_deferred
 from nock._options import switches
 
@@ -105,25 +106,34 @@ OPERATORS = {
 
 @pytest.mark.parametrize("operator", OPERATORS.values(), ids=OPERATORS)
 def test_ctrl_c_leaves_a_frame_that_can_be_evaluated_again(leaves_nothing, operator):
-    """Tiny morsels make the work slow. The alarm counts the process's own time, so load does not matter."""
+    def prepare(rows):
+        results[:] = [operator(numbers(rows))]
+        return lambda: nock.collect(*results)
 
-    def interrupt(_, frame):
-        if frame.f_code.co_name == "run_together":
-            raise KeyboardInterrupt
-
-    source = numbers(150_000)
-    result = operator(source)
-    previous = signal.signal(signal.SIGPROF, interrupt)
-    usual, switches.batch_rows, switches.morsel_rows = (switches.batch_rows, switches.morsel_rows), 1, 1
-    try:
-        signal.setitimer(signal.ITIMER_PROF, 0.005, 0.005)
-        with pytest.raises(KeyboardInterrupt):
-            nock.collect(result)
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, previous)
-    switches.batch_rows, switches.morsel_rows = usual
+    results = []
+    with settings(batch_rows=1, morsel_rows=1):  # which makes the work slow
+        rows = rows_until_interrupted("run_together", prepare, 150_000)
+    result = results.pop()
     assert is_deferred(result)
     nock.collect(result)
     nock.uninstall()
-    pd.testing.assert_frame_equal(result, operator(source))
+    pd.testing.assert_frame_equal(result, operator(numbers(rows)))
+
+
+@pytest.mark.parametrize(
+    ("function", "value", "call"),
+    [
+        ("convert", Decimal("1.50"), lambda column: column.nunique()),
+        ("convert", "text", lambda column: column.nunique()),
+        ("_python_lists", ["a", "b"], lambda column: column.explode()),
+    ],
+    ids=["Decimals", "strings", "lists"],
+)
+def test_ctrl_c_is_heard_while_objects_are_read(leaves_nothing, function, value, call):
+    def prepare(rows):
+        objects = np.empty(rows, object)
+        objects.fill(value)
+        column = pd.Series(objects, dtype=object)
+        return lambda: nock.collect(pd.Series(call(column)))
+
+    rows_until_interrupted(function, prepare, 1 << 20)

@@ -1,5 +1,6 @@
 """The memory limit, and spilling, as a program sees them."""
 
+import contextlib
 import os
 import re
 import signal
@@ -72,6 +73,49 @@ def test_work_beyond_the_limit_spills_and_streams_out(name, table, path):
     assert_agrees(pd.concat(batches, ignore_index=True), expected)
     bytes_held()
     assert len(os.listdir("/proc/self/fd")) <= descriptors
+
+
+@pytest.mark.parametrize("source", ["memory", "parquet", "feather", "csv", "json"])
+def test_long_strings_are_sorted_and_written_in_shorter_batches(source, tmp_path):
+    """All the rows would be one batch, and take twice the room."""
+    texts = pd.DataFrame({"n": np.random.default_rng(0).permutation(2400)})
+    texts["s"] = "#" + texts["n"].astype(str).str.zfill(5) * 4000
+    options = {
+        "parquet": ({"write_batch_size": 16}, {}),
+        "feather": ({"compression": "uncompressed"}, {}),
+        "csv": ({"index": False}, {}),
+        "json": ({"orient": "records", "lines": True}, {"lines": True}),
+    }
+    if source != "memory":
+        with on_engine() if source in ("csv", "json") else contextlib.nullcontext():
+            getattr(texts, f"to_{source}")(tmp_path / "texts", **options[source][0])
+    target = "feather" if source == "parquet" else "parquet"
+    with on_engine(threads=1, memory_limit=bytes_held() + (24 << 20)):
+        read = getattr(pd, f"read_{source}", None)
+        frame = read(tmp_path / "texts", **options[source][1]) if read else texts
+        getattr(frame.sort_values("n", ignore_index=True), f"to_{target}")(tmp_path / "result")
+    found = getattr(pd, f"read_{target}")(tmp_path / "result")
+    assert found.equals(texts.sort_values("n", ignore_index=True))
+
+
+def test_products_of_a_large_group_spill(table, path):
+    def products(df):
+        return (1 + df["v"] / 1000).groupby(df["k"] % 5).prod()
+
+    spilled = nock.stats().bytes_spilled
+    with on_engine(threads=2, spill_bytes=1 << 20):
+        found = nock.collect(products(pd.read_parquet(path)))
+    assert nock.stats().bytes_spilled > spilled
+    assert_agrees(found, products(table))
+
+
+def test_string_agg_spills_and_keeps_the_order_of_the_rows(table, path):
+    spilled = nock.stats().bytes_spilled
+    with on_engine(threads=2, spill_bytes=1 << 20):
+        query = f"select string_agg((n % 10)::varchar, '') s from '{path}' group by k % 5 order by k % 5"
+        found = nock.sql(query)["s"].tolist()
+    assert nock.stats().bytes_spilled > spilled
+    assert found == ["".join(map(str, digits)) for _, digits in (table["n"] % 10).groupby(table["k"] % 5)]
 
 
 def test_a_result_that_is_too_large_says_so_and_can_still_be_written(table, path, tmp_path):

@@ -52,6 +52,28 @@ def test_a_terminal_shows_a_rising_bar_until_the_work_ends(work, capfd):
     assert shares == sorted(shares) and shares[0] < shares[-1] < 100 and shown.endswith("\r\x1b[K")
 
 
+def shares_of(action):
+    return list(map(int, re.findall(r"(\d+)% \d+ s", on_screen(action))))
+
+
+def test_the_bar_goes_on_rising_while_spilled_rows_are_read_back(work, capfd):
+    df = pd.DataFrame({"n": np.random.default_rng(0).permutation(250_000)})
+    switches.spill_bytes = 2_000_000
+    shares = shares_of(lambda: df.sort_values("n").to_csv(SlowTarget(), index=False))
+    assert shares == sorted(shares) and {*shares} & {*range(80, 99)}
+
+
+def test_a_wait_for_a_batch_shows_the_bar(work, capfd):
+    @nock.register_function(arguments=[int], returns=int)
+    def slow(n):
+        time.sleep(0.02)
+        return n
+
+    df = pd.DataFrame({"n": np.arange(20_000)})
+    reader = nock.to_batches(df.assign(n=slow(df.n)).sort_values("n"))
+    assert shares_of(reader.read_all)
+
+
 def test_it_goes_before_an_error_is_shown(work, capfd):
     class Failing(SlowTarget):
         written = 0

@@ -2,8 +2,6 @@
  *
  * An aggregation reads one column, so several arguments travel packed in a binary value: each in turn, a
  * string as its 32-bit length and its bytes. */
-#include <stdlib.h>
-
 #include "expr/user/user.h"
 #include "expr/value_list.h"
 #include "kernel/take.h"
@@ -160,42 +158,13 @@ static nk_status hold_rows(nk_ctx *ctx, void *states, const nk_update *update)
     return NK_OK;
 }
 
-static int compare_ordinals(const void *a, const void *b, void *words)
-{
-    const uint64_t x = ((const uint64_t *)a)[*(int *)words - 1];
-    const uint64_t y = ((const uint64_t *)b)[*(int *)words - 1];
-    return (x > y) - (x < y);
-}
-
-static int compare_first_ordinals(const void *a, const void *b, void *words)
-{
-    return compare_ordinals((*(const nk_value_block *const *)a)->words,
-                            (*(const nk_value_block *const *)b)->words, words);
-}
-
-/* Threads take long runs of rows, so putting the blocks in order mostly puts the rows in order. */
 static nk_status copy_in_order(nk_ctx *ctx, const nk_value_block *list, int64_t rows, nk_type type, char *out)
 {
     NK_SCRATCH_SCOPE(ctx);
-    int words = words_per_row(type);
-    int64_t count = 0;
-    for (const nk_value_block *block = list; block; block = block->next)
-        count++;
-    const nk_value_block **blocks;
+    const int words = words_per_row(type);
     uint64_t *held;
-    NK_SCRATCH(ctx, blocks, count);
     NK_SCRATCH(ctx, held, rows * words);
-    for (int64_t i = count - 1; list; list = list->next)
-        blocks[i--] = list;
-    qsort_r(blocks, (size_t)count, sizeof(nk_value_block *), compare_first_ordinals, &words);
-    uint64_t *next = held;
-    for (int64_t i = 0; i < count; i++)
-        next = mempcpy(next, blocks[i]->words, (size_t)blocks[i]->used * words * sizeof *held);
-    bool ascends = true;
-    for (int64_t row = 1; row < rows; row++)
-        ascends &= held[row * words - 1] <= held[(row + 1) * words - 1];
-    if (!ascends)
-        qsort_r(held, (size_t)rows, words * sizeof *held, compare_ordinals, &words);
+    NK_TRY(nk_value_list_copy_in_order(ctx, list, rows, words, held));
     const size_t width = (size_t)nk_type_width(type);
     for (int64_t row = 0; row < rows; row++)
         memcpy(out + (size_t)row * width, held + row * words, width);

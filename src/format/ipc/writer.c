@@ -224,7 +224,8 @@ nk_status nk_ipc_writer_new(nk_ctx *ctx, int column_count, const nk_field *field
     const int64_t batch_rows = writer->options.batch_rows = NK_MIN(options->batch_rows, INT32_MAX);
     const int64_t batches = NK_MIN(TASKS_PER_THREAD * ctx->settings.threads / NK_MAX(column_count, 1),
                                    MOST_CHUNK_ROWS / batch_rows);
-    writer->base = (nk_writer){batch_rows * NK_MAX(batches, 1), write_chunk, finish, free_writer};
+    writer->base = (nk_writer){batch_rows * NK_MAX(batches, 1), write_chunk, finish, free_writer,
+                               .chunk_bytes = INT64_MAX};
     writer->messages = (nk_ipc_messages){output, options->schema, options->codec, options->is_stream};
     writer->column_count = column_count;
     for (int i = 0; i < column_count; i++)

@@ -127,6 +127,23 @@ static void aggregates_merge_across_threads_and_keep_their_rows_in_order(void **
     assert_query(*state, "select dot(n, 1), rises(n) from numbers where n < 0", "null,null\n");
 }
 
+static void the_states_of_aggregates_spill(void **state)
+{
+    static numbers source = {.part_rows = 100000};
+    set_numbers(*state, &source, 3);
+    assert_succeeds(register_aggregates(*state, P));
+    const char *text = "select count(*), sum(d), max(r) from "
+                       "(select dot(2, 0.5) d, rises(n) r from numbers group by n * 7919 % 150000)";
+    int64_t peak;
+    assert_query(*state, text, "150000,300000,1\n");
+    nk_session_memory(*state, NULL, &peak);
+    assert_true(peak > 12 << 20);
+    assert_succeeds(nk_session_set(*state, "threads", "1", P));
+    assert_succeeds(nk_session_set(*state, "memory_limit", "6MiB", P));
+    assert_query(*state, text, "150000,300000,1\n");
+    assert_succeeds(nk_session_set(*state, "memory_limit", "none", P));
+}
+
 static void bad_registrations_are_refused_and_release_their_data(void **state)
 {
     int releases = 0;
@@ -339,6 +356,7 @@ int main(void)
         SESSION_TEST(plain_functions_take_any_mix_of_arguments),
         SESSION_TEST(a_batch_function_can_fail_and_lives_as_long_as_its_plans),
         SESSION_TEST(aggregates_merge_across_threads_and_keep_their_rows_in_order),
+        SESSION_TEST(the_states_of_aggregates_spill),
         SESSION_TEST(bad_registrations_are_refused_and_release_their_data),
         SESSION_TEST(an_extension_type_converts_to_and_from_its_storage),
         SESSION_TEST(a_filesystem_is_written_and_read_in_every_format),

@@ -79,11 +79,34 @@ static void an_allocation_waits_for_a_query_that_runs_but_not_for_a_paused_one(v
     }
 }
 
+static void a_query_waits_its_turn_while_another_works_without_allocating(void **state)
+{
+    nk_ctx *ctx = *state;
+    nk_pool_set_limit(ctx->pool, 48 * MIB);
+    ctx->settings.threads = 1;
+    ctx->control = &(nk_control){0};
+    rival other = {ctx->pool};
+    nk_ticket *ticket = NULL;
+    pthread_t thread;
+    assert_ok(ctx, nk_ticket_new(ctx, &ticket));
+    assert_ok(ctx, nk_thread_start(ctx, need_the_same_memory, &other, &thread));
+    for (int i = 0; i < 1500; i++) { /* longer than a waiter's patience */
+        nk_progress_add(ctx, 1);
+        usleep(1000);
+    }
+    const bool started_early = atomic_load(&other.has_started);
+    nk_ticket_free(ticket);
+    pthread_join(thread, NULL);
+    ctx->control = NULL;
+    assert_true(!started_early && other.has_memory);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_claim_leaves_less_for_the_next),
         TEST(an_allocation_waits_for_a_query_that_runs_but_not_for_a_paused_one),
+        TEST(a_query_waits_its_turn_while_another_works_without_allocating),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -118,6 +118,40 @@ static void the_host_interrupts_every_thread(void **state)
     ctx->control = NULL;
 }
 
+typedef struct {
+    atomic_bool helper_works;
+    atomic_bool caller_is_idle;
+} long_task;
+
+static bool interrupt_when_idle(void *task)
+{
+    return atomic_load(&((long_task *)task)->caller_is_idle);
+}
+
+static nk_status leave_the_work_to_a_helper(nk_ctx *ctx, void *shared, int64_t index)
+{
+    long_task *task = shared;
+    if (ctx->worker != 0) {
+        atomic_store(&task->helper_works, true);
+        return work_until_cancelled(ctx, NULL, index);
+    }
+    while (!atomic_load(&task->helper_works))
+        usleep(1000);
+    atomic_store(&task->caller_is_idle, true);
+    return NK_OK;
+}
+
+static void the_caller_listens_while_it_waits_for_a_helper(void **state)
+{
+    nk_ctx *ctx = *state;
+    long_task task = {0};
+    nk_control control = {.interrupted = interrupt_when_idle, .host = &task};
+    ctx->control = &control;
+    ctx->settings.threads = 2;
+    assert_int_equal(nk_parallel_for(ctx, 2, leave_the_work_to_a_helper, &task), NK_CANCELLED);
+    ctx->control = NULL;
+}
+
 /* The caller is held up until the others have done all the rest, its own run included. */
 static nk_status hold_up_the_caller(nk_ctx *ctx, void *shared, int64_t index)
 {
@@ -221,6 +255,7 @@ int main(void)
         TEST(an_error_stops_the_rest_and_reaches_the_caller),
         TEST(cancelling_starts_no_more_tasks),
         TEST(the_host_interrupts_every_thread),
+        TEST(the_caller_listens_while_it_waits_for_a_helper),
         TEST(idle_threads_steal_from_a_slow_one),
         TEST(nested_work_stays_on_its_thread),
         TEST(several_threads_start_work_at_once),

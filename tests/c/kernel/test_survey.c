@@ -65,12 +65,26 @@ static void codes_follow_size_or_appearance(void **state)
     assert_survives_allocation_failures(ctx, check_codes, &(bool){false});
 }
 
+static void surveys_can_be_cancelled(void **state)
+{
+    nk_ctx *ctx = *state;
+    const int64_t values[] = {2, 0, 1};
+    ctx->control = &(nk_control){.cancelled = true};
+    assert_int_equal(nk_survey_repeats(ctx, values, 3, &(nk_repeats){0}), NK_CANCELLED);
+    for (int sort = 0; sort < 2; sort++)
+        assert_int_equal(
+            nk_survey_codes(ctx, values, 3, sort, (int32_t[3]){0}, (int64_t[3]){0}, &(int64_t){0}),
+            NK_CANCELLED);
+    ctx->control = NULL;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_fall_or_a_tie_is_found_at_any_place),
         TEST(repeats_are_found_in_a_modest_range),
         TEST(codes_follow_size_or_appearance),
+        TEST(surveys_can_be_cancelled),
     };
     return RUN_ON_EACH_ISA(tests);
 }

@@ -285,6 +285,7 @@ nk_status nk_parquet_partition_writer_new(nk_ctx *ctx, const nk_parquet_write_op
         writer->keys[k].prefixes.width = sizeof(uint64_t);
     }
     base->chunk_rows = nk_written_rows_within(writer->schema, CHUNK_BYTES);
+    base->chunk_bytes = INT64_MAX;
     *out = NK_MOVE(base);
     return NK_OK;
 }

@@ -7,6 +7,8 @@ enum {
     CHUNK_BYTES_PER_THREAD = 8 << 20,
     MOST_CHUNK_BYTES = 64 << 20,
     SHARE_OF_LIMIT = 8,
+    /* A chunk's rows are reckoned from strings of a usual length, and may take so many times more. */
+    LEEWAY = 2,
 };
 
 typedef struct {
@@ -63,6 +65,7 @@ nk_status nk_parquet_writer_new(nk_ctx *ctx, const nk_parquet_write_options *opt
     const int64_t bytes = NK_MIN((int64_t)CHUNK_BYTES_PER_THREAD * ctx->settings.threads, MOST_CHUNK_BYTES);
     base->chunk_rows =
         nk_written_rows_within(writer->schema, NK_MIN(bytes, nk_pool_limit(ctx->pool) / SHARE_OF_LIMIT));
+    base->chunk_bytes = LEEWAY * bytes;
     *out = NK_MOVE(base);
     return NK_OK;
 }
