@@ -63,7 +63,11 @@ endif()
 
 file(GLOB binding_sources CONFIGURE_DEPENDS python/binding/*.c)
 if(NOCK_PYTHON AND binding_sources)
-  Python_add_library(_native MODULE WITH_SOABI ${binding_sources})
+  set(unicode_script ${PROJECT_SOURCE_DIR}/python/binding/unicode_tables.py)
+  add_custom_command(OUTPUT unicode_data.c COMMAND Python::Interpreter ${unicode_script} unicode_data.c
+    DEPENDS ${unicode_script} VERBATIM)
+  set_source_files_properties(unicode_data.c PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/python/binding)
+  Python_add_library(_native MODULE WITH_SOABI ${binding_sources} unicode_data.c)
   if(SKBUILD)
     target_link_libraries(_native PRIVATE nock_packaged nock_settings)
     set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN)

@@ -4,7 +4,6 @@ import argparse
 import functools
 import os
 import sys
-import types
 from typing import Any
 
 import numpy as np
@@ -12,26 +11,11 @@ import pandas as pd
 
 import nock
 from bench.arguments import add_timing_options, describe, positive
+from bench.udf.calls import FEW_ROWS, applied, compiled_afresh, in_fresh_processes
 from bench.worker import time_runs
 
 ROWS_TARGET = 200  # times pandas' speed
 COMPILING_TARGET = 5e-3
-FEW_ROWS = 64
-
-
-def applied(frame: pd.DataFrame, case: Any, function: Any = None) -> pd.Series:
-    """The computed result."""
-    options: dict[str, Any] = {"axis": 1} if type(case.columns) is list else {}
-    result: pd.Series = frame[case.columns].apply(function or case.function, **options)
-    nock.collect(result)
-    return result
-
-
-def compiled_afresh(frame: pd.DataFrame, case: Any, line: list[int]) -> pd.Series:
-    """On a copy of the function that nock has never seen."""
-    line[0] += 1
-    code = case.function.__code__.replace(co_firstlineno=line[0])
-    return applied(frame, case, types.FunctionType(code, case.function.__globals__))
 
 
 def agree(ours: pd.Series, theirs: Any) -> bool:
@@ -65,8 +49,8 @@ def main() -> int:
         outcome = time_runs([run], repeats, args.clock, only_last=True)
         return outcome.seconds, outcome.answers[0]
 
-    print("| Function | nock, ms | Polars, ms | × Polars | × pandas | Compiling, ms |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Function | nock, ms | Polars, ms | × Polars | × pandas | Compiling, ms | First call, ms |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     misses = []
     for name, case in CASES.items():
         if not any(part in name for part in args.cases.split(",")):
@@ -85,10 +69,11 @@ def main() -> int:
             raise SystemExit(f"{name}: nock and Polars disagree")
         speedup = in_pandas * len(frame) / len(head) / ours
         times = f"{ours * 1e3:.0f} | {theirs * 1e3:.0f} | {theirs / ours:.2f}"
-        print(f"| {name} | {times} | {speedup:.0f} | {compiling * 1e3:.1f} |", flush=True)
+        first = in_fresh_processes(name, args.threads)
+        print(f"| {name} | {times} | {speedup:.0f} | {compiling * 1e3:.1f} | {first * 1e3:.1f} |", flush=True)
         if (
             ours > theirs
-            or compiling > COMPILING_TARGET
+            or max(compiling, first) > COMPILING_TARGET
             or (type(case.columns) is list and speedup < ROWS_TARGET)
         ):
             misses.append(name)

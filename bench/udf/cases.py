@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 TAX = {"north": 0.2, "south": 0.07, "east": 0.19, "west": 0.1, "islands": 0.0}
 NAMES = ["  Ada Lovelace", "grace HOPPER ", "Émile Borel", "alan  turing", "Kurt Gödel", " Emmy Noether  "]
+PARTICLES = ["ada", "alan", "kurt", "van", "de"]
 DOMAINS = ["@example.com", "@mail.example.org", "@Example.NET", " (none)"]
 
 
@@ -67,7 +68,7 @@ class Case(NamedTuple):
 price, number, quantity, region, name, email = map(
     pl.col, ("price", "number", "quantity", "region", "name", "email")
 )
-_amount = price * quantity
+_amount, _word = price * quantity, pl.element()
 CASES = {
     "polynomial": Case("price", lambda x: 0.5 * x * x + 3 * x - 1, 0.5 * price * price + 3 * price - 1),
     "tax brackets": Case(
@@ -110,6 +111,16 @@ CASES = {
     ),
     "dict look-up": Case("region", lambda s: TAX.get(s, 0.25), region.replace_strict(TAX, default=0.25)),
     "regular expression": Case("name", lambda s: re.sub(r"\d+", "#", s), name.str.replace_all(r"\d+", "#")),
+    "loop over words": Case(
+        "name",
+        lambda s: " ".join(word[:4] for word in s.split(" ") if word and word not in PARTICLES),
+        name.str.split(" ")
+        .list.eval(_word.filter((_word != "") & ~_word.is_in(PARTICLES)).str.slice(0, 4))
+        .list.join(" "),
+    ),
+    "loop over characters": Case(
+        "email", lambda s: "".join(c for c in s if c.isdecimal()), email.str.replace_all(r"\D+", "")
+    ),
     "rows: f-string": Case(
         ["region", "number"],
         lambda row: f"{row.region[:2].upper()}-{row.number}",

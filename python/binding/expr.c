@@ -1,7 +1,7 @@
 /* `Expr`, and the functions that build expressions. */
 #include "engine.h"
 
-#include "expr/function.h"
+#include "expr/functions/loops.h"
 
 enum {
     CACHED_POSITIONS = 256
@@ -229,6 +229,28 @@ static PyObject *substitute(PyObject *module, PyObject *args)
     return NK_PY_MOVE(results);
 }
 
+static PyObject *column_at(PyObject *module, PyObject *args)
+{
+    int position;
+    nk_py_type *type;
+    if (!PyArg_ParseTuple(args, "iO!:column_at", &position, &nk_py_type_class, &type))
+        return NULL;
+    return position < 0 ? PyErr_Format(PyExc_ValueError, "there is no column %d", position)
+                        : nk_py_column_expr(position, type->type);
+}
+
+static PyObject *quote(PyObject *module, PyObject *args)
+{
+    PyObject *body, *item;
+    if (!PyArg_ParseTuple(args, "O!O!:quote", &nk_py_expr_class, &body, &nk_py_expr_class, &item))
+        return NULL;
+    NK_PY_CONTEXT(ctx, nk_pool_process());
+    nk_expr *quoted;
+    return nk_expr_quote(ctx, expr_in(body), expr_in(item)->column, &quoted) == NK_OK
+               ? nk_py_expr_wrap(quoted)
+               : nk_py_plan_error(ctx);
+}
+
 static void expr_free(PyObject *self)
 {
     nk_expr_unref(expr_in(self));
@@ -347,6 +369,8 @@ static PyMethodDef functions[] = {
     {"literal", literal, METH_VARARGS},
     {"call", (PyCFunction)(void (*)(void))call, METH_FASTCALL | METH_KEYWORDS},
     {"substitute", substitute, METH_VARARGS},
+    {"column_at", column_at, METH_VARARGS},
+    {"quote", quote, METH_VARARGS},
     {0},
 };
 

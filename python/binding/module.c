@@ -11,6 +11,7 @@
 #include "output.h"
 #include "served.h"
 #include "survey.h"
+#include "unicode_tables.h"
 #include "writers.h"
 
 static PyModuleDef definition = {
@@ -30,7 +31,8 @@ PyMODINIT_FUNC PyInit__native(void)
         nk_py_add_csv(module) < 0 || nk_py_add_json(module) < 0 || nk_py_add_queries(module) < 0 ||
         nk_py_add_outputs(module) < 0 || nk_py_add_writers(module) < 0 ||
         nk_py_add_list_objects(module) < 0 || nk_py_add_unions(module) < 0 || nk_py_add_opening(module) < 0 ||
-        nk_py_add_functions(module) < 0 || nk_py_add_surveys(module) < 0 || nk_py_add_parquet(module) < 0)
+        nk_py_add_functions(module) < 0 || nk_py_add_surveys(module) < 0 ||
+        nk_py_add_unicode_tables(module) < 0 || nk_py_add_parquet(module) < 0)
         return NULL;
     return nk_py_add_ipc(module) < 0 || nk_py_add_sql(module) < 0 ? NULL : NK_PY_MOVE(module);
 }

@@ -88,6 +88,13 @@ def literal(type: Type, value: bool | int | float | str | bytes | None, /) -> Ex
 def call(function: str, /, *arguments: Expr, type: Type | None = None, tag: int = 0) -> Expr:
     """`type` is the result of a cast. `tag` comes from `nock._errors.may_fail`."""
 
+def column_at(position: int, type: Type, /) -> Expr: ...
+def quote(body: Expr, item: Expr, /) -> Expr:
+    """The literal that a loop takes as its body. It reads no column but `item`, which is of strings."""
+
+def unicode_table(name: str, /) -> str:
+    """One of those in `python/binding/unicode_tables.py`."""
+
 def substitute(exprs: Sequence[Expr], replacements: Sequence[Expr], /) -> tuple[Expr, ...]:
     """Each expression, with `replacements[i]` in place of column i."""
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "expr/format.h"
+#include "expr/functions/loops.h"
 #include "expr/functions/rounding.h"
 #include "expr/functions/temporal.h"
 #include "expr/functions/text.h"
@@ -33,6 +34,7 @@ static const nk_function *const FAMILIES[] = {
     nk_text_edit_functions,
     nk_split_functions,
     nk_list_functions,
+    nk_loop_functions,
     nk_value_text_functions,
     nk_decimal_digit_functions,
     nk_math_functions,

@@ -79,16 +79,21 @@ static nk_status pack(nk_ctx *ctx, const nk_items *items, int64_t first, int64_t
     return NK_OK;
 }
 
+nk_status nk_items_pack(nk_ctx *ctx, const nk_items *items, int64_t rows, nk_string *out)
+{
+    nk_string_writer writer = {0};
+    for (int64_t i = 0, first = 0; i < rows; first = items->ends[i++]) {
+        NK_TRY(pack(ctx, items, first, items->ends[i] - first, &writer));
+        out[i] = nk_string_writer_finish(&writer);
+    }
+    return NK_OK;
+}
+
 nk_status nk_run_list(nk_ctx *ctx, nk_call *call)
 {
     nk_items items;
     NK_TRY(list_items(ctx, call, &items));
-    nk_string_writer writer = {0};
-    for (int64_t i = 0, first = 0; i < call->rows; first = items.ends[i++]) {
-        NK_TRY(pack(ctx, &items, first, items.ends[i] - first, &writer));
-        ((nk_string *)call->values)[i] = nk_string_writer_finish(&writer);
-    }
-    return NK_OK;
+    return nk_items_pack(ctx, &items, call->rows, call->values);
 }
 
 nk_status nk_lists_make_open(nk_ctx *ctx, const nk_expr *call, const nk_vector *operand, void **state,

@@ -26,6 +26,8 @@ NK_CHECKED NK_INLINE nk_status nk_items_add(nk_ctx *ctx, nk_items *items, const 
 }
 
 NK_CHECKED nk_status nk_items_add_null(nk_ctx *ctx, nk_items *items);
+/* The lists of that many rows as values, in ctx->scratch. */
+NK_CHECKED nk_status nk_items_pack(nk_ctx *ctx, const nk_items *items, int64_t rows, nk_string *out);
 
 /* For the `bind` of a function with a `list` method, whose `type` must be a list of strings. */
 NK_CHECKED nk_status nk_bind_list(nk_ctx *ctx, nk_expr *call, bool accepted, const nk_type *type);

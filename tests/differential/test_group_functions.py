@@ -1,11 +1,13 @@
 """Users' own functions of a group: in `agg`, `apply`, `transform` and `filter`."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import nock
-from differential import BACKENDS, case, cases, each, falls_back, raises
+from differential import BACKENDS, assert_agrees, case, cases, each, falls_back, raises
 from differential.modes import on_engine
 
 test_aggregating = cases(
@@ -52,6 +54,12 @@ test_any_python_around_the_reductions = cases(
     "df.groupby('k').apply(lambda g: pd.Series({f'{c} sum': g[c].sum() for c in ['i64', 'f64']}))",
     "df.groupby('k').apply(lambda g: pd.Series([len(g), 0] if len(g) > 2 else [0, g.i8.sum()], ['a', 'b']))",
     "df.groupby('k').f64.transform(lambda x: (x - x.mean()) / x.std() if x.std() > 1 else x * 0)",
+    "df.groupby('k').f64.agg(lambda x: x.sum() if len(x) > 20 else 0)",
+    "df.groupby('kn').f64.transform(lambda x: x.sum() if len(x) > 20 else 0)",
+    "df.groupby('b').ts.agg(lambda x: (pd.Timestamp('2030-01-01') - x.max()).days)",
+    "df.groupby('b').ts.apply(lambda x: (x.max() - x.min()).total_seconds())",
+    "df.groupby('b').agg({'f64': lambda x: np.nanmean(x) + x.dropna().size, 'i64': lambda x: (x % 2).sum()})",
+    "df.groupby('b')[['f64', 'i64']].agg(lambda x: np.percentile(x, 75) - np.median(x) + np.ptp(x))",
     "df.groupby('k').filter(lambda g: 1 < len(g) <= 3 and any(g[c].max() > 8 for c in ('i64', 'f64')))",
 )
 
@@ -62,6 +70,23 @@ test_correlations_are_one_aggregate = cases(
     "df.groupby('k').apply(lambda x: x[['i64', 'kn']].corr().iloc[0, 1] + x[['i64']].corr().i64.i64)",
     "df.groupby('b').apply(lambda x: pd.Series({'r2': x['i32'].corr(x['f64']) ** 2, 'c': x.k.cov(x.f64)}))",
 )
+
+
+@pytest.mark.parametrize("flat", [[2.0], [0.1, 0.1], [2.5] * 5])
+def test_a_group_without_variance_has_no_correlation_and_warns(flat):
+    table = pd.DataFrame({"k": [0] * 3 + [1] * len(flat), "x": [1.0, 5.0, 2.0, *flat]})
+    table["y"] = np.arange(len(table)) / 3
+
+    def outcome():
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            result = table.groupby("k").apply(lambda g: pd.Series({"r": g.x.corr(g.y), "c": g.x.cov(g.y)}))
+        return result, {str(warning.message) for warning in caught}
+
+    expected, messages = outcome()
+    with on_engine():
+        result, own_messages = outcome()
+        assert_agrees(result, expected)
+    assert own_messages == messages and np.isnan(expected.r[1])
 
 
 def test_a_series_of_reductions_reads_the_rows_once(tmp_path):
@@ -82,7 +107,6 @@ def test_a_series_of_reductions_reads_the_rows_once(tmp_path):
 
 test_left_to_pandas = cases(
     falls_back(
-        "df.groupby('k').f64.agg(lambda x: x.sum() if len(x) > 20 else 0)",
         "df.groupby('k').i64.agg(lambda x: x.sum() / (x > 5).sum())",
         "df.groupby('k').big.agg(lambda x: x.max() * 2)",
         "df.groupby('k').i64.agg(lambda x: x.where(x > 0).sum())",
@@ -91,7 +115,7 @@ test_left_to_pandas = cases(
         "small.groupby('k').apply(lambda g: g != 1)",
         raises(("small.groupby('k').agg(['min', 'min'])", {"falls_back": None})),
         "empty.groupby('k').apply(lambda g: g.f64.sum())",
-        "df.groupby('k').apply(lambda g: g.f64.corr(g.i64))",
+        "df.assign(v=0.1).groupby('b').apply(lambda g: g.v.corr(g.i64))",
         "df.groupby('k').apply(lambda g: g[['i64', 'wild']].corr().iloc[0, 1])",
     ),
     falls_back(raises("df.groupby('k').apply(lambda g: g['none'].sum())")),

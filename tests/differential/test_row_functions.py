@@ -60,6 +60,18 @@ test_in_chains = cases(
     "small.pipe(lambda d, n: d[d.k.apply(lambda x: x % n == 0)], 2)",
 )
 
+test_several_values = cases(
+    "small.apply(lambda r: (r.k, r.s, (r.f64, None)) if r.k else None, axis=1)",
+    "df.apply(lambda r: (r.k, r.s, r.ts), axis=1, result_type='expand')",
+    "indexed.apply(lambda r: pd.Series({'b': r.k, 'a': r.k / 2 if r.k else 0}), axis=1)",
+    raises("df.k.apply(lambda x: pd.Series([x, 1 / x]))"),
+)
+
+test_loops_over_text = cases(
+    "df.text.dropna().map(lambda x: [w.upper() for w in x.split() if w != 'a'])",
+    "df.text.dropna().map(lambda x: sum(c > 'a' for c in x) + any(c == 'é' for c in x))",
+)
+
 test_of_windows = cases(
     "df.f64.rolling(3).apply(lambda x: x.max() - x.min()), df.i64.rolling(2).apply(np.std, raw=True)",
     "df[['k', 'f64']].rolling(3, min_periods=1).apply(lambda x: (x > 1).sum() / len(x) + x.iloc[-1])",

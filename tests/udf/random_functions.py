@@ -82,6 +82,7 @@ PAIRS = {("a", 1): 10, ("apple", 2): 20}
 BANDS = [(0, "none"), (2, "low"), (50, "high")]
 DIGITS = re.compile(r"(\\d+)(\\.\\d)?")
 LIMIT = np.float64(2.5)
+KEY = np.str_("apple")
 START = pd.Timestamp("2000-01-01")
 
 def clamp(value, low=0, *, high=10):
@@ -99,6 +100,21 @@ def band(value):
         if value <= limit:
             return name
     return "huge"
+
+def tally(text):
+    score = 1
+    for one in text:
+        if one in "ae":
+            score += 2
+        elif not one.isascii():
+            score -= 1
+    return score
+
+def initial(text):
+    for word in text.split(","):
+        if word[0].isalpha():
+            return word[0]
+    return "?"
 
 def as_number(text, otherwise):
     try:
@@ -126,6 +142,9 @@ FORMS = {
         "({time} - START).days", "(int({int}) & 6)", "(int({int}) >> 1)", "divmod({int}, 4)[1]",
         "({bool} + {bool})", "sum(k * {int} for k in (1, 2))", "[5, 6, 7][len({str}) % 4]",
         "({int} or {int})", "double({int})", "len(re.findall('[a-c]', {str}))", "round(int({int}), -1)",
+        "sum(c.isalpha() for c in {str})", "sum([len(w) - 1 for w in {str}.split(',') if w])",
+        "ord({str}[:1])", "math.floor(math.log(abs({num}) + 1, 10))", "tally({str})",
+        "{time}.isocalendar()[0]", "{time}.week",
         "PAIRS.get(({str}, {int}), -1)", "len([k for k in (1, 2, 3) if k > {num}])",
     ],
     "num": [
@@ -149,6 +168,8 @@ FORMS = {
         "bool(re.search(r'^\\w+$', {str}))", "(re.match('a.p', {str}) is not None)", "({time} > START)",
         "any(k in {str} for k in ('pp', '@'))", "all([{bool}, {bool}])", "(({int}, {str}) == (1, 'a'))",
         "(({int}, {num}) < (2, 1))", "({bool} & {bool})", "({int} in range(3))",
+        "any(c.isdigit() for c in {str})", "all(len(w) > 1 for w in {str}.split())", "{time}.is_quarter_end",
+        "({str} == KEY)",
     ],
     "str": [
         "({str} + {str})", "{str}.upper()", "{str}.lower()", "{str}.title()", "{str}.strip()",
@@ -165,6 +186,8 @@ FORMS = {
         "', '.join(k for k in ('p', 'q') if {bool})", "{time}.day_name()",
         "' '.join([w.title() for w in {str}.split() if w != 'a'])", "'+'.join({str}.split(',')[1:3])",
         "next((n for k, n in BANDS if {num} <= k), 'top')",
+        "''.join(c.upper() for c in {str} if c not in 'a, ')", "initial({str})",
+        "''.join([w[1] for w in {str}.split()])", "next((w for w in {str}.split('p') if w), '-')",
     ],
     "time": ["({time} + pd.Timedelta(days=40))", "max({time}, START)"],
 }  # fmt: skip
@@ -323,6 +346,13 @@ def random_table(random, names):
     return pd.DataFrame(columns)
 
 
+def leaves_of(spelled):
+    leaves = {}
+    for name, leaf in spelled.items():
+        leaves.setdefault(COLUMNS[name][0], []).append(leaf)
+    return leaves
+
+
 def random_case(random, is_reckless=False):
     """A table, the source of a function `f`, and the call to make on `df`."""
     if random.random() < 0.5:
@@ -333,14 +363,34 @@ def random_case(random, is_reckless=False):
         names = [random.choice(list(COLUMNS))]
         call = random.choice(["{}.apply(f)", "{}.map(f)", "{}.map(f, na_action='ignore')", "df.map(f)"])
         call, spelled = call.format(f"df['{names[0]}']"), {names[0]: "v"}
-    leaves = {}
-    for name in names:
-        leaves.setdefault(COLUMNS[name][0], []).append(spelled[name])
     sort = random.choice(["int", "num", "num", "str", "str", "bool"])
-    source = "\n".join(["def f(v):", *Writer(random, leaves, is_reckless).block(sort, 2, True)])
+    source = "\n".join(["def f(v):", *Writer(random, leaves_of(spelled), is_reckless).block(sort, 2, True)])
     # CPython calls the functions of a module otherwise if it has seen the import.
     imports = random.choice(["", "import math, re, numpy as np, pandas as pd\n"])
     return random_table(random, names), imports + source, call
+
+
+RECORDS = [
+    "({}, {})",
+    "[{}, {}]",
+    "{{'b': {}, 'a': {}}}",
+    "pd.Series([{}, {}])",
+    "pd.Series({{'b': {}, 'a': {}}})",
+]
+
+
+def random_record(random):
+    """The same, for a function that gives two values."""
+    names = random.choice(FRAMES)
+    call = random.choice(["df.apply(f, axis=1)", "df.apply(f, axis=1, result_type='expand')", None])
+    spelled = {name: f"v['{name}']" for name in names} if call else {random.choice(names): "v"}
+    writer = Writer(random, leaves_of(spelled))
+    fields = (
+        writer.fill("({any} if {bool} else None)", 1) if random.random() < 0.2 else writer.tree("any", 1)
+        for _ in "ab"
+    )
+    source = f"def f(v):\n    return {random.choice(RECORDS).format(*fields)}"
+    return random_table(random, names), source, call or f"df['{next(iter(spelled))}'].apply(f)"
 
 
 # Their values are halves, so every sum is exact and so is whatever is computed from it.

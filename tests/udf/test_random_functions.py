@@ -10,7 +10,7 @@ import random
 import re
 import warnings
 
-from random_functions import PRELUDE, SCOPE, random_case, random_summary
+from random_functions import PRELUDE, SCOPE, random_case, random_record, random_summary
 
 import nock
 from differential.compare import assert_agrees
@@ -44,6 +44,7 @@ def run(seed, make=random_case):
             assert getattr(actual, "type", None) is getattr(expected, "type", None), (actual, expected)
         else:
             assert_agrees(actual, expected)
+            assert make is not random_record or repr(actual.values.tolist()) == repr(expected.values.tolist())
         assert reason is None or make is not random_case or EXCUSES.search(reason), reason
     except AssertionError as error:
         error.add_note(f"seed {seed}: {call}\n{source}\n{table.to_dict('list')}\n{table.dtypes.to_dict()}")
@@ -61,6 +62,12 @@ def test_random_functions_compile_and_agree():
 def test_reckless_functions_agree_whether_or_not_they_compile():
     make = functools.partial(random_case, is_reckless=True)
     reasons = [run(seed, make) for seed in range(FIRST, FIRST + (COUNT or 400) // 2)]
+    print(f"{reasons.count(None)} of {len(reasons)} compiled")
+    assert reasons.count(None) > len(reasons) / 2
+
+
+def test_functions_that_give_several_values_agree():
+    reasons = [run(seed, random_record) for seed in range(FIRST, FIRST + (COUNT or 400) // 8)]
     print(f"{reasons.count(None)} of {len(reasons)} compiled")
     assert reasons.count(None) > len(reasons) / 2
 

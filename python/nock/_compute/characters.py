@@ -1,8 +1,9 @@
 """Unicode's classes and case mappings, as the tables that the engine's functions of characters take.
 
 Python and Arrow read Unicode differently ("ß".upper() is "SS" to one and "ẞ" to the other), and each
-installation of them has its own version of it. So a table is read, on first use, from the very function that
-pandas would call. `src/expr/functions/characters.c` has the layouts.
+installation of them has its own version of it. So a table is read from the very function that pandas would
+call: Arrow's on first use, and Python's when the extension is built. `src/expr/functions/characters.c`
+has the layouts.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ import pyarrow as pa
 
 from nock import _pandas_private as private
 from nock._model import dtypes
-from nock._native import Expr, call, literal
+from nock._native import Expr, call, literal, unicode_table
 
 Ranges: TypeAlias = tuple[tuple[int, int], ...]  # of code points, inclusive and ascending
 
@@ -30,7 +31,6 @@ WHITESPACE = (
 # Unicode keeps cased scripts in planes 0 and 1, and ideographs in 2 and 3. Above are tags and private use.
 _CASED_END = 0x20000
 _LETTERS_END = 0x40000
-_TAGS = range(0xE0000, 0xE0200)
 _BLOCK = 128
 MAX_REPLACEMENT_BYTES = 50_000  # its length is written as one code point
 
@@ -57,11 +57,11 @@ def ranges_of(codes: np.ndarray) -> Ranges:
     return tuple(zip(codes[starts].tolist(), codes[np.roll(starts, -1)].tolist(), strict=True))
 
 
-def text_of(codes: np.ndarray) -> str:
+def _text_of(codes: np.ndarray) -> str:
     return codes.astype("<u4").tobytes().decode("utf-32-le")
 
 
-def codes_below(end: int = _LETTERS_END) -> np.ndarray:
+def _codes_below(end: int) -> np.ndarray:
     return np.concatenate([np.arange(0xD800), np.arange(0xE000, end)])
 
 
@@ -79,33 +79,39 @@ def _arrow_method(method: str, strings: pa.Array) -> pd.Series:
     return result
 
 
-def _applied(method: str, is_arrow: bool, strings: Sequence[str]) -> list[str]:
-    if is_arrow:
-        return list(pa.array(_arrow_method(method, pa.array(strings, pa.large_string())).array).to_pylist())
-    return list(map(getattr(str, method), strings))
+def python_table(name: str) -> Expr:
+    return literal(dtypes.STRING, unicode_table(name))
 
 
 @functools.cache
-def _passes(method: str, is_arrow: bool, before: str = "", after: str = "") -> Ranges:
+def python_ranges(name: str) -> Ranges:
+    bounds = map(ord, unicode_table(name))
+    return tuple(zip(bounds, bounds, strict=True))
+
+
+def _by_arrow(method: str, strings: Sequence[str]) -> list[str]:
+    return list(pa.array(_arrow_method(method, pa.array(strings, pa.large_string())).array).to_pylist())
+
+
+@functools.cache
+def _arrow_passes(method: str, before: str = "", after: str = "") -> Ranges:
     """The characters for which a predicate holds, with some ASCII around them."""
-    codes = codes_below(_CASED_END if method in ("islower", "isupper", "istitle") else _LETTERS_END)
-    if not is_arrow:
-        strings: Iterable[str] = text_of(codes)
-        strings = map(f"{before}%s{after}".__mod__, strings) if before or after else strings
-        return ranges_of(codes[np.fromiter(map(getattr(str, method), strings), bool, len(codes))])
+    codes = _codes_below(_CASED_END if method in ("islower", "isupper", "istitle") else _LETTERS_END)
     parts = np.broadcast_arrays(*map(ord, before), codes, *map(ord, after))
     widths = len(parts) + np.searchsorted([0x80, 0x800, 0x10000], codes, side="right")
-    buffers = (np.concatenate([[0], np.cumsum(widths)]), text_of(np.stack(parts, axis=1)).encode())
+    buffers = (np.concatenate([[0], np.cumsum(widths)]), _text_of(np.stack(parts, axis=1)).encode())
     array = pa.LargeStringArray.from_buffers(len(codes), *map(pa.py_buffer, buffers))
     return ranges_of(codes[_arrow_method(method, array).to_numpy()])
 
 
 @functools.cache
-def cased_blocks(is_arrow: bool) -> str:
-    """Every character that has another case, and its neighbours."""
-    text = text_of(codes_below(_CASED_END))
+def cased_characters(is_arrow: bool) -> str:
+    """Every character that has another case, and some others, ascending."""
+    if not is_arrow:
+        return unicode_table("cased characters")
+    text = _text_of(_codes_below(_CASED_END))
     blocks = [text[start : start + _BLOCK] for start in range(0, len(text), _BLOCK)]
-    lower, upper = (_applied(method, is_arrow, blocks) for method in ("lower", "upper"))
+    lower, upper = (_by_arrow(method, blocks) for method in ("lower", "upper"))
     return "".join(
         block for block, *others in zip(blocks, lower, upper, strict=True) if others != [block] * 2
     )
@@ -113,8 +119,10 @@ def cased_blocks(is_arrow: bool) -> str:
 
 @functools.cache
 def _changes(method: str, is_arrow: bool) -> Expr:
-    characters = cased_blocks(is_arrow)
-    results = _applied(method, is_arrow, list(characters))
+    if not is_arrow:
+        return python_table(method)
+    characters = cased_characters(True)
+    results = _by_arrow(method, list(characters))
     return mapping({old: new for old, new in zip(characters, results, strict=True) if old != new})
 
 
@@ -124,32 +132,9 @@ def _beyond_cased(ranges: Ranges) -> Ranges:
 
 def _cased(is_arrow: bool) -> Ranges:
     """The characters after which a capital does not fit a title."""
-    return complement(_beyond_cased(_passes("istitle", is_arrow, after="A"))) if is_arrow else _python_cased()
-
-
-@functools.cache
-def _python_cased() -> Ranges:
-    """A block has one if it is all lower case, or spoils a string that is."""
-    text = text_of(codes_below(_CASED_END))
-    blocks = (text[start : start + _BLOCK] for start in range(0, len(text), _BLOCK))
-    found = "".join(block for block in blocks if block.islower() or not f"a{block}".islower())
-    return merged((ord(one), ord(one)) for one in found if one.islower() or one.istitle())
-
-
-@functools.cache
-def _sigma_context() -> tuple[Expr, Expr]:
-    """The characters that make a sigma final in Python, and those that it looks past."""
-    codes = np.concatenate([codes_below(_CASED_END), _TAGS])
-    codes = codes[codes != ord("İ")]  # the one letter whose lower case is longer
-
-    def ends_word(first: str) -> np.ndarray:
-        trials = np.stack(np.broadcast_arrays(ord(first), codes, ord("Σ"), ord(" ")), axis=1)
-        lowered = np.frombuffer(text_of(trials).lower().encode("utf-32-le"), "<u4")
-        return np.asarray(lowered[2::4] == ord("ς"))
-
-    cased = ends_word(" ")
-    ignorable = ranges_of(codes[ends_word("A") & ~cased])
-    return _set(merged([*ranges_of(codes[cased]), (ord("İ"), ord("İ"))])), _set(ignorable)
+    return (
+        complement(_beyond_cased(_arrow_passes("istitle", after="A"))) if is_arrow else python_ranges("cased")
+    )
 
 
 @functools.cache
@@ -157,7 +142,9 @@ def _case_tables(method: str, is_arrow: bool) -> tuple[Expr, ...]:
     if method in ("upper", "casefold") or (is_arrow and method in ("lower", "swapcase")):
         return (_changes(method, is_arrow),)
     nothing = _set(())
-    sigma = (nothing, nothing) if is_arrow else _sigma_context()
+    sigma = [
+        nothing if is_arrow else python_table(name) for name in ("before final sigma", "ignored before sigma")
+    ]
     if method in ("lower", "swapcase"):
         return _changes(method, is_arrow), nothing, nothing, *sigma
     joiners = _cased(is_arrow) if method == "title" else EVERYTHING
@@ -172,12 +159,14 @@ def recased(text: Expr, method: str, is_arrow: bool) -> Expr:
 
 @functools.cache
 def _test_tables(method: str, is_arrow: bool) -> tuple[Expr, Expr]:
-    passing = _passes(method, is_arrow)
+    passing = _arrow_passes(method) if is_arrow else python_ranges(method)
     if method == "istitle":
         return _set(passing), _set(complement([*complement(_cased(is_arrow)), *passing]))
-    if method in ("islower", "isupper"):
-        allowed = _passes(method, is_arrow, before="a" if method == "islower" else "A")
+    if method in ("islower", "isupper") and is_arrow:
+        allowed = _arrow_passes(method, before="a" if method == "islower" else "A")
         return _set(_beyond_cased(allowed)), _set(passing)
+    if method in ("islower", "isupper"):
+        return _set(complement(python_ranges(f"not beside {method[2:]}"))), _set(passing)
     return _set(passing), _set(passing)
 
 

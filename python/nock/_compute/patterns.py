@@ -207,8 +207,8 @@ class _Speller(NamedTuple):
         for letter in letters:
             found = self._class(letter.lower(), flags)
             spans += found if letter.islower() else complement(found)
-        others = complement(spans)
-        ranges = complement(others)
+        is_one_class = not listed and len(letters) == 1  # and so in order already
+        ranges = tuple(spans) if is_one_class else complement(complement(spans))
         if flags & re.IGNORECASE:
             ranges = _ignoring_case(ranges, listed, letters, self.is_python, flags & re.ASCII)
         return complement(ranges) if is_negated else ranges
@@ -216,7 +216,8 @@ class _Speller(NamedTuple):
     def _class(self, letter: str, flags: int) -> Ranges:
         if not self.is_python:
             return _RE2_CLASSES[letter]
-        return _ASCII_CLASSES[letter] if flags & re.ASCII else python_class(letter)
+        # Python's version of Unicode need not be PCRE2's.
+        return _ASCII_CLASSES[letter] if flags & re.ASCII else characters.python_ranges(f"\\{letter}")
 
 
 def _has_group(nodes: Sequence[_Node]) -> bool:
@@ -239,14 +240,6 @@ def _are_disjoint(first: Ranges, second: Ranges) -> bool:
     return _width(merged([*first, *second])) == _width(first) + _width(second)
 
 
-@functools.cache
-def python_class(letter: str) -> Ranges:
-    """Read from `re` itself, whose version of Unicode need not be PCRE2's."""
-    codes = characters.codes_below()
-    runs = re.finditer(rf"\{letter}+", characters.text_of(codes))
-    return tuple((ord(run[0][0]), ord(run[0][-1])) for run in runs)
-
-
 @functools.lru_cache(maxsize=1024)
 def _ignoring_case(ranges: Ranges, listed: Ranges, letters: str, is_python: bool, flags: int) -> Ranges:
     """The class of `listed` and such escapes as `\\w`, which is `ranges` if case counts."""
@@ -259,7 +252,7 @@ def _ignoring_case(ranges: Ranges, listed: Ranges, letters: str, is_python: bool
     spell = "\\U{:08x}".format if is_python else "\\x{{{:x}}}".format
     spans = "".join(spell(low) if low == high else f"{spell(low)}-{spell(high)}" for low, high in listed)
     source = "[{}{}]".format(spans, "".join(f"\\{letter}" for letter in letters))
-    cased = characters.cased_blocks(not is_python)
+    cased = characters.cased_characters(not is_python)
     if is_python:
         found = re.findall(source, cased, re.IGNORECASE | flags)
     else:

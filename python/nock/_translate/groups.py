@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,11 +39,20 @@ _INT64 = np.dtype(np.int64)
 _FLOAT32_TOLERANCE = 5e-4  # within which pandas takes a float64 result back to float32
 
 
+class Notice(NamedTuple):
+    """pandas warns if some group meets `condition`, as `warn` does. `audit` must then hold too."""
+
+    condition: Expr
+    warn: Callable[[], object]
+    audit: Formula | None = None
+
+
 class Formula(NamedTuple):
     """A user's function: `value`, over columns that hold `aggregates`.
 
     It is pandas' result if `misfit` is never true, and `is_typical` is at least once. `reasons` are
-    conditions that make up `misfit`, each with what to tell the user.
+    conditions that make up `misfit`, each with what to tell the user. If no group `is_typical`, the result is
+    `untypical`, or else pandas' to compute.
     """
 
     aggregates: tuple[Aggregate, ...]
@@ -52,6 +61,8 @@ class Formula(NamedTuple):
     is_typical: Expr | None
     dtype: Dtype
     reasons: tuple[tuple[Expr, str], ...] = ()
+    notices: tuple[Notice, ...] = ()
+    untypical: Column | None = None
 
     def request(self) -> Request:
         return Request(Function("formula"), None, formula=self)
@@ -102,6 +113,8 @@ class _Result(NamedTuple):
     is_typical: Expr | None = None
     doubt: Expr | None = None  # a decline, if it is true for any group
     reasons: Sequence[tuple[Expr, str]] = ()
+    notices: Sequence[Notice] = ()
+    untypical: Column | None = None
 
 
 def group(
@@ -157,6 +170,11 @@ def group(
     ):
         grouped = computed_now(grouped)
     columns = [_settled(result, grouped) for result in results]
+    for notice in (notice for result in results for notice in result.notices):
+        if any_row(grouped, notice.condition):
+            if notice.audit is not None:
+                group(rows, keys, [notice.audit.request()], sort=False, dropna=dropna)
+            notice.warn()
     if in_blocks:
         _require_blocks_agree(results, columns)
     for place, request in enumerate(requests):
@@ -230,7 +248,9 @@ def _settled(result: _Result, grouped: Rows) -> Column:
             raise Decline("pandas infers the dtype from the groups' values, and there are none")
         return result.otherwise
     if result.is_typical is not None and not _run.has_rows(grouped.plan.filter(result.is_typical)):
-        raise Decline("pandas infers the dtype from the function's results, and none has this one")
+        if result.untypical is None:
+            raise Decline("pandas infers the dtype from the function's results, and none has this one")
+        column = result.untypical
     if result.misfit is not None and _run.has_rows(grouped.plan.filter(result.misfit)):
         if result.otherwise is None:
             for condition, reason in result.reasons:
@@ -250,19 +270,29 @@ def _require_blocks_agree(results: list[_Result], columns: list[Column]) -> None
             raise Decline("the dtypes depend on how pandas has stored the columns")
 
 
+def _formula_result(formula: Formula, aggregates: Aggregates) -> _Result:
+    columns = list(map(aggregates, formula.aggregates))
+
+    def placed(expr: Expr) -> Expr:
+        return substitute([expr], columns)[0]
+
+    misfit, is_typical, untypical = formula.misfit, formula.is_typical, formula.untypical
+    return _Result(
+        Column(placed(formula.value), formula.dtype),
+        misfit and placed(misfit),
+        is_typical=is_typical and placed(is_typical),
+        reasons=[(placed(test), reason) for test, reason in formula.reasons],
+        notices=[notice._replace(condition=placed(notice.condition)) for notice in formula.notices],
+        untypical=untypical and untypical.like(placed(untypical.stored)),
+    )
+
+
 def _result(request: Request, rows: Rows, aggregates: Aggregates, sparse: bool) -> _Result:
     how, column = request.how, request.column
     if request.formula is not None:
         if sparse:
             raise Decline("pandas fills groups without rows in a way of its own")
-        formula, columns = request.formula, list(map(aggregates, request.formula.aggregates))
-        misfit, is_typical = (
-            None if test is None else substitute([test], columns)[0]
-            for test in (formula.misfit, formula.is_typical)
-        )
-        computed = Column(substitute([formula.value], columns)[0], formula.dtype)
-        reasons = [(substitute([test], columns)[0], reason) for test, reason in formula.reasons]
-        return _Result(computed, misfit, is_typical=is_typical, reasons=reasons)
+        return _formula_result(request.formula, aggregates)
     if column is None:
         return _Result(Column(aggregates(ROW_COUNT), _INT64))
     if how.name in ("size", "count") and (column.gaps or column.source is not None) and not request.called:

@@ -15,7 +15,7 @@ from nock import _native
 from nock._decline import Decline
 from nock._model import Column, Rows, dtypes
 from nock._model.dtypes import Family
-from nock._native import Expr, Type, call, literal
+from nock._native import Expr, Type, call, column_at, literal
 from nock._translate import moments
 from nock._translate.decimal_sums import INT64_DIGITS, exceeds, rounded_quotient
 from nock._translate.keys import is_arrow_float, is_negative_zero, may_be_missing, present
@@ -412,7 +412,7 @@ class Aggregates:
     """Collects the aggregates that formulas ask for, each once.
 
     A formula is written over the aggregation's result before that node exists, so each aggregate gets a
-    stand-in: the column that it will be, taken from a node that computes it at the same position.
+    stand-in: the column that it will be.
     """
 
     def __init__(self, rows: Rows, keys: list[Expr]) -> None:
@@ -445,8 +445,3 @@ class Aggregates:
 def _result_type(name: str | _native.Function, argument: Type | None) -> Type:
     aggregate = name, None if argument is None else literal(argument, None)
     return Rows.in_memory((), 0).plan.aggregate((), [aggregate]).columns[0].type
-
-
-@functools.lru_cache(maxsize=4096)
-def column_at(position: int, engine: Type) -> Expr:
-    return Rows.in_memory((), 0).plan.project([literal(engine, None)] * (position + 1)).columns[position]

@@ -14,6 +14,7 @@ Each module uses only those above it. `docs/udf.md` says what compiles.
 | `mathematics`, `regex`, `library`     | the functions that the compiler knows                       |
 | `attributes`                          | attributes and methods                                      |
 | `bytecode`, `steps`, `machine`        | one instruction set for all versions, and its interpreter   |
+| `loops`                               | loops that become the engine's, over the pieces of a string |
 | `calls`                               | calls of anything, and the entry point `Compiler`           |
 
 Nothing here knows how pandas passes values or types results: `nock._translate.functions` does.

@@ -13,10 +13,11 @@ from nock._compute.exprs import TRUE
 from nock._decline import Decline
 from nock._native import call
 from nock._udf import containers, formats, library, mathematics, numbers, prelude, regex, text, times
-from nock._udf.constants import COLLECTIONS, MAPPINGS, fold, is_plain, require_constants
+from nock._udf.constants import COLLECTIONS, FORGIVING_MAPPINGS, MAPPINGS, fold, is_plain, require_constants
 from nock._udf.context import Context, Raises
 from nock._udf.values import (
     TIMES,
+    Each,
     Items,
     Model,
     Once,
@@ -24,7 +25,9 @@ from nock._udf.values import (
     Scalar,
     Symbolic,
     Table,
+    Unroll,
     Value,
+    View,
     always,
     class_of,
     describe,
@@ -33,6 +36,7 @@ from nock._udf.values import (
 )
 
 _READERS = frozenset({"get", "keys", "values", "items", "index", "count", "copy"})
+_VIEWS = {name: type(getattr({}, name)()) for name in ("keys", "values", "items")}
 _IMPURE = frozenset({"now", "utcnow", "today", "dump", "tofile"})
 _FIELDS = (types.MemberDescriptorType, type(collections.namedtuple("Pair", "first").first))  # type: ignore[attr-defined]
 _ABSENT: Any = object()
@@ -47,7 +51,7 @@ def attribute(context: Context, value: Value, name: str) -> Value:
             raise Decline(f"`{value.__name__}.{name}`")
         return vars(value)[name]
     is_data = type(value) in (Scalar, Items, Reference) or cls in COLLECTIONS or is_plain(context, value)
-    if cls is type or not (is_data or cls is collections.defaultdict):
+    if cls is type or not (is_data or cls in FORGIVING_MAPPINGS):
         return _of_object(context, value, name)
     if not hasattr(cls, name):
         raise Raises(AttributeError)
@@ -57,7 +61,7 @@ def attribute(context: Context, value: Value, name: str) -> Value:
         return times.attribute(context, value, name)
     if callable(getattr(cls, name)):
         return method(method_called, value, name)
-    if isinstance(value, Symbolic) or cls is collections.defaultdict:
+    if isinstance(value, Symbolic) or cls in FORGIVING_MAPPINGS:
         raise Decline(f"`.{name}` of {describe(value)}")
     return fold(context, getattr, value, name)
 
@@ -94,9 +98,11 @@ def method_called(context: Context, owner: Value, name: str, /, *args: Value, **
             context, owner, [(TRUE, args[0])] if name == "append" else containers.entries(context, args[0])
         )
         return None
-    if cls in (*MAPPINGS, collections.defaultdict) and name in _READERS and not kwargs:
+    if type(owner) is Reference and cls is dict and name in _VIEWS and not args and not kwargs:
+        return View(_VIEWS[name], lambda: _of_mapping(context, context.view(owner), name))
+    if cls in (*MAPPINGS, *FORGIVING_MAPPINGS) and name in _READERS and not kwargs:
         return _of_mapping(context, context.view(owner), name, *args)
-    if (cls in COLLECTIONS or cls is collections.defaultdict) and name not in _READERS:
+    if (cls in COLLECTIONS or cls in FORGIVING_MAPPINGS) and name not in _READERS:
         raise Decline(f"`.{name}` of {describe(owner)}" + (" from outside" * (type(owner) is not Reference)))
     if cls is str:
         args = tuple(map(context.spelled_out, args))
@@ -104,13 +110,20 @@ def method_called(context: Context, owner: Value, name: str, /, *args: Value, **
 
 
 def extend(context: Context, owner: Reference, entries: Any) -> None:
+    if containers.holds_each(context, owner):
+        raise Unroll
     context.write(owner, Items(list, (*context.heap[owner].entries, *entries)))
 
 
 def _joined(context: Context, separator: Value, items: Value) -> Value:
     if type(items) is Scalar and items.cls is list:
         return Scalar(str, call("list_join", items.expr, text.constant_text(separator)))
-    listed = Items(list, containers.entries(context, items))
+    found = containers.looped_over(context, items)
+    if isinstance(found, Each):
+        if type(separator) is not str:
+            raise Unroll
+        return _joined(context, separator, found.listed())
+    listed = Items(list, found)
     if listed.is_fixed and all(class_of(item) is str for item in listed.values):
         return formats.concatenated(
             context, *[part for item in listed.values for part in (separator, item)][1:]
@@ -155,4 +168,4 @@ def _of_scalar(name: str, context: Context, owner: Value, /, *args: Value, **kwa
 def is_bound_to_data(function: Any) -> bool:
     """Whether it is a built-in method, such as `rates.get`, of a constant."""
     owner = function.__self__
-    return type(owner) in (*COLLECTIONS, collections.defaultdict, str, re.Pattern, *TIMES)
+    return type(owner) in (*COLLECTIONS, *FORGIVING_MAPPINGS, str, re.Pattern, *TIMES)

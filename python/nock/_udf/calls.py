@@ -17,15 +17,18 @@ from nock._native import Expr, PlanError
 from nock._udf import attributes, containers, library, prelude
 from nock._udf.bytecode import program_of
 from nock._udf.context import FAILURES, Context, Raises, TooLarge, Trouble
+from nock._udf.loops import Looping
 from nock._udf.machine import Machine
 from nock._udf.steps import UNBOUND, Function, is_exception_class, made_exception
 from nock._udf.values import (
+    Each,
     Guarded,
     Model,
     Native,
     Once,
     Symbolic,
     Table,
+    Unroll,
     Value,
     class_of,
     describe,
@@ -47,7 +50,6 @@ class Compiler(Context):
         super().__init__(store)
         self._extras = {id(function): compiled for function, compiled in (extras or {}).items()}
         self._depth = 0
-        self.has_handlers = False
 
     def compile(self, function: Any, /, *args: Value, **kwargs: Value) -> Value:
         """The result, which holds in the rows that meet none of the `hazards`.
@@ -60,6 +62,9 @@ class Compiler(Context):
         try:
             with np.errstate(all="ignore"):
                 result = self.call(function, *args, **kwargs)
+        except Unroll:
+            self.path, self.heap, self.hazards, self.steps, self.unrolls = self.root, {}, [], 0, True
+            return self.compile(function, *args, **kwargs)
         except TooLarge as error:
             self.doubts_if(TRUE, error.reason)
             raise Decline(self.hazards[-1].reason) from None
@@ -106,6 +111,8 @@ class Compiler(Context):
             return made_exception(function)
         if isinstance(function, Symbolic) or not callable(function):
             raise Decline(f"a call of {describe(function)}")
+        if type(own := inspect.getattr_static(cls, "__call__")) is types.FunctionType and _is_users(own):
+            return self.call(own, function, *args, **kwargs)
         if any(isinstance(value, Model) for value in args) and library.is_numpy_or_pandas(function):
             return self._natively(library.on_model, (function, *args), kwargs)
         raise Decline(f"`{getattr(function, '__name__', cls.__name__)}`")
@@ -135,7 +142,7 @@ class Compiler(Context):
         cells = containers.fixed(self, function.cells)
         variables += [UNBOUND] * (len(program.names) - len(variables) - len(cells)) + cells
         self.has_handlers |= bool(function.code.co_exceptiontable)
-        machine = Machine(self, function, program)
+        machine = Looping(self, function, program)
         if program.is_generator:
             return Once(functools.partial(self._generated, machine, variables))
         return self._run(machine, variables)
@@ -151,7 +158,7 @@ class Compiler(Context):
         finally:
             self._depth -= 1
 
-    def _generated(self, machine: Machine, variables: list[Value]) -> Guarded:
+    def _generated(self, machine: Machine, variables: list[Value]) -> Guarded | Each:
         """A generator runs to its end at once. Python may stop sooner, so it is not known to raise."""
         heap, path, known = self.heap, self.path, len(self.hazards)
         try:
@@ -163,7 +170,13 @@ class Compiler(Context):
                     self.hazards[place] = hazard._replace(trouble=Trouble.UNKNOWN, detail=construct)
         if any(self.heap[reference] is not contents for reference, contents in heap.items()):
             raise Decline("a generator that changes a variable or a collection")
-        return [(self.kept(where.since(path)), value) for where, value in machine.yielded]
+        yielded = [(self.kept(where.since(path)), value) for where, value in machine.yielded]
+        if all(type(value) is not Each for _, value in yielded):
+            return yielded
+        if len(yielded) > 1:
+            raise Unroll
+        each: Each = yielded[0][1].only_where(yielded[0][0])
+        return each
 
     def _bound(self, function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> list[Value]:
         """The parameters' values, in the order of the code's variables."""

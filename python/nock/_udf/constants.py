@@ -25,9 +25,12 @@ _ATOMS = frozenset(
         *TIMES,
         *(str, bytes, complex, range, type(None), type(pd.NA), type(pd.NaT), np.str_, decimal.Decimal),
         *(re.Pattern, re.Match, re.RegexFlag, datetime.time, datetime.timezone, zoneinfo.ZoneInfo),
+        type(datetime.date.min.isocalendar()),
     }
 )
 MAPPINGS = (dict, collections.OrderedDict, types.MappingProxyType)
+# A subscript of these gives a value for a key that they lack.
+FORGIVING_MAPPINGS = (collections.defaultdict, collections.Counter)
 SETS: tuple[type, ...] = (set, frozenset, type({}.keys()))
 COLLECTIONS = frozenset({tuple, list, *MAPPINGS, *SETS, type({}.values()), type({}.items())})
 _ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, re.error)

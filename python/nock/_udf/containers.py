@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from nock._compute import tables
 from nock._compute.exprs import FALSE, TRUE, cast
@@ -18,19 +19,22 @@ from nock._decline import Decline
 from nock._model.dtypes import INT64
 from nock._native import Expr, call, literal
 from nock._udf import numbers, text
-from nock._udf.constants import COLLECTIONS, MAPPINGS, SETS, fold, is_plain, sample
+from nock._udf.constants import COLLECTIONS, FORGIVING_MAPPINGS, MAPPINGS, SETS, fold, is_plain, sample
 from nock._udf.context import MAX_CASES, Context, Raises, kind_of
 from nock._udf.operators import same, then_also
 from nock._udf.paths import any_of, both, either, opposite
 from nock._udf.values import (
     Choice,
+    Each,
     Guarded,
     Items,
     Model,
     Once,
+    Reference,
     Scalar,
     Symbolic,
     Table,
+    Unroll,
     Value,
     always,
     class_of,
@@ -67,8 +71,41 @@ def is_named_tuple(value: Value) -> bool:
     return isinstance(value, tuple) and hasattr(cls, "_fields") and not uses_own
 
 
+def looped_over(context: Context, value: Value) -> Guarded | Each:
+    """What a loop over it meets, for one that may be the engine's."""
+    if context.unrolls:
+        return entries(context, value)
+    if type(value) is Choice:
+        value = context.each(_iterable, value)
+    if type(value) is Once:
+        return _produced(context, value)
+    if holds_each(context, value):
+        each: Each = context.read(value)
+        return each
+    return (
+        Each.of(value.expr) if type(value) is Scalar and value.cls in (str, list) else entries(context, value)
+    )
+
+
+def holds_each(context: Context, value: Value) -> bool:
+    return type(value) is Reference and type(context.heap[value]) is Each
+
+
+def _iterable(context: Context, value: Value) -> Value:
+    if value is None or numbers.is_number(value) or value is pd.NA:
+        raise Raises(TypeError)
+    return value
+
+
+def _produced(context: Context, iterator: Once) -> Guarded | Each:
+    if iterator in context.heap:
+        raise Decline("a second use of an iterator")
+    context.write(iterator, _USED)
+    return iterator.produce()
+
+
 def entries(context: Context, value: Value) -> Guarded:
-    """What a loop over it meets."""
+    """Its items, one by one."""
     if type(value) is Choice:
         found: list[tuple[Expr, Value]] = []
 
@@ -86,27 +123,30 @@ def entries(context: Context, value: Value) -> Guarded:
     if isinstance(value, Model):
         return value.entries(context)
     if type(value) is Once:
-        if value in context.heap:
-            raise Decline("a second use of an iterator")
-        context.write(value, _USED)
-        return value.produce()
+        produced = _produced(context, value)
+        if isinstance(produced, Each):
+            raise Unroll
+        return produced
     if _is_collection(value) or type(value) in (str, range):
         if len(value[: MAX_ITEMS + 1] if type(value) is range else value) > MAX_ITEMS:
             raise Decline(f"a loop over more than {MAX_ITEMS} items")
         return always(value)
     if type(value) is Scalar and value.cls is list:
-        return _pieces(context, value, None)
+        return _pieces(context, value)
     sample(context, iter, value)
-    raise Decline(f"a loop over {describe(value)}" + (" that differs between rows" * (type(value) is Scalar)))
+    is_text = class_of(value) is str
+    raise Decline(
+        "such a loop over the characters of a string" if is_text else f"a loop over {describe(value)}"
+    )
 
 
-def _pieces(context: Context, pieces: Scalar, stop: int | None) -> Guarded:
-    """The strings of a list such as `split` gives, up to `stop`."""
+def _pieces(context: Context, pieces: Scalar) -> Guarded:
+    """The first strings of a list such as `split` gives."""
     count = text.length(pieces)
-    if stop is None or stop > MAX_PIECES:
-        stop = MAX_PIECES
-        context.doubts_if(numbers.outside(count, 0, stop), f"a loop over more than {stop} pieces of a string")
-    items = (call("list_item", pieces.expr, literal(INT64, at)) for at in range(stop))
+    context.doubts_if(
+        numbers.outside(count, 0, MAX_PIECES), f"such a loop over more than {MAX_PIECES} pieces of a string"
+    )
+    items = (call("list_item", pieces.expr, literal(INT64, at)) for at in range(MAX_PIECES))
     return [(numbers.outside(count, 0, at), Scalar(str, item)) for at, item in enumerate(items)]
 
 
@@ -156,12 +196,12 @@ def _members(context: Context, value: Value, keys: Sequence[Any]) -> dict[Any, i
         or value.cls is np.float32
     ):
         return None
-    if not {str, type(None), *numbers.NUMBERS}.issuperset(map(type, keys)):
+    if not {str, np.str_, type(None), *numbers.NUMBERS}.issuperset(map(type, keys)):
         return None
     members: dict[Any, int] = {}
     is_float, is_text = numbers.is_float(value), value.cls is str
     low, high = (0, 0) if is_float or is_text else span_of(value)
-    for place, key in enumerate(keys):
+    for place, key in enumerate(map(text.plain, keys)):
         if key is None or (type(key) is str) != is_text:
             continue
         if is_text:
@@ -201,9 +241,11 @@ def _require_hashable(context: Context, value: Value) -> None:
 
 def contains(context: Context, container: Value, item: Value) -> Value:
     container, item = context.view(container), context.view(item)
+    if type(container) is Scalar or type(item) is Scalar:
+        container, item = text.plain(container), text.plain(item)
     if isinstance(container, Model):
         return container.operate(context, operator.contains, container, item)
-    if class_of(container) in (*MAPPINGS, collections.defaultdict):
+    if class_of(container) in (*MAPPINGS, *FORGIVING_MAPPINGS):
         container = (container.contents if type(container) is Table else container).keys()
     if (
         not isinstance(container, Symbolic)
@@ -299,6 +341,12 @@ def throw(cls: type) -> Value:
     raise Raises(cls)
 
 
+def _for_missing_key(cls: type) -> Value:
+    if cls is collections.defaultdict:
+        raise Decline("a key that a defaultdict lacks, and would gain")
+    return 0
+
+
 def subscript(context: Context, container: Value, key: Value) -> Value:
     if isinstance(container, Model):
         return container.item(context, key)
@@ -306,6 +354,8 @@ def subscript(context: Context, container: Value, key: Value) -> Value:
     cls = class_of(container)
     if cls in MAPPINGS:
         return looked_up(context, container, key, functools.partial(throw, KeyError))
+    if cls in FORGIVING_MAPPINGS:
+        return looked_up(context, container, key, functools.partial(_for_missing_key, cls))
     if class_of(key) is slice and (cls in (str, tuple, list) or is_named_tuple(container)):
         bounds = key.bounds if type(key) is Slice else (key.start, key.stop, key.step)
         return context.each(_sliced, container, *bounds)
@@ -352,9 +402,16 @@ def _sliced(context: Context, container: Value, *bounds: Value) -> Value:
     if class_of(container) is str and (type(container) is Scalar or not is_constant):
         return text.sliced(context, container, *bounds)
     start, stop, step = bounds
-    is_from_front = all(bound is None or (type(bound) is int and bound >= 0) for bound in (start, stop))
-    if type(container) is Scalar and is_from_front and step is None:
-        return context.new(list, Items(list, _pieces(context, container, stop)[start:]))
+    if type(container) is Scalar and is_constant:
+        fold(context, operator.getitem, [], slice(*bounds))
+        if step is None or step == 1:
+            ends = (
+                text.constant_count(start or 0),
+                text.constant_count(text.LONGEST if stop is None else stop),
+            )
+            return Scalar(list, call("list_slice", container.expr, *ends))
+        if start is None and stop is None and step == -1:
+            return Scalar(list, call("list_reverse", container.expr))
     if type(container) is Scalar or not is_constant:
         raise Decline("a slice of a list, where either differs between rows")
     if type(container) is str:

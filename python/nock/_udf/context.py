@@ -6,10 +6,12 @@ as a `Hazard` instead, with the condition under which a row meets it.
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import math
-from collections.abc import Callable, Hashable, Sequence
+import warnings
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -20,13 +22,16 @@ from nock._native import Expr, PlanError
 from nock._udf.paths import Path, any_of, both, choose, either, opposite
 from nock._udf.values import (
     Choice,
+    Each,
     Guarded,
     Items,
     Reference,
     Scalar,
     Symbolic,
     Table,
+    Unroll,
     Value,
+    View,
     class_of,
     expr_of,
     flag,
@@ -93,7 +98,10 @@ class Context:
         self.hazards: list[Hazard] = []
         self.place: tuple[CodeType | None, int] = None, 0
         self.plain: dict[int, object] = {}  # the collections that were found to hold only constants
+        self.reads: list[Symbolic] = []  # from the heap
         self.steps = 0
+        self.has_handlers = False
+        self.unrolls = False  # after an `Unroll`
         self._store = store
         self._stored: dict[Expr, Expr] = {}
 
@@ -107,6 +115,15 @@ class Context:
         if expr not in self._stored:
             self._stored[expr] = self._store(expr)
         return self._stored[expr]
+
+    @contextlib.contextmanager
+    def apart(self) -> Iterator[None]:
+        """For the body of a loop, whose expressions are not of the rows."""
+        saved, self._store = (self.path, self.heap, self.place, self._store), None
+        try:
+            yield
+        finally:
+            self.path, self.heap, self.place, self._store = saved
 
     def reached(self, path: Path | None = None) -> Expr:
         """Whether a row takes that path, or the present one."""
@@ -274,7 +291,12 @@ class Context:
                 merged[reference] = self.merge(condition, contents, other)
         return merged
 
-    def _merge_lists(self, condition: Expr, then: Items, otherwise: Items) -> Items:
+    def _merge_lists(self, condition: Expr, then: Items | Each, otherwise: Items | Each) -> Items | Each:
+        if isinstance(then, Each) or isinstance(otherwise, Each):
+            for holds, full, other in ((condition, then, otherwise), (opposite(condition), otherwise, then)):
+                if type(full) is Each and type(other) is Items and not other.entries:
+                    return full.only_where(holds)
+            raise Unroll
         entries = []
         for mine, theirs in zip(then.entries, otherwise.entries, strict=False):
             guard = self.kept(choose(condition, mine[0], theirs[0]))
@@ -291,14 +313,20 @@ class Context:
         self.write(reference, contents)
         return reference
 
+    def read(self, reference: Symbolic) -> Value:
+        self.reads.append(reference)
+        return self.heap[reference]
+
     def write(self, reference: Symbolic, contents: Value) -> None:
         self.heap = {**self.heap, reference: contents}
 
     def view(self, value: Value) -> Value:
         """A list or a dict of the function's as it is now: a real one, if it holds only constants."""
         if type(value) is not Reference:
-            return value
-        contents = self.heap[value]
+            return value.now() if type(value) is View else value
+        contents = self.read(value)
+        if type(contents) is Each:
+            return contents.listed()
         if type(contents) is Table:
             is_real = not any(isinstance(item, Symbolic) for item in contents.contents.values())
             return contents.contents if is_real else contents
@@ -307,6 +335,12 @@ class Context:
 
 
 FAILURES = (Raises, DeadEnd, Decline, PlanError)
+
+
+def may_be_an_error(warning: type) -> bool:
+    return any(
+        action == "error" and issubclass(warning, category) for action, _, category, _, _ in warnings.filters
+    )
 
 
 def options_of(value: Value) -> Guarded:

@@ -21,11 +21,12 @@ import pandas as pd
 from nock._compute.comparison import FUNCTIONS as COMPARISONS
 from nock._decline import Decline
 from nock._native import Gate
-from nock._udf import containers, formats, mathematics, numbers, operators, prelude, regex
+from nock._udf import containers, formats, mathematics, numbers, operators, prelude, regex, text
 from nock._udf.constants import fold, is_plain, sample
 from nock._udf.context import Context, Raises
 from nock._udf.paths import opposite
 from nock._udf.values import (
+    Each,
     Items,
     Model,
     Once,
@@ -109,7 +110,8 @@ def _to_tuple(context: Context, items: Value = (), /) -> Value:
 
 
 def _to_list(context: Context, items: Value = (), /) -> Value:
-    return context.new(list, Items(list, containers.entries(context, items)))
+    found = containers.looped_over(context, items)
+    return context.new(list, found if isinstance(found, Each) else Items(list, found))
 
 
 def _to_dict(context: Context, pairs: Value = (), /, **named: Value) -> Value:
@@ -153,6 +155,8 @@ def _zipped(context: Context, /, *columns: Value, strict: Value = False) -> Valu
 def _reversed(context: Context, items: Value, /) -> Value:
     if class_of(items) not in (list, tuple, range, str, dict, type({}.items()), type({}.keys())):
         raise Decline(f"`reversed` of {describe(items)}")
+    if type(items) is Scalar:
+        return context.call(iter, containers.subscript(context, items, slice(None, None, -1)))
     return Once(lambda: containers.entries(context, items)[::-1])
 
 
@@ -164,6 +168,16 @@ def _next(context: Context, items: Value, /, *default: Value) -> Value:
 
 def _inlined(function: Callable[..., Any]) -> Callable[..., Value]:
     return lambda context, /, *args, **kwargs: context.call(function, *args, **kwargs)
+
+
+def _reducing(general: Callable[..., Any], of_each: Callable[..., Any]) -> Callable[..., Value]:
+    """`of_each` is written so that its loop can be the engine's."""
+
+    def reduced(context: Context, items: Value, /, *args: Value, **kwargs: Value) -> Value:
+        found = containers.looped_over(context, items)
+        return context.call(of_each if type(found) is Each else general, Once(lambda: found), *args, **kwargs)
+
+    return reduced
 
 
 def _operator(operation: Callable[..., Any]) -> Callable[..., Value]:
@@ -185,17 +199,17 @@ def _extreme(beats: Callable[..., Any], general: Callable[..., Any]) -> Callable
 # These take any values, as they are.
 _GENERAL: dict[Any, Callable[..., Value]] = {
     **{operation: _operator(operation) for operation in (*ARITHMETIC.values(), *COMPARISONS)},
-    **{
-        function: _inlined(getattr(prelude, f"{function.__name__}_"))
-        for function in (any, all, sum, map, filter, divmod)
-    },
+    **{function: _inlined(getattr(prelude, f"{function.__name__}_")) for function in (map, filter, divmod)},
+    any: _reducing(prelude.any_, prelude.any_of_each),
+    all: _reducing(prelude.all_, prelude.all_of_each),
+    sum: _reducing(prelude.sum_, prelude.sum_of_each),
     min: _extreme(operator.lt, prelude.min_),
     max: _extreme(operator.gt, prelude.max_),
     bool: _to_bool,
     abs: lambda context, value, /: operators.unary(context, operator.abs, value),
     pow: _operator(operator.pow),
     tuple: _to_tuple,
-    iter: lambda context, items, /: Once(lambda: containers.entries(context, items)),
+    iter: lambda context, items, /: Once(lambda: containers.looped_over(context, items)),
     format: formats.formatted,
     dict: _to_dict,
     enumerate: _enumerated,
@@ -217,6 +231,7 @@ _OF_SCALARS: dict[Any, Callable[..., Value]] = {
     str: formats.to_text,
     repr: formats.to_repr,
     round: _rounded,
+    ord: text.code_point,
     original(pd.isna): _is_missing,
     original(pd.notna): _is_present,
 }
@@ -227,7 +242,6 @@ _OF_CONSTANTS = frozenset(
             sorted,
             set,
             frozenset,
-            ord,
             chr,
             slice,
             str.maketrans,
@@ -253,10 +267,10 @@ def called(context: Context, function: Any, /, *args: Value, **kwargs: Value) ->
     if has_model and function not in _OWN_MEANING:
         return on_model(context, function, *args, **kwargs)
     if function in _GENERAL:
-        views = list(map(context.view, args))
-        is_constant = all(is_plain(context, value) for value in (*views, *kwargs.values()))
-        if is_constant and function in (min, max, sum) and len(args) == 1:
-            return fold(context, function, *views, **kwargs)
+        if function in (min, max, sum) and len(args) == 1 and not containers.holds_each(context, args[0]):
+            items = context.view(args[0])
+            if all(is_plain(context, value) for value in (items, *kwargs.values())):
+                return fold(context, function, items, **kwargs)
         return _GENERAL[function](context, *args, **kwargs)
     return each_argument(context, functools.partial(_of_options, function), args, kwargs)
 
@@ -288,7 +302,7 @@ def _of_options(function: Any, context: Context, /, *args: Value, **kwargs: Valu
     varying = [value for value in (*views, *kwargs.values()) if isinstance(value, Symbolic)]
     if not varying:
         if function is pd.Timestamp and any(
-            type(value) is str and not value[:4].isdigit() for value in views
+            isinstance(value, str) and not value[:4].isdigit() for value in (*views, kwargs.get("ts_input"))
         ):
             raise Decline("a Timestamp that may depend on the day when it is made")
         return fold(context, function, *views, **kwargs)

@@ -7,7 +7,6 @@ grows with the length of the code, and not with the number of ways through it.
 from __future__ import annotations
 
 import itertools
-import warnings
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -15,10 +14,10 @@ from nock._compute.exprs import TRUE
 from nock._decline import Decline
 from nock._udf import operators, prelude
 from nock._udf.bytecode import Handler, Instruction, Program
-from nock._udf.context import FAILURES, Context, DeadEnd, Heap, TooLarge, Trouble
+from nock._udf.context import FAILURES, Context, DeadEnd, Heap, TooLarge, Trouble, may_be_an_error
 from nock._udf.paths import Path, both, common, selector, united
 from nock._udf.steps import Cursor, Function, Steps
-from nock._udf.values import Value, flag, thrown
+from nock._udf.values import Each, Value, flag, thrown
 
 MAX_STEPS = 40_000
 MAX_WHILE_LAPS = 100
@@ -46,14 +45,17 @@ class Machine(Steps):
         context = self.context
         path, heap, place = context.path, context.heap, context.place
         self._waiting[0, 0, ()] = [State(path, heap, variables, [])]
-        while self._waiting:
-            key = min(self._waiting, key=lambda key: key[0])
-            self._resume(key[1], self._merged(self._waiting.pop(key)))
+        self._run_waiting()
         context.path, context.heap, context.place = path, heap, place
         if not self._returned:
             raise DeadEnd
         _, context.heap, _, (result,) = self._merged(self._returned)
         return result
+
+    def _run_waiting(self) -> None:
+        while self._waiting:
+            key = min(self._waiting, key=lambda key: key[0])
+            self._resume(key[1], self._merged(self._waiting.pop(key)))
 
     def _merged(self, states: list[State]) -> State:
         """Neighbours that parted last are merged first, which rebuilds the nesting of the branches."""
@@ -144,10 +146,9 @@ class Machine(Steps):
     def _advanced(self, number: int, end: int) -> bool:
         """Pushes the loop's next item, and whether it is there."""
         cursor = self.stack.pop()
-        if type(cursor) is not Cursor:
+        if type(cursor) is not Cursor or isinstance(cursor.entries, Each):
             raise Decline("a loop over this iterator")
-        if cursor.contents is not None and self.context.heap[cursor.source] is not cursor.contents:
-            raise Decline("a change to a collection during a loop over it")
+        self._require_unchanged(cursor)
         if cursor.place == len(cursor.entries):
             self._wait(number, end, self._state(self.context.path))
             return False
@@ -155,13 +156,17 @@ class Machine(Steps):
         self.stack += (cursor._replace(place=cursor.place + 1), item, flag(guard))
         return True
 
+    def _require_unchanged(self, cursor: Cursor) -> None:
+        if any(self.context.read(source) is not contents for source, contents in cursor.sources):
+            raise Decline("a change to what a loop runs over, during that loop")
+
     def _caught(self, number: int, handler: Handler, held: list[Value], known: int) -> bool:
         """Sends the rows in which the last instruction raises to its handler. False if all rows do."""
         context = self.context
         start, hazards = context.path, context.hazards[known:]
         context.hazards[known:] = [hazard for hazard in hazards if hazard.trouble is not Trouble.RAISES]
         for hazard in hazards:
-            if hazard.trouble is Trouble.WARNS and _may_be_an_error(hazard.detail):
+            if hazard.trouble is Trouble.WARNS and may_be_an_error(hazard.detail):
                 context.hazards.append(
                     hazard._replace(trouble=Trouble.UNKNOWN, detail="a warning that is caught")
                 )
@@ -178,9 +183,3 @@ class Machine(Steps):
                     return False
                 context.path = others
         return True
-
-
-def _may_be_an_error(warning: type) -> bool:
-    return any(
-        action == "error" and issubclass(warning, category) for action, _, category, _, _ in warnings.filters
-    )

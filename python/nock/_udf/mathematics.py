@@ -26,6 +26,9 @@ _SAME_NAMES = ("sqrt", "cbrt", "exp", "exp2", "expm1", "log2", "log10", "log1p",
 _ARCS = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "atan2": "arctan2"}
 _REAL = (*_SAME_NAMES, "sinh", "cosh", "tanh", "hypot")
 _OVERFLOWING = ("exp", "exp2", "expm1", "sinh", "cosh")
+_SAME_BITS = ("sqrt", "arctan2", "hypot")  # in the engine as in the C library, which Python calls
+_LIBM = "libm_"
+_SMOOTH = ("add", "subtract", "multiply", "negate", "abs", "if_else")
 _TESTS = {"isnan": "is_nan", "isinf": "is_infinite", "isfinite": "is_finite"}
 _ANGLES = {"radians": math.pi / 180, "degrees": 180 / math.pi}
 _OPERATORS = {
@@ -65,14 +68,29 @@ def _real(function: Any, name: str, context: Context, /, *args: Value) -> Value:
     if len(args) != 1 + (name in ("arctan2", "hypot")):
         raise Decline(f"`{function.__name__}` of {len(args)} arguments")
     operands = [typed(value, NUMBERS[cls]) for value in args]
-    result, is_outside = call(name, *operands), _outside_domain(name, operands[0])
+    rough, is_outside = call(name, *operands), _outside_domain(name, operands[0])
+    result = call(_LIBM + name, *operands) if name not in _SAME_BITS and rough.type == FLOAT64 else rough
     if cls is not float:
         context.warns_if(is_outside)
         return Scalar(cls, result)
     context.raises_if(is_outside, ValueError)
     if name in _OVERFLOWING:
-        context.raises_if(both(call("is_infinite", result), float_test("is_finite", args[0])), OverflowError)
+        context.raises_if(both(call("is_infinite", rough), float_test("is_finite", args[0])), OverflowError)
     return Scalar(float, result)
+
+
+def hastened(result: Expr) -> Expr:
+    """With the engine's quicker functions wherever only sums and products lie between them and the result.
+
+    They may differ from Python's in the last bit, which `int(math.log(x, 10))` or a format would magnify.
+    """
+    function = result.function or ""
+    if function.startswith(_LIBM):
+        return call(function.removeprefix(_LIBM), *result.arguments)
+    if function == "divide":
+        return call(function, hastened(result.arguments[0]), result.arguments[1])
+    is_smooth = function in _SMOOTH and result.type == FLOAT64
+    return call(function, *map(hastened, result.arguments)) if is_smooth else result
 
 
 def _logarithm(context: Context, /, *args: Value) -> Value:

@@ -21,7 +21,7 @@ from nock._native import Expr, Type, call, literal
 from nock._udf.constants import sample
 from nock._udf.context import Context
 from nock._udf.paths import both, choose, either, opposite
-from nock._udf.values import NUMBERS, Scalar, Value, class_of, flag, span_of, specimen
+from nock._udf.values import NUMBERS, Scalar, Value, class_of, flag, span_of
 
 Operation = Callable[..., Any]
 BIG = "an integer beyond 64 bits"
@@ -268,7 +268,7 @@ def compare(context: Context, operation: Operation, a: Value, b: Value) -> Value
         if UINT64 in held:
             context.doubts_if(either(*(outside(value, -(2**63), 2**63 - 1) for value in (a, b))), BIG)
         return Scalar(cls, call(FUNCTIONS[operation], typed(a, engine), typed(b, engine)))
-    engine = NUMBERS[type(specimen(a) + specimen(b))]
+    engine = NUMBERS[type(sample(context, operator.add, a, b))]
     x, y = typed(a, engine), typed(b, engine)
     whole, other = (a, b) if is_integer(a) else (b, a)
     if cls is bool and is_integer(whole) and (type(other) is Scalar or not abs(other) < EXACT):

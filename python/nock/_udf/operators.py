@@ -100,6 +100,8 @@ def _binary(context: Context, operation: Operation, a: Value, b: Value) -> Value
         if isinstance(operand, Model):
             return operand.operate(context, operation, a, b)
     compares = operation in FUNCTIONS
+    if class_of(a) is str or class_of(b) is str:
+        a, b = text.plain(a), text.plain(b)
     if numbers.is_number(a) and numbers.is_number(b):
         return (numbers.compare if compares else numbers.arithmetic)(context, operation, a, b)
     if times.is_time(a) and times.is_time(b):

@@ -25,6 +25,25 @@ def all_(items: Any, /) -> bool:
     return holds
 
 
+def any_of_each(items: Any, /) -> bool:
+    for item in items:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+def all_of_each(items: Any, /) -> bool:
+    return not any_of_each(not item for item in items)
+
+
+def sum_of_each(items: Any, /, start: Any = 0) -> Any:
+    if isinstance(start, str):
+        raise TypeError
+    for item in items:
+        start += item
+    return start
+
+
 def _extreme(beats: Any, values: Any, key: Any, default: Any) -> Any:
     if not values or (len(values) > 1 and default is not _ABSENT):
         raise TypeError

@@ -143,7 +143,9 @@ def called(context: Context, name: str, pattern: Value, /, *args: Value, **kwarg
     """A method of a compiled pattern, where an argument differs between rows."""
     place = int(name == "sub")
     subject = args[place] if len(args) > place else kwargs.get("string")
-    if class_of(subject) is not str and (type(subject) is Scalar or not isinstance(subject, Symbolic)):
+    if not issubclass(class_of(subject), str | bytes) and (
+        type(subject) is Scalar or not isinstance(subject, Symbolic)
+    ):
         raise Raises(TypeError)
     if type(subject) is not Scalar or type(pattern.pattern) is not str:
         raise Decline(f"`{name}` with a pattern or a replacement that differs between rows")

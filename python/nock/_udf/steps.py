@@ -14,6 +14,7 @@ from nock._udf.context import Context, Raises
 from nock._udf.paths import opposite
 from nock._udf.values import (
     Choice,
+    Each,
     Guarded,
     Items,
     Model,
@@ -21,6 +22,7 @@ from nock._udf.values import (
     Symbolic,
     Table,
     Thrown,
+    Unroll,
     Value,
     always,
     class_of,
@@ -31,6 +33,7 @@ from nock._udf.values import (
 )
 
 UNBOUND: Any = object()
+STALE: Any = object()  # what some lap of one of the engine's loops has assigned
 NULL: Any = object()  # fills the one of a call's two slots that has no function
 _COMPARISONS = {
     "<": operator.lt,
@@ -57,12 +60,11 @@ class Function(Symbolic):
 
 
 class Cursor(NamedTuple):
-    """A loop's place. `source` is the list that it reads, which must stay as `contents`."""
+    """A loop's place. Its entries were made from `sources`, which must keep their contents."""
 
-    entries: Guarded
+    entries: Guarded | Each
     place: int
-    source: Value
-    contents: Value
+    sources: tuple[tuple[Symbolic, Value], ...]
 
 
 class Steps:
@@ -103,7 +105,7 @@ class Steps:
 
     def _push_bound(self, value: Value) -> None:
         """This also drops the options that the branches taken since have ruled out."""
-        if value is UNBOUND or type(value) is Choice:
+        if value is UNBOUND or value is STALE or type(value) is Choice:
             value = self.context.each(_bound, value)
         self.stack.append(value)
 
@@ -127,7 +129,7 @@ class Steps:
     def load_cell(self, slot: int) -> None:
         cell = self.variables[slot]
         try:
-            value = self.context.heap[cell] if type(cell) is Reference else cell.cell_contents
+            value = self.context.read(cell) if type(cell) is Reference else cell.cell_contents
         except ValueError:
             value = UNBOUND
         if value is UNBOUND:
@@ -275,8 +277,12 @@ class Steps:
         if type(source) is Cursor:
             self.stack.append(source)
             return
-        contents = self.context.heap[source] if type(source) is Reference else None
-        self.stack.append(Cursor(containers.entries(self.context, source), 0, source, contents))
+        context = self.context
+        heap, known = context.heap, len(context.reads)
+        entries = containers.looped_over(context, source)
+        # Python makes a generator's items one by one, so it would see a change that the loop's body makes.
+        sources = tuple((one, heap[one]) for one in dict.fromkeys(context.reads[known:]) if one in heap)
+        self.stack.append(Cursor(entries, 0, sources))
 
     # Functions.
 
@@ -334,6 +340,8 @@ class Steps:
 def _bound(context: Context, value: Value) -> Value:
     if value is UNBOUND:
         raise Raises(UnboundLocalError)
+    if value is STALE:
+        raise Unroll
     return value
 
 

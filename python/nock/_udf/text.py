@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import operator
-import unicodedata
+import sys
 from collections.abc import Callable
 
-from nock._compute import characters, patterns
-from nock._compute.exprs import FALSE, TRUE
+import numpy as np
+
+from nock._compute import characters
+from nock._compute.exprs import FALSE, TRUE, cast
 from nock._decline import Decline
 from nock._model import dtypes
 from nock._model.dtypes import FLOAT64, INT64, STRING
@@ -16,13 +18,29 @@ from nock._native import Expr, call, literal
 from nock._udf import numbers
 from nock._udf.constants import fold, sample
 from nock._udf.context import Context, Raises
-from nock._udf.paths import any_of, choose
-from nock._udf.values import Items, Scalar, Symbolic, Value, class_of, expr_of, flag, specimen, tuple_of
+from nock._udf.paths import any_of, choose, opposite
+from nock._udf.values import (
+    Items,
+    Scalar,
+    Symbolic,
+    Value,
+    class_of,
+    describe,
+    expr_of,
+    flag,
+    specimen,
+    tuple_of,
+)
 
 LONGEST = 2**31 - 1
 _LONGEST_REPEAT = 10_000
 _EMPTY = literal(STRING, "")
 _ZERO = literal(INT64, 0)
+
+
+def plain(value: Value) -> Value:
+    """NumPy's strings compare, hash and concatenate as Python's do."""
+    return str.__str__(value) if type(value) is np.str_ else value
 
 
 def constant_text(value: Value) -> Expr:
@@ -79,7 +97,8 @@ def _from_front(context: Context, text: Value, bound: Value) -> Expr:
 
 def character(context: Context, text: Value, place: Value) -> Value:
     if not numbers.is_integer(place):
-        raise Raises(TypeError)
+        sample(context, operator.getitem, "", place)
+        raise Decline(f"a subscript that is {describe(place)}")
     if type(place) is Scalar:
         place = numbers.to_integer(context, place)
         after = context.merge(
@@ -92,9 +111,16 @@ def character(context: Context, text: Value, place: Value) -> Value:
     return found
 
 
+def code_point(context: Context, text: Scalar, /) -> Value:
+    """`ord`."""
+    sample(context, ord, text)
+    context.raises_if(opposite(numbers.equals(length(text), 1)), TypeError)
+    return Scalar(int, cast(call("code_point", text.expr), INT64), (0, sys.maxunicode))
+
+
 def has_part(text: Value, part: Value) -> Expr:
     if class_of(part) is not str:
-        raise Raises(TypeError)
+        raise Decline(f"a search for {describe(part)}") if isinstance(part, str) else Raises(TypeError)
     if type(part) is str:
         return call("contains", expr_of(text), expr_of(part)) if part else TRUE
     return call("greater_equal", call("find_text", expr_of(text), part.expr), _ZERO)
@@ -107,22 +133,12 @@ def repeated(context: Context, text: Value, count: Value) -> Value:
     return Scalar(str, call("repeat", expr_of(text), only_here(context, times)))
 
 
-@functools.cache
-def _plain_digits() -> Expr:
-    """Before it reads a number, Python makes ASCII of the other scripts' digits and spaces."""
-    digits = (chr(code) for low, high in patterns.python_class("d") for code in range(low, high + 1))
-    table = {digit: str(unicodedata.decimal(digit)) for digit in digits} | dict.fromkeys(
-        characters.WHITESPACE, " "
-    )
-    return characters.mapping({old: new for old, new in sorted(table.items()) if not old.isascii()})
-
-
 def parsed(context: Context, text: Scalar, cls: type) -> Scalar:
     """`int` or `float` of it."""
     engine = INT64 if cls is int else FLOAT64
     at_once = call("parse_number", text.expr, type=engine)
     unread = call("if_else", call("is_null", at_once), text.expr, literal(STRING, None))
-    rest = call("translate", unread, _plain_digits())
+    rest = call("translate", unread, characters.python_table("numerals"))
     number = context.kept(call("coalesce", at_once, call("parse_number", rest, type=engine)))
     if cls is int:
         size = call("abs", call("parse_number", rest, type=FLOAT64))
@@ -273,4 +289,4 @@ METHODS: dict[str, Callable[..., Value]] = {
 def called(context: Context, name: str, text: Value, /, *args: Value, **kwargs: Value) -> Value:
     """A method, where the string or an argument differs between rows."""
     sample(context, getattr(str, name.replace("index", "find")), text, *args, **kwargs)
-    return METHODS[name](context, text, *args, **kwargs)
+    return METHODS[name](context, text, *map(plain, args), **kwargs)

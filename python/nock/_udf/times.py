@@ -18,7 +18,22 @@ from nock._udf import numbers
 from nock._udf.constants import sample
 from nock._udf.context import Context
 from nock._udf.numbers import Operation
-from nock._udf.values import TIMES, Scalar, Value, class_of, describe, method, specimen, type_of
+from nock._udf.paths import both
+from nock._udf.values import (
+    TIMES,
+    Guarded,
+    Model,
+    Scalar,
+    Value,
+    always,
+    class_of,
+    describe,
+    expr_of,
+    flag,
+    method,
+    specimen,
+    type_of,
+)
 
 # For each attribute, the engine's function and the span of its values.
 _FIELDS = {
@@ -35,6 +50,8 @@ _FIELDS = {
     **dict.fromkeys(("dayofyear", "day_of_year"), ("day_of_year", (1, 366))),
     **dict.fromkeys(("daysinmonth", "days_in_month"), ("days_in_month", (28, 31))),
 }
+_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+_EDGES = {f"is_{period}_{end}" for period in _MONTHS_IN for end in ("start", "end")}
 _DURATIONS = (pd.Timedelta, datetime.timedelta)
 _SECONDS = Type("timestamp", unit="s")
 _DATE_SPAN = (-719162, 2932896)  # the days of the years 1 to 9999
@@ -86,6 +103,13 @@ def compare(context: Context, operation: Operation, a: Value, b: Value) -> Value
 
 def arithmetic(context: Context, operation: Operation, a: Value, b: Value) -> Value:
     found = sample(context, operation, a, b)
+    if operation in (operator.truediv, operator.floordiv) and numbers.is_number(found):
+        per_day = max(_per_day(_type(a)), _per_day(_type(b)))
+        ratio = numbers.arithmetic(
+            context, operation, _ticks(context, a, per_day), _ticks(context, b, per_day)
+        )
+        if class_of(ratio) is type(found):
+            return ratio
     if operation not in (operator.add, operator.sub) or type(found) is datetime.datetime:
         raise Decline(f"`{operation.__name__}` of {describe(a)} and {describe(b)}")
     if type(found) is datetime.date:  # Python ignores the part of a day
@@ -164,6 +188,43 @@ def _weekday(context: Context, value: Scalar, first: int) -> Value:
     return numbers.arithmetic(context, operator.add, day, first) if first else day
 
 
+def _is_at_edge(context: Context, value: Scalar, period: str, end: str) -> Value:
+    edge = _field(value, "days_in_month") if end == "end" else 1
+    is_that_day = expr_of(numbers.compare(context, operator.eq, _field(value, "day"), edge))
+    months = _MONTHS_IN[period]
+    place = numbers.arithmetic(context, operator.mod, _field(value, "month"), months)
+    return flag(both(is_that_day, numbers.equals(place, int(end == "start") % months)))
+
+
+class _WeekDate(Model):
+    """A week belongs to the year of its Thursday."""
+
+    name = "an ISO date"
+    cls = type(datetime.date.min.isocalendar())
+
+    def __init__(self, context: Context, value: Scalar, /) -> None:
+        day, weekday = _ticks(context, _date(context, value), 1), _field(value, "day_of_week")
+        monday = call("subtract", day.expr, weekday.expr)
+        thursday = Scalar(datetime.date, cast(call("add", monday, expr_of(3)), DATE))
+        days = call("add", _field(thursday, "day_of_year").expr, expr_of(6))
+        week = Scalar(int, call("floor_divide", days, expr_of(7)), (1, 53))
+        self._fields = {
+            "year": _field(thursday, "year"),
+            "week": week,
+            "weekday": _weekday(context, value, 1),
+        }
+
+    def attribute(self, context: Context, name: str) -> Value:
+        return self._fields[name] if name in self._fields else super().attribute(context, name)
+
+    def item(self, context: Context, key: Value) -> Value:
+        is_place = type(key) is int and -3 <= key < 3
+        return list(self._fields.values())[key] if is_place else super().item(context, key)
+
+    def entries(self, context: Context) -> Guarded:
+        return always(self._fields.values())
+
+
 def attribute(context: Context, value: Scalar, name: str) -> Value:
     """One that the class has."""
     if value.cls in _DURATIONS:
@@ -179,9 +240,12 @@ def attribute(context: Context, value: Scalar, name: str) -> Value:
         return _field(value, name)
     elif name == "is_leap_year":
         return Scalar(bool, call(name, value.expr))
-    elif name in ("is_month_start", "is_month_end"):
-        edge = _field(value, "days_in_month") if name == "is_month_end" else 1
-        return numbers.compare(context, operator.eq, _field(value, "day"), edge)
+    elif name in _EDGES:
+        return _is_at_edge(context, value, *name.split("_")[1:])
+    elif name in ("week", "weekofyear"):
+        return _WeekDate(context, value).attribute(context, "week")
+    elif name == "isocalendar":
+        return method(_WeekDate, value)
     elif name in ("weekday", "isoweekday"):
         return method(_weekday, value, int(name == "isoweekday"))
     elif name in ("day_name", "month_name"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,7 +15,8 @@ from nock._compute.exprs import FALSE, TRUE
 from nock._compute.operands import bounds, constant
 from nock._decline import Decline
 from nock._model import dtypes
-from nock._native import Expr, Type, literal
+from nock._native import Expr, PlanError, Type, call, column_at, literal, quote
+from nock._udf.paths import both, choose
 
 if TYPE_CHECKING:
     from nock._udf.context import Context
@@ -35,6 +37,12 @@ _FIXED_TYPES = NUMBERS | {
     datetime.date: dtypes.DATE,
     datetime.timedelta: Type("duration", unit="us"),
 }
+serial = itertools.count().__next__
+_UNKNOWNS = range(2**30, 2**31)  # the positions of columns that no plan has
+
+
+class Unroll(Exception):
+    """A loop cannot be the engine's. The function is compiled again, with a lap for each piece."""
 
 
 class Symbolic:
@@ -106,13 +114,70 @@ class Reference(Symbolic):
         self.cls = cls
 
 
+class Each(Symbolic):
+    """`value`, for each piece or character of `source` where `guard` holds. Both read only `item`."""
+
+    __slots__ = ("guard", "item", "source", "value")
+    cls = list
+
+    def __init__(self, source: Expr, item: Expr, guard: Expr, value: Value) -> None:
+        self.source = source
+        self.item = item
+        self.guard = guard
+        self.value = value
+
+    @staticmethod
+    def of(source: Expr) -> Each:
+        item = unknown(dtypes.STRING)
+        return Each(source, item, TRUE, Scalar(str, item))
+
+    def giving(self, guard: Expr, value: Value) -> Each:
+        if type_of(value) is None:
+            raise Unroll
+        return Each(self.source, self.item, both(self.guard, guard), value)
+
+    def only_where(self, condition: Expr) -> Each:
+        """With no items in the other rows."""
+        nothing = expr_of("") if self.source.type == dtypes.STRING else no_strings().expr
+        return Each(choose(condition, self.source, nothing), self.item, self.guard, self.value)
+
+    def looped(self, function: str, condition: Expr, body: Expr) -> Expr:
+        """One of the engine's loops, which skip the items that fail the condition."""
+        try:
+            quoted = quote(choose(condition, body, literal(body.type, None)), self.item)
+        except PlanError:
+            raise Unroll from None
+        return call(function, self.source, quoted, type=dtypes.python_list())
+
+    def listed(self) -> Scalar:
+        if class_of(self.value) is not str:
+            raise Unroll
+        is_whole = (
+            self.guard is TRUE and expr_of(self.value) == self.item and self.source.type != dtypes.STRING
+        )
+        return Scalar(
+            list, self.source if is_whole else self.looped("list_map", self.guard, expr_of(self.value))
+        )
+
+
 class Once(Symbolic):
-    """An iterator, whose items `produce` gives when they are asked for."""
+    """An iterator, whose items `produce` gives when they are asked for. `serial` tells its age."""
 
-    __slots__ = ("produce",)
+    __slots__ = ("produce", "serial")
 
-    def __init__(self, produce: Callable[[], Guarded]) -> None:
+    def __init__(self, produce: Callable[[], Guarded | Each]) -> None:
         self.produce = produce
+        self.serial = serial()
+
+
+class View(Symbolic):
+    """The keys, values or items of a dict that the function made, which `now` gives as they are then."""
+
+    __slots__ = ("cls", "now")
+
+    def __init__(self, cls: type, now: Callable[[], Value]) -> None:
+        self.cls = cls
+        self.now = now
 
 
 class Native(Symbolic):
@@ -174,6 +239,15 @@ def class_of(value: Value) -> type:
 
 def flag(condition: Expr, cls: type = bool) -> Value:
     return cls(condition is TRUE) if condition is TRUE or condition is FALSE else Scalar(cls, condition)
+
+
+def unknown(engine: Type) -> Expr:
+    """A variable of a loop's body."""
+    return column_at(_UNKNOWNS[serial() % len(_UNKNOWNS)], engine)
+
+
+def no_strings() -> Scalar:
+    return Scalar(list, call("split", expr_of(""), expr_of(""), expr_of(-1), type=dtypes.python_list()))
 
 
 def always(values: Iterable[Value]) -> Guarded:

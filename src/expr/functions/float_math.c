@@ -1,6 +1,8 @@
 /* Functions of floats. */
 #include "kernel/float_math.h"
 
+#include <math.h>
+
 #include "expr/function.h"
 
 static nk_status bind(nk_ctx *ctx, nk_expr *call, const nk_type *type)
@@ -56,6 +58,27 @@ static nk_status run_round(nk_ctx *ctx, nk_call *call)
     return NK_OK;
 }
 
+static nk_status bind_double(nk_ctx *ctx, nk_expr *call, const nk_type *type)
+{
+    return nk_bind_uniform(ctx, call, nk_operand_type(call, 0).id == NK_FLOAT64, nk_type_of(NK_FLOAT64));
+}
+
+/* Slower than the kernels, for a host whose own functions are these and that needs their last bit. */
+static nk_status run_libm(nk_ctx *ctx, nk_call *call)
+{
+    static double (*const FUNCTIONS[])(double) = {
+        [NK_MATH_CBRT] = cbrt,   [NK_MATH_EXP] = exp,     [NK_MATH_EXP2] = exp2,   [NK_MATH_EXPM1] = expm1,
+        [NK_MATH_LOG] = log,     [NK_MATH_LOG2] = log2,   [NK_MATH_LOG10] = log10, [NK_MATH_LOG1P] = log1p,
+        [NK_MATH_SIN] = sin,     [NK_MATH_COS] = cos,     [NK_MATH_TAN] = tan,     [NK_MATH_ARCSIN] = asin,
+        [NK_MATH_ARCCOS] = acos, [NK_MATH_ARCTAN] = atan, [NK_MATH_SINH] = sinh,   [NK_MATH_COSH] = cosh,
+        [NK_MATH_TANH] = tanh,
+    };
+    double (*function)(double) = FUNCTIONS[call->expr->function->code];
+    for (int64_t i = 0; i < call->rows; i++)
+        ((double *)call->values)[i] = function(((const double *)call->operands[0].values)[i]);
+    return NK_OK;
+}
+
 const nk_function nk_math_functions[] = {
     {"is_nan", 1, bind_test, run_unary, NK_MATH_IS_NAN},
     {"is_finite", 1, bind_test, run_unary, NK_MATH_IS_FINITE},
@@ -86,5 +109,22 @@ const nk_function nk_math_functions[] = {
     {"arctan2", 2, bind, run_binary, NK_MATH_ARCTAN2, .extra_cost = 40},
     {"hypot", 2, bind, run_binary, NK_MATH_HYPOT, .extra_cost = 40},
     {"round", 1, bind_round, run_round, .options = 1, .extra_cost = 3},
+    {"libm_cbrt", 1, bind_double, run_libm, NK_MATH_CBRT, .extra_cost = 40},
+    {"libm_exp", 1, bind_double, run_libm, NK_MATH_EXP, .extra_cost = 40},
+    {"libm_exp2", 1, bind_double, run_libm, NK_MATH_EXP2, .extra_cost = 40},
+    {"libm_expm1", 1, bind_double, run_libm, NK_MATH_EXPM1, .extra_cost = 40},
+    {"libm_log", 1, bind_double, run_libm, NK_MATH_LOG, .extra_cost = 40},
+    {"libm_log2", 1, bind_double, run_libm, NK_MATH_LOG2, .extra_cost = 40},
+    {"libm_log10", 1, bind_double, run_libm, NK_MATH_LOG10, .extra_cost = 40},
+    {"libm_log1p", 1, bind_double, run_libm, NK_MATH_LOG1P, .extra_cost = 40},
+    {"libm_sin", 1, bind_double, run_libm, NK_MATH_SIN, .extra_cost = 40},
+    {"libm_cos", 1, bind_double, run_libm, NK_MATH_COS, .extra_cost = 40},
+    {"libm_tan", 1, bind_double, run_libm, NK_MATH_TAN, .extra_cost = 40},
+    {"libm_arcsin", 1, bind_double, run_libm, NK_MATH_ARCSIN, .extra_cost = 40},
+    {"libm_arccos", 1, bind_double, run_libm, NK_MATH_ARCCOS, .extra_cost = 40},
+    {"libm_arctan", 1, bind_double, run_libm, NK_MATH_ARCTAN, .extra_cost = 40},
+    {"libm_sinh", 1, bind_double, run_libm, NK_MATH_SINH, .extra_cost = 40},
+    {"libm_cosh", 1, bind_double, run_libm, NK_MATH_COSH, .extra_cost = 40},
+    {"libm_tanh", 1, bind_double, run_libm, NK_MATH_TANH, .extra_cost = 40},
     {0},
 };

@@ -1,6 +1,7 @@
 /* Functions of lists: their lengths and, for lists of strings, their items. */
 #include "column/packed_list.h"
 #include "expr/functions/text.h"
+#include "expr/lists.h"
 
 static nk_status bind_length(nk_ctx *ctx, nk_expr *call, const nk_type *type)
 {
@@ -27,6 +28,14 @@ static nk_status bind_join(nk_ctx *ctx, nk_expr *call, const nk_type *type)
 static nk_status bind_has(nk_ctx *ctx, nk_expr *call, const nk_type *type)
 {
     return bind_with(ctx, call, NK_STRING, NK_BOOL);
+}
+
+static nk_status bind_slice(nk_ctx *ctx, nk_expr *call, const nk_type *type)
+{
+    bool accepted = nk_is_list_of_strings(nk_operand_type(call, 0));
+    for (int i = 0; i < call->function->options; i++)
+        accepted = accepted && nk_option(call, i)->valid && nk_option(call, i)->type.id == NK_INT64;
+    return nk_bind_uniform(ctx, call, accepted, nk_operand_type(call, 0));
 }
 
 NK_INLINE nk_packed_list list_at(const nk_call *call, int64_t row)
@@ -98,6 +107,34 @@ static nk_status run_has(nk_ctx *ctx, nk_call *call)
     return NK_OK;
 }
 
+static int64_t from_front(int64_t bound, int64_t count)
+{
+    return bound < 0 ? NK_MAX(bound + count, 0) : NK_MIN(bound, count);
+}
+
+static nk_status run_slice(nk_ctx *ctx, nk_call *call)
+{
+    const bool reverses = call->expr->function->options == 0;
+    const int64_t start = reverses ? 0 : nk_option(call->expr, 0)->value.int64;
+    const int64_t stop = reverses ? INT64_MAX : nk_option(call->expr, 1)->value.int64;
+    nk_open_lists all;
+    NK_TRY(nk_lists_open(ctx, &call->operands[0], nk_type_of(NK_STRING), &all));
+    nk_items kept = {.has_nulls = all.items.valid != NULL};
+    NK_SCRATCH(ctx, kept.ends, call->rows);
+    NK_SCRATCH(ctx, kept.strings, all.items.length + 1);
+    NK_SCRATCH(ctx, kept.valid, all.items.length + 1);
+    for (int64_t row = 0, first = 0; row < call->rows; first = all.ends[row++]) {
+        const int64_t count = all.ends[row] - first;
+        for (int64_t k = from_front(start, count); k < from_front(stop, count); k++) {
+            const int64_t at = first + (reverses ? count - 1 - k : k);
+            kept.valid[kept.count] = !all.items.valid || all.items.valid[at];
+            kept.strings[kept.count++] = ((const nk_string *)all.items.values)[at];
+        }
+        kept.ends[row] = kept.count;
+    }
+    return nk_items_pack(ctx, &kept, call->rows, call->values);
+}
+
 const nk_function nk_list_functions[] = {
     {"list_length", 1, bind_length, run_length, .extra_cost = 5, .reads_lists = true},
     {"list_item", 1, bind_item, run_item, .options = 1, .nulls = NK_NULL_ADDED, .extra_cost = 15,
@@ -105,5 +142,7 @@ const nk_function nk_list_functions[] = {
     {"list_join", 1, bind_join, run_join, .options = 1, .nulls = NK_NULL_ADDED, .extra_cost = 50,
      .reads_lists = true},
     {"list_has", 1, bind_has, run_has, .options = 1, .extra_cost = 25, .reads_lists = true},
+    {"list_slice", 1, bind_slice, run_slice, .options = 2, .extra_cost = 50, .reads_lists = true},
+    {"list_reverse", 1, bind_slice, run_slice, .extra_cost = 50, .reads_lists = true},
     {0},
 };

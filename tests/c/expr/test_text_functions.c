@@ -68,6 +68,12 @@ static void strings_split_into_lists(void **state)
                  "'longer-than-twelve', null");
     assert_gives(ctx, "list_has(split(string['a b', 'ab', null], ' ', int64:-1 as list), 'b')",
                  "true, false, null");
+    assert_gives(ctx,
+                 "list_join(list_slice(split(string['a b c d', 'a', null], '', int64:-1 as list), int64:1, "
+                 "int64:-1), '|')",
+                 "'b|c', '', null");
+    assert_gives(ctx, "list_join(list_reverse(split(string['a b c', ''], '', int64:-1 as list)), '|')",
+                 "'c|b|a', ''");
     assert_refused(ctx, "split(string['a'], ' ', int64:1 as string)", NK_TYPE, "split");
 }
 

@@ -20,12 +20,25 @@ from nock._decline import Decline, Invalid
 from nock._model import Column, Frame, dtypes
 from nock._model.dtypes import Dtype, Family
 from nock._native import Expr, call, literal
+from nock._translate.functions import usual
 from nock._translate.strings.subject import has_string_categories, strings_in
 from nock._translate.trials import REFUSED, Kind, trial
 from nock._udf import containers, numbers
 from nock._udf.context import Context
-from nock._udf.values import NUMBERS, Model, Native, Scalar, Value, specimen_of, type_of
+from nock._udf.values import (
+    NUMBERS,
+    Guarded,
+    Model,
+    Native,
+    Scalar,
+    Value,
+    always,
+    specimen_of,
+    tuple_of,
+    type_of,
+)
 
+_ITERATING = (all, any, enumerate, filter, list, map, max, min, sum, tuple, zip)
 _OBJECTS = Kind(dtypes.OBJECT, dtypes.STRING)
 
 
@@ -60,11 +73,17 @@ def _looked_at(kind: Kind, apply: Callable[[pd.Series, Callable[[Any], None]], A
 
 @functools.lru_cache(maxsize=1024)
 def _passed_alone(kind: Kind) -> _Passed:
+    if known := usual.passed(kind.dtype):
+        return _Passed(known[0], *known)
     return _looked_at(kind, lambda series, look: series.map(look))
 
 
 @functools.lru_cache(maxsize=1024)
 def _passed_in_row(kind: Kind, others: tuple[Kind, ...]) -> _Passed:
+    in_row = usual.row_dtype([one.dtype for one in (kind, *others)])
+    if in_row is not None and (known := usual.passed(kind.dtype, in_row)):
+        return _Passed(known[0], *known)
+
     def apply(series: pd.Series, look: Callable[[Any], None]) -> None:
         columns = [series, *(other.series([True] * len(series)) for other in others)]
         pd.DataFrame(dict(enumerate(columns))).apply(lambda row: look(row[0]), axis=1)
@@ -134,6 +153,8 @@ def _kind_in_row(dtype: Dtype) -> Kind:
 
 @functools.lru_cache(maxsize=1024)
 def _row_dtype(kinds: tuple[Kind, ...]) -> Dtype:
+    if (known := usual.row_dtype([kind.dtype for kind in kinds])) is not None:
+        return known
     frame = pd.DataFrame({place: kind.series([True]) for place, kind in enumerate(kinds)})
     return trial(lambda: frame.iloc[0].dtype)
 
@@ -228,7 +249,20 @@ class Row(Model):
         return super().operate(context, operation, *operands)
 
     def given_to(self, context: Context, function: Any, /, *args: Value, **kwargs: Value) -> Value:
-        return len(self._scope.frame.columns) if function is len else super().given_to(context, function)
+        if function is len:
+            return len(self._scope.frame.columns)
+        if function not in _ITERATING or (function in (min, max) and len(args) > 1):
+            return super().given_to(context, function)
+        values = tuple_of(containers.fixed(context, self))
+        return context.call(function, *(values if one is self else one for one in args), **kwargs)
+
+    def entries(self, context: Context) -> Guarded:
+        """A loop is given Python's numbers for NumPy's."""
+        dtype = _row_dtype(self._kinds)
+        if not isinstance(dtype, np.dtype) and dtype != dtypes.STR:
+            raise Decline(f"a loop over a row of the dtype {dtype}")
+        values = [self._at(context, place) for place in range(len(self._scope.frame.columns))]
+        return always(context.each(numbers.to_python, one) if dtype.kind in "biuf" else one for one in values)
 
 
 class Locator(Model):

@@ -24,16 +24,18 @@ from nock._model import Column, Frame, dtypes
 from nock._native import Expr, call, literal
 from nock._registry import TRANSLATIONS
 from nock._translate import measures
-from nock._translate.correlation import as_floats, finite, not_nan, paired
+from nock._translate.correlation import as_floats
 from nock._translate.functions.arguments import Locator
+from nock._translate.functions.group_correlations import correlations, of_two
 from nock._translate.group_by import numeric_columns
+from nock._translate.groups import Notice
 from nock._translate.keys import may_be_missing, present
 from nock._translate.measures import COUNTS, ROW_COUNT, Aggregates, Function, Measure
 from nock._translate.trials import REFUSED, Kind, trial
 from nock._udf import containers, numbers, operators
 from nock._udf.constants import require_constants
 from nock._udf.context import Context
-from nock._udf.paths import any_of, both, opposite
+from nock._udf.paths import any_of, opposite
 from nock._udf.values import NUMBERS, Choice, Model, Native, Scalar, Value, class_of, tuple_of
 
 _REDUCTIONS = ("sum", "prod", "mean", "median", "min", "max", "any", "all", "count", "nunique")
@@ -45,6 +47,11 @@ _ROW_WISE = (*_COMPARISONS, "abs", "round", "between", "isin", "isna", "isnull",
 _REPLACING = ("where", "mask", "fillna", "clip")
 _STRING_TESTS = ("contains", "startswith", "endswith", "match", "fullmatch")
 _NUMPY_REDUCTIONS = {getattr(np, name): name for name in ("sum", "prod", "mean", "min", "max", "any", "all")}
+# NumPy computes these itself, where it leaves those above to the Series.
+_OF_ARRAYS = {np.median: "median"} | {
+    getattr(np, f"nan{name}"): name for name in ("sum", "mean", "median", "min", "max")
+}
+_QUANTILES = {np.quantile: 1, np.nanquantile: 1, np.percentile: 100, np.nanpercentile: 100}
 _MAX_ROWS = 2**62
 
 
@@ -53,6 +60,7 @@ class Subset(NamedTuple):
 
     frame: Frame
     aggregates: Aggregates
+    notices: list[Notice]
     spreader: Spreads | None = None
     kept: Expr | None = None
 
@@ -115,8 +123,13 @@ class Values(_Group):
             return Native(functools.partial(self._row_wise, name))
         if name in (*_REDUCTIONS, *_SPREADS, "quantile"):
             return Native(functools.partial(self._reduced, name))
+        if name == "dropna":
+            return Native(lambda context: self.item(context, self._row_wise("notna", context)))
         if name in ("corr", "cov"):
-            return Native(functools.partial(self._paired, name))
+            column_of = self.subset.column_of
+            return Native(
+                lambda context, other: of_two(context, name, self.subset, self.column, column_of(other))
+            )
         if name in ("loc", "iloc"):
             return Locator(self.item if name == "loc" else self._at_an_end)
         if name in ("size", "shape"):
@@ -126,7 +139,8 @@ class Values(_Group):
     def operate(self, context: Context, operation: Callable[..., Any], *operands: Value) -> Value:
         is_reflected = operands[0] is not self
         name = (MIRRORED.get(operation, operation) if is_reflected else operation).__name__.rstrip("_")
-        if name not in (*_OPERATORS, *_COMPARISONS):
+        by_constant = name in ("mod", "floordiv") and type(operands[1]) in (int, float) and operands[1] != 0
+        if name not in (*_OPERATORS, *_COMPARISONS) and not by_constant:
             return super().operate(context, operation)
         prefix = "r" if is_reflected and name in _OPERATORS else ""
         return self._row_wise(
@@ -138,7 +152,14 @@ class Values(_Group):
             return self._reduced(function.__name__, context, **{"ddof": 0, **kwargs})
         if len(args) == 1 and function is np.average and kwargs.keys() == {"weights"}:
             return self._weighted_mean(context, kwargs["weights"])
+        if len(args) == 2 and function in _QUANTILES and type(args[1]) in (int, float) and not kwargs:
+            return self._of_array(context, function, "quantile", args[1] / _QUANTILES[function])
         if len(args) == 1 and not kwargs:
+            if function in _OF_ARRAYS:
+                return self._of_array(context, function, _OF_ARRAYS[function])
+            if function is np.ptp:
+                ends = (self._of_array(context, function, name) for name in ("max", "min"))
+                return operators.binary(context, operator.sub, *ends)
             if function in _NUMPY_REDUCTIONS:
                 return self._reduced(_NUMPY_REDUCTIONS[function], context)
             if function in (abs, np.abs):
@@ -191,14 +212,15 @@ class Values(_Group):
             how = measures.function(name, **kwargs)
         usual, *scarce = _outcomes(Kind.of(column), how)
         cls = type(usual)
-        if cls not in NUMBERS or (column.dtype == dtypes.OBJECT and name not in COUNTS):
+        is_time = name in ("min", "max") and isinstance(column.dtype, np.dtype) and column.dtype.kind in "Mm"
+        if not (cls in NUMBERS or is_time) or (column.dtype == dtypes.OBJECT and name not in COUNTS):
             raise Decline(f"a group's `{name}` of the dtype {column.dtype}")
         measure = Measure(how, subset.frame.rows, column, grouped=False)
         measure.require_support()
         if subset.kept is not None:
             measure.values, measure.nullable = subset.only(measure.values), True
             measure.count = ("count", measure.values)
-        expr = cast(measure.result(subset.aggregates), NUMBERS[cls])
+        expr = cast(measure.result(subset.aggregates), NUMBERS.get(cls, column.expr.type))
         count = subset.counted(measure.values) if measure.nullable else subset.length()
         cases = [numbers.equals(subset.length(), 0), numbers.equals(count, 0), numbers.equals(count, 1)]
         result: Value = Scalar(cls, expr, (0, _MAX_ROWS) if name in COUNTS else None)
@@ -218,6 +240,15 @@ class Values(_Group):
         return call(
             "not_equal", self.subset.counted(self.subset.only(values)).expr, self.subset.length().expr
         )
+
+    def _of_array(self, context: Context, function: Any, name: str, *args: Value) -> Value:
+        """A NaN spreads, unless the function's name says otherwise."""
+        if self.column.dtype not in (np.int64, np.float64):
+            raise Decline(f"`{function.__name__}` of a group of the dtype {self.column.dtype}")
+        count = self.subset.counted(self.subset.only(present(self.column)))
+        context.doubts_if(numbers.equals(count, 0), f"`{function.__name__}` of a group without values")
+        spoiled = FALSE if function.__name__.startswith("nan") else self._has_missing()
+        return context.merge(spoiled, np.float64("nan"), self._reduced(name, context, *args))
 
     def _by_builtin(self, context: Context, name: str) -> Value:
         """Python's own, which is given Python's numbers and skips nothing."""
@@ -264,34 +295,6 @@ class Values(_Group):
             is_missing = subset.aggregates((end, subset.only(call("is_null", values))))
             context.doubts_if(call("is_true", is_missing), "a missing value at the end of a group")
         return Scalar(cls, subset.aggregates((end, subset.only(values))))
-
-    def _paired(self, name: str, context: Context, other: Value, /) -> Value:
-        subset = self.subset
-        x, y = (not_nan(as_floats(column)) for column in (self.column, subset.column_of(other)))
-        function, pairs = _paired(context, subset, "correlation" if name == "corr" else "co_deviations", x, y)
-        count = subset.counted(pairs)
-        value = subset.aggregates((function, pairs))
-        if name == "cov":
-            value = call(
-                "divide", value, cast(call("subtract", count.expr, literal(dtypes.INT64, 1)), value.type)
-            )
-        is_empty = numbers.equals(count, 0)
-        context.warns_if(both(opposite(is_empty), call("is_nan", value)))
-        return context.merge(is_empty, np.nan, Scalar(np.float64, value))
-
-
-def _paired(context: Context, subset: Subset, function: str, x: Expr, y: Expr) -> tuple[str, Expr]:
-    for values in (x, y):
-        if values.function != "cast":
-            size = call("abs", values)
-            large, small, zero = (literal(size.type, limit) for limit in (1e70, 1e-70, 0.0))
-            is_tiny = call("and", call("less", size, small), call("greater", size, zero))
-            is_extreme = subset.aggregates(
-                ("any", subset.only(call("or", call("greater", size, large), is_tiny)))
-            )
-            context.doubts_if(call("is_true", is_extreme), "products that may leave the range of floats")
-    function, pairs = paired(function, x, y)
-    return function, subset.only(pairs)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -358,42 +361,4 @@ class Columns(_Group):
         if type(method) is not str or method != "pearson" or type(numeric_only) is not bool:
             raise Decline("`corr` of a group with these arguments")
         frame = numeric_columns(self.subset.frame) if numeric_only else self.subset.frame
-        columns = [finite(as_floats(column)) for column in frame.columns]
-        return _Correlations(self.subset, dict(zip(frame.labels, columns, strict=True)))
-
-
-class _Correlations(Model):
-    """A group's matrix of them, or the column of it for `chosen`. Only what is read is computed."""
-
-    name = "a group's correlations"
-
-    def __init__(self, subset: Subset, columns: dict[Any, Expr], chosen: Expr | None = None) -> None:
-        self._subset = subset
-        self._columns = columns
-        self._chosen = chosen
-
-    def item(self, context: Context, key: Value) -> Value:
-        if type(key) is not str or key not in self._columns:
-            return super().item(context, key)
-        if self._chosen is None:
-            return _Correlations(self._subset, self._columns, self._columns[key])
-        asked = _paired(context, self._subset, "correlation", self._chosen, self._columns[key])
-        value = self._subset.aggregates(asked)
-        return Scalar(np.float64, call("coalesce", value, literal(value.type, math.nan)))
-
-    def _located(self, by_place: bool, context: Context, key: Value) -> Value:
-        labels, found = list(self._columns), self
-        for part in key if type(key) is tuple else (key,):
-            if type(found) is not _Correlations or by_place != (
-                type(part) is int and abs(part) < len(labels)
-            ):
-                return super().item(context, key)
-            found = found.item(context, labels[part] if by_place else part)
-        return found
-
-    def attribute(self, context: Context, name: str) -> Value:
-        if name in ("loc", "iloc"):
-            return Locator(functools.partial(self._located, name == "iloc"))
-        if hasattr(pd.DataFrame, name) or hasattr(pd.Series, name):
-            return super().attribute(context, name)
-        return self.item(context, name)
+        return correlations(self.subset, frame)

@@ -15,14 +15,14 @@ from nock._model import Column, Frame, dtypes
 from nock._model.dtypes import Dtype, Family
 from nock._native import Expr, PlanError, Type, call, literal
 from nock._translate.functions.group_objects import Columns, Subset, Values
+from nock._translate.functions.records import Record
 from nock._translate.groups import Formula
 from nock._translate.measures import Aggregates
 from nock._translate.trials import REFUSED, Kind, trial
-from nock._udf import containers, library
 from nock._udf.calls import NO_RESULT, Compiler
-from nock._udf.context import Context, options_of
+from nock._udf.context import options_of
 from nock._udf.paths import any_of, choose
-from nock._udf.values import NUMBERS, Model, Value, class_of, describe, expr_of, flag
+from nock._udf.values import NUMBERS, Value, class_of, describe, expr_of, flag
 
 _WIDE: dict[type, Type] = {cls: NUMBERS[cls] for cls in (float, np.float64, int, np.int64, bool, np.bool_)}
 # For each kind of result, values that show whether the dtype that pandas infers depends on them.
@@ -41,29 +41,12 @@ class Spreader(Protocol):
     def spread(self, formula: Formula) -> Column: ...
 
 
-class _Record(Model):
-    """A Series of numbers with names, which `apply` makes a row of."""
-
-    name = "a Series that the function makes"
-    cls = pd.Series
-
-    def __init__(self, context: Context, /, data: Value, index: Value = None) -> None:
-        if index is None and class_of(data) is dict:
-            self.fields = library.dict_contents(context, data)
-        elif index is not None and class_of(data) in (list, tuple):
-            names, values = containers.fixed(context, index), containers.fixed(context, data)
-            self.fields = dict(zip(names, values, strict=False)) if set(map(type, names)) == {str} else {}
-            self.fields = self.fields if len(self.fields) == len(names) == len(values) else {}
-        if set(map(type, getattr(self, "fields", ()))) != {str}:
-            raise Decline("a Series of something other than values with distinct names")
-
-
 class _Compilation:
     def __init__(self, frame: Frame, spreader: Spreader | None = None) -> None:
-        self.compiler = Compiler(extras={pd.Series: _Record})
+        self.compiler = Compiler(extras={pd.Series: Record})
         self.aggregates = Aggregates(frame.rows, [])
         self.spreader = spreader
-        self.subset = Subset(frame, self.aggregates, None if spreader is None else self)
+        self.subset = Subset(frame, self.aggregates, [], None if spreader is None else self)
         self.checked = 0  # of the hazards, by a formula that was spread
 
     @property
@@ -104,8 +87,16 @@ class _Compilation:
         except PlanError as error:
             raise Decline(f"nock does not compile a function of this size ({error})") from None
         asked, dtype = self.aggregates.asked, dtypes.dtype_for(Family.NUMPY, engine)
-        first = Formula(asked, values[0], misfit, is_typical, dtype, reasons)
+        first = Formula(asked, values[0], misfit, is_typical, dtype, reasons, tuple(self.subset.notices))
         return [first, *(Formula(asked, value, None, None, dtype) for value in values[1:])]
+
+    def formula(self, number: Value) -> Formula:
+        """Of integers, if it may give floats too and no group does."""
+        (formula,) = self.formulas([number])
+        kinds = {_WIDE.get(class_of(value)) for _, value in options_of(number)}
+        if not kinds >= {dtypes.INT64, dtypes.FLOAT64}:
+            return formula
+        return formula._replace(untypical=Column(_unified(number, dtypes.INT64), np.dtype(np.int64)))
 
     def spread(self, number: Value) -> Column:
         assert self.spreader is not None
@@ -132,9 +123,9 @@ def applied_formulas(
     """What `function` makes of a group of `frame`: a number, or a Series of them, in NumPy's dtypes."""
     compilation = _Compilation(frame)
     result = compilation.run(function, is_series, args, kwargs)
-    records = [value for _, value in options_of(result) if type(value) is _Record]
+    records = [value for _, value in options_of(result) if type(value) is Record and value.is_named]
     if not records:
-        return compilation.formulas([result])[0]
+        return compilation.formula(result)
     names = list(records[0].fields)
     if len(records) < len(options_of(result)) or any(list(record.fields) != names for record in records):
         raise Decline("the function's results differ in shape between groups")
@@ -146,7 +137,7 @@ def applied_formulas(
 
 def number_formula(function: Any, frame: Frame, is_series: bool) -> Formula:
     compilation = _Compilation(frame)
-    return compilation.formulas([compilation.run(function, is_series)])[0]
+    return compilation.formula(compilation.run(function, is_series))
 
 
 def transformation(function: Any, spreader: Spreader) -> Formula | Column:
@@ -155,7 +146,7 @@ def transformation(function: Any, spreader: Spreader) -> Formula | Column:
     result = compilation.run(function, True)
     *others, (_, last) = options = options_of(result)
     if not all(type(value) is Values for _, value in options):
-        return compilation.formulas([result])[0]
+        return compilation.formula(result)
     if any(value.subset.kept is not None or value.column.dtype != last.column.dtype for _, value in options):
         raise Decline("the function leaves out rows, or gives groups different dtypes")
     column: Column = last.column
@@ -182,7 +173,10 @@ def aggregation_formula(function: Any, frame: Frame, column: Column) -> Formula:
         raise Decline(f"pandas infers the dtype of a function's results on {column.dtype} from their values")
     if value.type.kind == "f" and not (isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"):
         misfits.append(call("is_nan", value))
-    return formula._replace(dtype=dtype, misfit=any_of(misfits))
+    untypical = formula.untypical
+    if untypical is not None and _aggregated_dtype(Kind.of(column), "i") != untypical.dtype:
+        untypical = None
+    return formula._replace(dtype=dtype, misfit=any_of(misfits), untypical=untypical)
 
 
 @functools.lru_cache(maxsize=1024)

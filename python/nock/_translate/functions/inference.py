@@ -21,6 +21,7 @@ from nock._decline import Decline
 from nock._model import Column, dtypes
 from nock._model.dtypes import Dtype
 from nock._native import Expr, Type, call, literal
+from nock._translate.functions import usual
 from nock._translate.trials import REFUSED, Kind, trial
 from nock._udf import mathematics, numbers
 from nock._udf.context import Context, options_of
@@ -28,7 +29,7 @@ from nock._udf.paths import both, either, opposite
 from nock._udf.values import Scalar, Value, class_of, describe, expr_of, specimen_of, type_of
 
 _MISSING = {type(value): value for value in (None, pd.NA, pd.NaT)}
-_HELD_AS_OBJECTS = (str, bool, datetime.date, list)
+HELD_AS_OBJECTS = (str, bool, datetime.date, list)
 
 
 class Sort(NamedTuple):
@@ -59,22 +60,21 @@ class Sort(NamedTuple):
 
 
 class Call(NamedTuple):
-    """Whose inference it is: `Series.map` or `DataFrame.map` of such a column, or else `apply(axis=1)`."""
+    """Whose inference it is: that `method` of such a column, or else that of `apply(axis=1)`."""
 
     source: Kind | None
-    is_of_frame: bool = False
+    method: str = "map"
+    result_type: str | None = None
 
-    def results(self, values: Sequence[Any]) -> pd.Series:
+    def results(self, values: Sequence[Any]) -> Any:
         remaining = iter(values)
         if self.source is None:
-            rows: pd.Series = pd.DataFrame(np.zeros((len(values), 1))).apply(
-                lambda _: next(remaining), axis=1
-            )
-            return rows
+            rows: Any = pd.DataFrame(np.zeros((len(values), 1)))
+            return rows.apply(lambda _: next(remaining), axis=1, result_type=self.result_type)
         series = self.source.series([True] * len(values))
-        if self.is_of_frame:
+        if self.method == "DataFrame.map":
             return series.to_frame().map(lambda _: next(remaining))["x"]
-        return series.map(lambda _: next(remaining))
+        return getattr(series, self.method)(lambda _: next(remaining))
 
 
 class Inferred(NamedTuple):
@@ -112,15 +112,33 @@ def sorts_of(context: Context, result: Value) -> dict[Sort, Expr]:
 @functools.lru_cache(maxsize=4096)
 def inferred(how: Call, sorts: frozenset[Sort]) -> Inferred | None:
     """None if the engine cannot make such a column, or if the dtype depends on more than the sorts."""
+    if not sorts:
+        return None
+    has_nan = Sort(float, dtypes.FLOAT64, "nan") in sorts
+    classes = {sort.cls for sort in sorts if (sort.cls, sort.detail) != (float, "nan")}
+    dtype = usual.inferred_dtype(how.source and how.source.dtype, classes, has_nan)
+    if dtype is not None:
+        return Inferred(
+            dtype, dtypes.required_type(dtype), None, has_nan and not dtypes.nan_is_missing(dtype)
+        )
     ordered = sorted(sorts, key=str)
-    present = [sort for sort in ordered if not sort.is_missing]
     mild, extreme = zip(*(sort.specimens() for sort in ordered), strict=True)
     first, second = (trial(functools.partial(how.results, values)) for values in (mild, extreme[::-1]))
-    if first is REFUSED or second is REFUSED or first.ndim != 1 or first.dtype != second.dtype:
+    return (
+        None if first is REFUSED or second is REFUSED or first.ndim != 1 else judged(first, second, ordered)
+    )
+
+
+def judged(first: pd.Series, second: pd.Series, ordered: Sequence[Sort]) -> Inferred | None:
+    """From what pandas made of the sorts' mild specimens, in this order, and of their extreme ones."""
+    present = list({sort: None for sort in ordered if not sort.is_missing})
+    if first.dtype != second.dtype:
         return None
     if first.dtype == dtypes.OBJECT:
         absent = [value for sort, value in zip(ordered, first.array, strict=True) if sort.is_missing]
-        if len(present) > 1 or len(absent) > 1 or any(sort.cls not in _HELD_AS_OBJECTS for sort in present):
+        if len(present) > 1 or len(set(map(type, absent))) > 1:
+            return None
+        if any(sort.cls not in HELD_AS_OBJECTS for sort in present):
             return None
         missing = np.nan if absent and type(absent[0]) is float else absent[0] if absent else None
         if not any(missing is known for known in (None, pd.NA, np.nan)):
@@ -154,7 +172,7 @@ def is_settled(how: Call, sorts: frozenset[Sort]) -> bool:
     return all(agree(how, frozenset([sort]), sorts) for sort in sorts)
 
 
-def column_of(context: Context, how: Call, result: Value, sorts: frozenset[Sort]) -> Column:
+def column_of(how: Call, result: Value, sorts: frozenset[Sort]) -> Column:
     """The result, given that no other sorts occur."""
     found = inferred(how, sorts)
     if found is None:
@@ -162,6 +180,10 @@ def column_of(context: Context, how: Call, result: Value, sorts: frozenset[Sort]
         raise Decline(
             f"the engine has no column like the one that pandas makes of the function's results ({names})"
         )
+    return column_as(found, result, sorts)
+
+
+def column_as(found: Inferred, result: Value, sorts: frozenset[Sort]) -> Column:
     held = {(sort.cls, sort.type) for sort in sorts if not sort.is_missing or found.type.kind == "f"}
     absent = expr = literal(found.type, None)
     is_partial = False
@@ -169,7 +191,7 @@ def column_of(context: Context, how: Call, result: Value, sorts: frozenset[Sort]
     for guard, value in options_of(result):
         own = class_of(value), type_of(value)
         if own in held and own[1] is not None:
-            ways.append((guard, cast(expr_of(value), found.type)))
+            ways.append((guard, cast(mathematics.hastened(expr_of(value)), found.type)))
         elif any(sort[:2] == own for sort in sorts):
             is_partial = True
     if is_partial and dtypes.nan_is_missing(found.dtype):

@@ -19,17 +19,17 @@ from nock._compute import exprs
 from nock._compute.exprs import FALSE, TRUE
 from nock._decline import Decline, Delegated
 from nock._deferred import evaluate_now, force, frame_of, new_frame, new_series
-from nock._model import Column, Frame, Rows, dtypes
+from nock._model import Column, Frame, Labels, Rows, dtypes
 from nock._native import Expr, PlanError, call, literal
 from nock._registry import translates
-from nock._translate.functions import inference
+from nock._translate.functions import inference, records
 from nock._translate.functions.arguments import Row, Scope, element
 from nock._translate.functions.inference import Call, Sort
 from nock._translate.keys import has_rows
 from nock._translate.reductions import by_name
 from nock._translate.trials import Kind
 from nock._udf.calls import NO_RESULT, Compiler
-from nock._udf.context import Hazard, Trouble
+from nock._udf.context import Hazard, Trouble, options_of
 from nock._udf.paths import any_of, either
 from nock._udf.values import Native, Value, expr_of
 
@@ -41,7 +41,10 @@ class _Surprise(Exception):
 
 
 class _Compiled(NamedTuple):
-    """`replay` makes the user's call in pandas, on a few rows of the frame."""
+    """`replay` makes the user's call in pandas, on a few rows of the frame.
+
+    A result of several values has no `sorts`, but one of the ways of `records`.
+    """
 
     scope: Scope
     compiler: Compiler
@@ -50,22 +53,34 @@ class _Compiled(NamedTuple):
     is_odd: Expr
     how: Call
     replay: Callable[[Frame], object]
+    several: records.Expansion | records.Boxing | None
 
     def column(self, sorts: frozenset[Sort]) -> Column:
-        return inference.column_of(self.compiler, self.how, self.result, sorts)
+        return inference.column_of(self.how, self.result, sorts)
 
 
 def _compiled(
     scope: Scope, how: Call, body: Callable[[Compiler], Value], replay: Callable[[Frame], object]
 ) -> _Compiled:
-    compiler = Compiler(scope.store)
+    compiler = Compiler(scope.store, {pd.Series: records.Record})
     try:
-        result = compiler.compile(Native(body))
-        sorts = {} if result is NO_RESULT else inference.sorts_of(compiler, result)
+        result = compiler.compile(Native(lambda _: records.with_lists_held(compiler, body(compiler))))
+        several = None if result is NO_RESULT else _several(compiler, how, result)
+        sorts = {} if result is NO_RESULT or several else inference.sorts_of(compiler, result)
         compiler.require_some_row()
-        return _Compiled(scope, compiler, result, sorts, compiler.meets_any(compiler.hazards), how, replay)
+        is_odd = compiler.meets_any(compiler.hazards)
+        return _Compiled(scope, compiler, result, sorts, is_odd, how, replay, several)
     except PlanError as error:
         raise Decline(f"nock does not compile a function of this size ({error})") from None
+
+
+def _several(compiler: Compiler, how: Call, result: Value) -> records.Expansion | records.Boxing | None:
+    if how.method == "DataFrame.map" or not records.has_records(compiler, result):
+        return None
+    is_series = any(type(value) is records.Record for _, value in options_of(result))
+    if how.result_type == "expand" or (is_series and (how.source is None or how.method == "apply")):
+        return records.Expansion(compiler, result)
+    return records.Boxing(compiler, how, result)
 
 
 def _aggregated(rows: Rows, aggregates: Sequence[tuple[str, Expr | None]]) -> list[int]:
@@ -149,11 +164,11 @@ def _at_once(compiled: _Compiled, name: Any) -> pd.Series | None:
     if is_amiss is FALSE:
         return new_series(frame.series(column, name))
     value, is_amiss, tag = column.stored, call("is_true", is_amiss), _errors.tag_for(_Surprise)
-    if frame.rows.plan.may_be_null(value):  # a null never fails
+    if column.is_carried or frame.rows.plan.may_be_null(value):  # `fail_if` takes no list, and passes a null
         checked = call("if_else", call("fail_if", TRUE, is_amiss, tag=tag), value, literal(value.type, None))
     else:
         checked = call("fail_if", value, is_amiss, tag=tag)
-    result = new_series(frame.series(column.like(checked), name))
+    result = new_series(frame.series(Column(checked, column.dtype, missing=column.missing), name))
     try:
         force(result)
     except _Surprise:
@@ -161,7 +176,37 @@ def _at_once(compiled: _Compiled, name: Any) -> pd.Series | None:
     return result
 
 
-def _series(compiled: _Compiled, name: Any) -> pd.Series:
+def _expanded(compiled: _Compiled, expansion: records.Expansion) -> pd.DataFrame:
+    frame = compiled.scope.frame
+    plan = frame.rows.plan.aggregate([expansion.mixture], [("any", call("is_true", compiled.is_odd))])
+    number, is_odd = plan.columns
+    # The mixture of a row that raises may be anything.
+    columns = [
+        Column(call("coalesce", number, expr_of(0)), np.dtype(np.int64)),
+        Column(is_odd, np.dtype(bool)),
+    ]
+    numbers, are_odd = map(np.asarray, evaluate_now(Rows(plan, None), columns))
+    if not len(numbers):
+        raise Decline("there are no rows")
+    if are_odd.any():
+        _meet_hazards(compiled)
+    return new_frame(frame.with_columns(*expansion.columns(compiled.how, numbers.tolist())))
+
+
+def _boxed(compiled: _Compiled, boxing: records.Boxing, name: Any) -> pd.Series:
+    frame = compiled.scope.frame
+    if _survey(frame.rows, compiled.is_odd, {})[0]:
+        _meet_hazards(compiled)
+    members = new_frame(frame.with_columns(boxing.columns, Labels(range(len(boxing.columns)))))
+    force(members)
+    return pd.Series(boxing.objects(members), members.index, object, name, copy=False)
+
+
+def _result(compiled: _Compiled, name: Any) -> Any:
+    if isinstance(compiled.several, records.Expansion):
+        return _expanded(compiled, compiled.several)
+    if compiled.several is not None:
+        return _boxed(compiled, compiled.several, name)
     result = _at_once(compiled, name)
     if result is not None:
         return result
@@ -176,7 +221,7 @@ def _of_values(
     args: Sequence[Any],
     kwargs: dict[str, Any],
     na_action: Any,
-    is_of_frame: bool,
+    method: str,
 ) -> _Compiled:
     column = scope.frame.columns[place]
 
@@ -192,16 +237,21 @@ def _of_values(
         series = new_series(frame.select([place]))
         return series.map(lambda value: function(value, *args, **kwargs), na_action)
 
-    return _compiled(scope, Call(Kind.of(column), is_of_frame), body, replay)
+    return _compiled(scope, Call(Kind.of(column), method), body, replay)
 
 
 def mapped(
-    frame: Frame, function: Any, na_action: Any, args: Sequence[Any], kwargs: dict[str, Any]
-) -> pd.Series:
+    frame: Frame,
+    function: Any,
+    na_action: Any,
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    method: str = "map",
+) -> Any:
     """`function` of each value of a Series."""
     if not callable(function) or isinstance(function, dict | pd.Series):
         raise Decline(f"the mapping is a {type(function).__name__}")
-    return _series(_of_values(Scope(frame), 0, function, args, kwargs, na_action, False), frame.name)
+    return _result(_of_values(Scope(frame), 0, function, args, kwargs, na_action, method), frame.name)
 
 
 @translates("Series.apply")
@@ -216,7 +266,7 @@ def apply_to_values(series: pd.Series, /, func: Any, args: Any = (), **kwargs: A
             return Delegated(call_back(func, series))
     if type(func) is np.ufunc:
         raise Decline("the ufunc is given further arguments, or there are no rows")
-    return mapped(frame, func, None, args, kwargs)
+    return mapped(frame, func, None, args, kwargs, "apply")
 
 
 @translates("DataFrame.map")
@@ -225,7 +275,7 @@ def map_cells(obj: pd.DataFrame, /, func: Any, na_action: Any = None, **kwargs: 
     if na_action not in (None, "ignore") or not callable(func) or not scope.frame.columns:
         raise Decline("there are no columns, or an argument is unusual")
     places = range(len(scope.frame.columns))
-    each = [_of_values(scope, place, func, (), kwargs, na_action, True) for place in places]
+    each = [_of_values(scope, place, func, (), kwargs, na_action, "DataFrame.map") for place in places]
     columns = list(map(_checked, each))
     return new_frame(scope.frame.with_columns(columns))
 
@@ -241,11 +291,11 @@ def apply_to_rows(
     args: Any = (),
     **kwargs: Any,
 ) -> Any:
-    if raw is not False or result_type is not None or type(args) is not tuple:
-        raise Decline("raw or result_type is given, or args is not a tuple")
+    if raw is not False or result_type not in (None, "expand") or type(args) is not tuple:
+        raise Decline("raw is given, result_type is other than 'expand', or args is not a tuple")
     if kwargs.keys() & {"by_row", "engine", "engine_kwargs"}:
         raise Decline("an engine or by_row is given")
-    if type(func) is str and not args and not kwargs:
+    if type(func) is str and not args and not kwargs and result_type is None:
         return by_name(obj, func, axis)
     frame = frame_of(obj)
     if axis not in (1, "columns") or not callable(func) or type(func) is np.ufunc:
@@ -255,8 +305,8 @@ def apply_to_rows(
     scope = Scope(frame)
     compiled = _compiled(
         scope,
-        Call(None),
+        Call(None, result_type=result_type),
         lambda compiler: compiler.call(func, Row(compiler, scope), *args, **kwargs),
         lambda few: new_frame(few).apply(func, axis=1, args=args, **kwargs),
     )
-    return _series(compiled, None)
+    return _result(compiled, None)

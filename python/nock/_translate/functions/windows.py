@@ -15,11 +15,10 @@ import pandas as pd
 from nock._compute.exprs import FALSE, any_row, cast, combined
 from nock._decline import Decline
 from nock._model import Column, Frame, dtypes
-from nock._native import Expr, PlanError, call, literal, substitute
+from nock._native import Expr, PlanError, call, column_at, literal, substitute
 from nock._registry import translates
 from nock._translate.correlation import finite
 from nock._translate.functions.arguments import Locator
-from nock._translate.measures import column_at
 from nock._translate.windows.making import Window
 from nock._translate.windows.reach import UNBOUNDED, Reach, count_of
 from nock._translate.windows.results import by_function
