@@ -10,18 +10,20 @@ static int input_for(nk_state_layout *layout, int column, nk_type type)
         if (layout->inputs[i].column == column)
             return i;
     }
-    layout->inputs[layout->input_count] = (struct nk_state_input){column, type};
+    layout->inputs[layout->input_count] = (struct nk_state_input){column, type, -1};
     return layout->input_count++;
 }
 
 static int slot_for(nk_state_layout *layout, const nk_accumulator *accumulator, int input)
 {
-    for (int i = 0; i < layout->slot_count; i++) {
-        if (layout->slots[i].accumulator == accumulator && layout->slots[i].input == input)
+    int *first = &layout->inputs[input].first_slot;
+    for (int i = *first; i >= 0; i = layout->slots[i].next) {
+        if (layout->slots[i].accumulator == accumulator)
             return i;
     }
     layout->reducible_slots += accumulator->reduce != NULL;
-    layout->slots[layout->slot_count] = (struct nk_state_slot){accumulator, input};
+    layout->slots[layout->slot_count] = (struct nk_state_slot){accumulator, input, *first};
+    *first = layout->slot_count;
     return layout->slot_count++;
 }
 

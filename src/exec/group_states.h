@@ -10,11 +10,13 @@ typedef struct {
     struct nk_state_input {
         int column;
         nk_type type;
+        int first_slot; /* -1 ends the list of its slots */
     } * inputs;
     int slot_count;
     struct nk_state_slot {
         const nk_accumulator *accumulator;
         int input;
+        int next;
     } * slots;
     int output_count;
     struct nk_state_output {

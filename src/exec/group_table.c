@@ -4,9 +4,11 @@
  *   direct  integer keys in modest ranges: an array from their values to the group
  *   hashed  open addressing, with keys compared a column at a time after the lookup
  *
- * In front of these, keys that are all dictionaries go through a cache indexed by their codes. */
+ * In front of these, keys that are all dictionaries go through a cache indexed by their codes. Hashed keys
+ * with few values are given codes for it. */
 #include "exec/group_table.h"
 
+#include "exec/key_codes.h"
 #include "exec/pipeline.h"
 #include "kernel/key_loops.h"
 #include "kernel/keys.h"
@@ -53,6 +55,7 @@ struct nk_group_table {
     code_source *sources;
     int64_t source_rows; /* seen with these dictionaries */
     uint32_t *cache;
+    nk_key_codes *codes;
 };
 
 nk_status nk_group_table_new(nk_ctx *ctx, int key_count, const nk_type *types, nk_group_table **out)
@@ -79,6 +82,7 @@ void nk_group_table_seal(nk_group_table *table)
     nk_free(NK_MOVE(table->direct));
     nk_free(NK_MOVE(table->slots));
     nk_free(NK_MOVE(table->cache));
+    nk_key_codes_free(NK_MOVE(table->codes));
 }
 
 void nk_group_table_free(nk_group_table *table)
@@ -519,10 +523,15 @@ nk_status nk_group_table_find(nk_ctx *ctx, nk_group_table *table, const nk_vecto
     NK_SCRATCH_SCOPE(ctx);
     table->rows_seen += rows;
     const bool is_cheap = table->method == LISTED || (table->method != HASHED && table->key_count == 1);
-    const int64_t codes = is_cheap ? 0 : cacheable_codes(table, keys, rows);
+    const nk_vector *coded = keys;
+    if (table->method == HASHED && !table->codes)
+        NK_TRY(nk_key_codes_new(ctx, table->key_count, &table->codes));
+    if (table->method == HASHED)
+        NK_TRY(nk_key_codes_apply(ctx, table->codes, keys, &coded));
+    const int64_t codes = is_cheap ? 0 : cacheable_codes(table, coded, rows);
     if (!codes)
         return find_by_values(ctx, table, keys, rows, groups);
     if (!table->cache)
         NK_NEW_ZEROED(ctx, table->cache, codes);
-    return find_by_codes(ctx, table, keys, rows, groups);
+    return find_by_codes(ctx, table, coded, rows, groups);
 }

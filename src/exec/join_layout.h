@@ -7,7 +7,8 @@
 #include "kernel/words.h"
 
 enum {
-    NK_JOIN_AHEAD = 16 /* how many rows early memory is prefetched */
+    NK_JOIN_GLANCE = 3, /* entries that a probe reads at once, whatever the size of their bucket */
+    NK_JOIN_AHEAD = 16  /* how many rows early memory is prefetched */
 };
 
 /* Side by side, so that one cache miss fetches both. */
@@ -19,10 +20,12 @@ typedef struct __attribute__((packed, aligned(4))) {
 struct nk_join_table {
     int key_count;
     const nk_vector *keys;
-    bool match_nulls;    /* nulls are keys, and the build side has some */
-    bool exact_words;    /* a word is the key itself, not a hash of it */
-    nk_dense_keys dense; /* if it has blocks */
-    int shift;           /* from a hash to its slot */
+    bool match_nulls;     /* nulls are keys, and the build side has some */
+    bool distinct_words;  /* among the entries of a hashed table */
+    int64_t live_entries; /* those after them cannot match */
+    bool exact_words;     /* a word is the key itself, not a hash of it */
+    nk_dense_keys dense;  /* if it has blocks */
+    int shift;            /* from a hash to its slot */
     /* directory[slot + 1] is the end of the slot's bucket, shifted up by 32, and its Bloom bits. */
     uint64_t *directory;
     uint32_t *rows;           /* by entry, for dense keys; NULL if entry and row are the same */

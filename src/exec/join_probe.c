@@ -3,19 +3,24 @@
 #include "exec/join_layout.h"
 #include "kernel/take.h"
 
-static int64_t find_candidates(const nk_join_table *table, const nk_join_probe *probe, int64_t rows)
+/* Gives each candidate its slot or, where the words are distinct, its bucket's first entry. */
+static int64_t find_candidates(const nk_join_table *given, const nk_join_probe *probe, int64_t rows)
 {
-    const uint64_t *ends = table->directory + 1;
-    const int shift = table->shift;
+    const nk_join_table table = *given;
+    const uint64_t *words = probe->words;
+    uint32_t *restrict candidates = probe->rows;
+    uint32_t *restrict slots = probe->slots;
     int64_t count = 0;
     for (int64_t row = 0; row < rows; row++) {
         __builtin_prefetch(
-            &ends[nk_join_hash(table, probe->words[NK_MIN(row + NK_JOIN_AHEAD, rows - 1)]) >> shift]);
-        const uint64_t hash = nk_join_hash(table, probe->words[row]);
-        const uint64_t slot = hash >> shift;
-        probe->rows[count] = (uint32_t)row;
-        probe->slots[count] = (uint32_t)slot;
-        count += (nk_join_tag(hash) & ~(uint32_t)ends[slot]) == 0;
+            &table.directory[(nk_join_hash(&table, words[NK_MIN(row + NK_JOIN_AHEAD, rows - 1)]) >>
+                              table.shift) +
+                             1]);
+        const uint64_t hash = nk_join_hash(&table, words[row]);
+        const uint64_t slot = hash >> table.shift;
+        candidates[count] = (uint32_t)row;
+        slots[count] = (uint32_t)(table.distinct_words ? table.directory[slot] >> 32 : slot);
+        count += (nk_join_tag(hash) & ~(uint32_t)table.directory[slot + 1]) == 0;
     }
     return count;
 }
@@ -55,16 +60,6 @@ NK_INLINE uint32_t row_of(const nk_join_table *table, int64_t entry)
     return table->entries ? table->entries[entry].row : table->rows[entry];
 }
 
-static int64_t unique_matches(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows)
-{
-    memcpy(probe_rows, probe->rows, (size_t)probe->count * sizeof *probe_rows);
-    if (probe->table->rows)
-        nk_gather(probe->table->rows, sizeof *build_rows, probe->slots, probe->count, build_rows);
-    else
-        memcpy(build_rows, probe->slots, (size_t)probe->count * sizeof *build_rows);
-    return probe->count;
-}
-
 static int64_t drop_collisions(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows,
                                int64_t count)
 {
@@ -79,6 +74,48 @@ static int64_t drop_collisions(const nk_join_probe *probe, uint32_t *probe_rows,
         kept += probe->equal[i];
     }
     return kept;
+}
+
+/* No word occurs twice, so one that is found past its bucket's end is a match all the same. */
+static int64_t distinct_matches(const nk_join_probe *probe, uint32_t *restrict probe_rows,
+                                uint32_t *restrict build_rows)
+{
+    const nk_join_table table = *probe->table;
+    const nk_join_probe own = *probe;
+    int64_t count = 0;
+    for (int64_t i = 0; i < own.count; i++) {
+        const int64_t ahead = own.slots[NK_MIN(i + NK_JOIN_AHEAD, own.count - 1)];
+        __builtin_prefetch(&table.entries[ahead]);
+        __builtin_prefetch(&table.entries[ahead + NK_JOIN_GLANCE - 2].row);
+        const uint64_t word = own.words[own.rows[i]];
+        int64_t entry = own.slots[i];
+        const bool is_later = table.entries[entry].word != word;
+        entry += is_later + (is_later & (table.entries[entry + 1].word != word));
+        if (NK_UNLIKELY(table.entries[entry].word != word)) {
+            const int64_t end =
+                (int64_t)(table.directory[(nk_join_hash(&table, word) >> table.shift) + 1] >> 32);
+            while (entry < end && table.entries[entry].word != word)
+                entry++;
+            if (entry >= end)
+                continue;
+        }
+        probe_rows[count] = own.rows[i];
+        build_rows[count] = table.entries[entry].row;
+        count += entry < table.live_entries;
+    }
+    return drop_collisions(probe, probe_rows, build_rows, count);
+}
+
+static int64_t unique_matches(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows)
+{
+    if (probe->table->distinct_words)
+        return distinct_matches(probe, probe_rows, build_rows);
+    memcpy(probe_rows, probe->rows, (size_t)probe->count * sizeof *probe_rows);
+    if (probe->table->rows)
+        nk_gather(probe->table->rows, sizeof *build_rows, probe->slots, probe->count, build_rows);
+    else
+        memcpy(build_rows, probe->slots, (size_t)probe->count * sizeof *build_rows);
+    return probe->count;
 }
 
 int64_t nk_join_probe_next(const nk_ctx *ctx, nk_join_probe *probe, uint32_t *probe_rows,

@@ -18,6 +18,7 @@ enum {
     /* A partition of this many slots is built within the cache. */
     PARTITION_BITS = 14,
     MOST_PARTITIONS = 1024,
+    LONGEST_DISTINCT_BUCKET = 16,
 };
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     int64_t stretches;   /* of the bitmap */
     int64_t *key_counts; /* of each stretch, and then of all those before it */
     atomic_bool out_of_order;
+    atomic_bool has_repeats; /* of a word, in a hashed table */
     int partition_shift;
     uint32_t *partitioned;
     int64_t *partition_starts;
@@ -49,7 +51,7 @@ void nk_join_table_free(nk_join_table *table)
 
 bool nk_join_table_unique(const nk_join_table *table)
 {
-    return !table->directory;
+    return !table->directory || table->distinct_words;
 }
 
 static int64_t block_start(const building *work, int64_t block)
@@ -127,10 +129,34 @@ static nk_status place_unique(nk_ctx *ctx, void *shared, int64_t block)
     return NK_OK;
 }
 
+/* A long bucket is taken to have some, so that the search stays linear. */
+static bool has_repeats(const nk_hashed_entry *entries, int64_t count)
+{
+    bool found = count > LONGEST_DISTINCT_BUCKET;
+    for (int64_t i = 1; i < count && !found; i++) {
+        for (int64_t j = 0; j < i; j++)
+            found |= entries[j].word == entries[i].word;
+    }
+    return found;
+}
+
+static void look_for_repeats(building *work, int64_t first_slot, int64_t end_slot, int64_t start)
+{
+    const nk_join_table *table = work->table;
+    bool found = atomic_load(&work->has_repeats);
+    for (int64_t slot = first_slot; slot < NK_MIN(end_slot, work->slot_count) && !found; slot++) {
+        const int64_t end = (int64_t)(table->directory[slot + 1] >> 32);
+        found = has_repeats(table->entries + start, end - start);
+        start = end;
+    }
+    if (found)
+        atomic_store(&work->has_repeats, true);
+}
+
 /* A counting sort of one partition's rows by slot, with the directory's words as the counters. */
 static nk_status fill_buckets(nk_ctx *ctx, void *shared, int64_t partition)
 {
-    const building *work = shared;
+    building *work = shared;
     const nk_join_table *table = work->table;
     const uint64_t one = (uint64_t)1 << 32;
     uint64_t *ends = table->directory + 1;
@@ -159,6 +185,8 @@ static nk_status fill_buckets(nk_ctx *ctx, void *shared, int64_t partition)
         }
         *word += one;
     }
+    if (table->entries)
+        look_for_repeats(work, first_slot, end_slot, first);
     return NK_OK;
 }
 
@@ -178,10 +206,13 @@ static nk_status make_buckets(nk_ctx *ctx, building *work)
     NK_NEW(ctx, table->directory, work->slot_count + 2);
     table->directory[0] = 0;
     if (!table->dense.blocks) {
-        NK_NEW(ctx, table->entries, work->rows + 2);
-        memset(table->entries + work->rows, 0, 2 * sizeof *table->entries); /* a probe reads past a bucket */
+        NK_NEW(ctx, table->entries, work->rows + NK_JOIN_GLANCE);
+        memset(table->entries + work->rows, 0, NK_JOIN_GLANCE * sizeof *table->entries);
     }
-    return nk_parallel_for(ctx, partitions, fill_buckets, work);
+    NK_TRY(nk_parallel_for(ctx, partitions, fill_buckets, work));
+    table->distinct_words = table->entries && !atomic_load(&work->has_repeats);
+    table->live_entries = (int64_t)(table->directory[work->slot_count] >> 32);
+    return NK_OK;
 }
 
 static nk_dense_block *stretch_of(const building *work, int64_t stretch, int64_t *count)

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     uint32_t *positions[MOST_TABLES];
     const uint8_t *found[MOST_TABLES]; /* NULL if every position names a row */
+    bool is_run[MOST_TABLES];          /* each position follows the one before */
     int64_t *bytes;                    /* for each column of text: their size, and later their start */
 } picked_batch;
 
@@ -179,6 +180,16 @@ static nk_status text_validity(nk_ctx *ctx, const source *own, const picked_batc
     return nk_valid_intersect(ctx, nulls.valid, batch->found[own->table], rows, out);
 }
 
+static bool is_run(const uint32_t *positions, int64_t count)
+{
+    if (positions[count - 1] - positions[0] != count - 1)
+        return false;
+    uint32_t gaps = 0;
+    for (int64_t i = 1; i < count; i++)
+        gaps |= positions[i] - positions[i - 1] - 1;
+    return !gaps;
+}
+
 static nk_status keep_positions(nk_ctx *ctx, const nk_picks *self, nk_arena *arena, const nk_batch *batch,
                                 picked_batch *out)
 {
@@ -190,6 +201,7 @@ static nk_status keep_positions(nk_ctx *ctx, const nk_picks *self, nk_arena *are
         NK_TRY(nk_fetch_find_rows(ctx, &key, self->table_rows[t], out->positions[t], &found));
         if (found && memchr(found, 0, (size_t)batch->rows))
             NK_ASSIGN_MEMORY(out->found[t], nk_arena_copy(ctx, arena, found, batch->rows));
+        out->is_run[t] = is_run(out->positions[t], batch->rows);
     }
     NK_ARENA_NEW(ctx, arena, out->bytes, self->text_count);
     for (const source *own = self->sources; own < self->sources + self->plan->column_count; own++) {
@@ -198,8 +210,11 @@ static nk_status keep_positions(nk_ctx *ctx, const nk_picks *self, nk_arena *are
         NK_SCRATCH_SCOPE(ctx);
         const uint8_t *valid;
         NK_TRY(text_validity(ctx, own, out, batch->rows, &valid));
-        out->bytes[own->place] =
-            nk_picked_text_size(own->array, out->positions[own->table], valid, batch->rows);
+        const uint32_t *positions = out->positions[own->table];
+        out->bytes[own->place] = out->is_run[own->table] && !valid
+                                     ? nk_text_offset(own->array, positions[0] + batch->rows) -
+                                           nk_text_offset(own->array, positions[0])
+                                     : nk_picked_text_size(own->array, positions, valid, batch->rows);
     }
     return NK_OK;
 }
@@ -255,7 +270,10 @@ static nk_status place_text(nk_ctx *ctx, const placing *work, const nk_arrival *
     const int64_t end = next ? next->bytes[own->place] : out->bytes->size;
     const nk_text_place place = {start, end - start, (int64_t *)out->values->data + batch->first_row + 1,
                                  out->bytes->data};
-    return nk_pick_text(ctx, own->array, picked->positions[own->table], valid, batch->rows, place);
+    const uint32_t *positions = picked->positions[own->table];
+    return picked->is_run[own->table] && !valid
+               ? nk_copy_text(ctx, own->array, positions[0], batch->rows, place)
+               : nk_pick_text(ctx, own->array, positions, valid, batch->rows, place);
 }
 
 static nk_status place_fixed(nk_ctx *ctx, const placing *work, const nk_arrival *batch, int column)
@@ -263,7 +281,10 @@ static nk_status place_fixed(nk_ctx *ctx, const placing *work, const nk_arrival 
     const picked_batch *picked = batch->kept;
     const source *own = &work->picks->sources[column];
     nk_vector vector;
-    NK_TRY(nk_array_pick(ctx, own->array, 0, picked->positions[own->table], batch->rows, &vector));
+    const uint32_t *positions = picked->positions[own->table];
+    NK_TRY(picked->is_run[own->table]
+               ? nk_array_read(ctx, own->array, NULL, positions[0], batch->rows, &vector)
+               : nk_array_pick(ctx, own->array, 0, positions, batch->rows, &vector));
     NK_TRY(nk_valid_intersect(ctx, vector.valid, picked->found[own->table], batch->rows, &vector.valid));
     return nk_store_place(ctx, work->store, own->place, &vector, batch->first_row);
 }

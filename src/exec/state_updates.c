@@ -1,6 +1,7 @@
 /* Adding a batch to its groups' states: row by row, by runs of one group, or by clusters of each of a few. */
 #include "exec/state_arrays.h"
 #include "kernel/take.h"
+#include "kernel/word_loops.h"
 
 enum {
     /* With so few groups, neighbouring rows keep waiting for each other's update of one state. It is faster
@@ -138,22 +139,13 @@ static nk_status reduce_clusters(nk_ctx *ctx, const nk_group_states *states, int
         if (by_group->rows)
             NK_TRY(nk_vector_take(ctx, values, by_group->rows + group * by_group->stride,
                                   by_group->counts[group], &own));
-        for (int i = 0; i < layout->slot_count; i++) {
+        for (int i = layout->inputs[input].first_slot; i >= 0; i = layout->slots[i].next) {
             const nk_accumulator *accumulator = layout->slots[i].accumulator;
-            if (layout->slots[i].input == input && accumulator->reduce)
+            if (accumulator->reduce)
                 NK_TRY(accumulator->reduce(ctx, states->slots[i] + group * accumulator->size, &own));
         }
     }
     return NK_OK;
-}
-
-static bool feeds_a_slot(const nk_state_layout *layout, int input)
-{
-    for (int i = 0; i < layout->slot_count; i++) {
-        if (layout->slots[i].input == input)
-            return true;
-    }
-    return false;
 }
 
 /* `by_group` may be NULL. */
@@ -162,7 +154,7 @@ static nk_status update_input(nk_ctx *ctx, nk_group_states *states, int input, c
 {
     const nk_state_layout *layout = states->layout;
     const nk_vector *column = &batch->columns[layout->inputs[input].column];
-    if (!column->valid && !feeds_a_slot(layout, input))
+    if (!column->valid && layout->inputs[input].first_slot < 0)
         return NK_OK;
     NK_SCRATCH_SCOPE(ctx);
     nk_update update = {.groups = groups, .memory = &states->memory};
@@ -173,15 +165,51 @@ static nk_status update_input(nk_ctx *ctx, nk_group_states *states, int input, c
     const bool reduced = by_group && (!by_group->rows || update.values.length == batch->rows);
     if (reduced)
         NK_TRY(reduce_clusters(ctx, states, input, &update.values, by_group));
-    for (int i = 0; i < layout->slot_count; i++) {
+    for (int i = layout->inputs[input].first_slot; i >= 0; i = layout->slots[i].next) {
         const nk_accumulator *accumulator = layout->slots[i].accumulator;
         update.accumulator = accumulator;
-        if (layout->slots[i].input != input || (reduced && accumulator->reduce))
+        if (reduced && accumulator->reduce)
             continue;
         if (by_run.count && accumulator->reduce)
             NK_TRY(reduce_runs(ctx, accumulator, states->slots[i], &update, &by_run));
         else
             NK_TRY(accumulator->update(ctx, states->slots[i], &update));
+    }
+    return NK_OK;
+}
+
+/* The input's one slot, if it can be updated abreast of others, or -1. */
+static int abreast_slot(const nk_state_layout *layout, const nk_batch *batch, int input)
+{
+    const int slot = layout->inputs[input].first_slot;
+    const nk_vector *column = &batch->columns[layout->inputs[input].column];
+    const bool is_plain = column->shape == NK_FLAT && !column->valid && column->type.id == NK_FLOAT64;
+    return is_plain && slot >= 0 && layout->slots[slot].next < 0 &&
+                   layout->slots[slot].accumulator == &nk_float_sums
+               ? slot
+               : -1;
+}
+
+/* Sums columns of floats several at a time, and marks those that it has done. */
+static nk_status sum_abreast(nk_ctx *ctx, const nk_group_states *states, const nk_batch *batch,
+                             const uint32_t *groups, bool *is_done)
+{
+    const nk_state_layout *layout = states->layout;
+    nk_sums_abreast work = {.groups = groups, .count = batch->rows, .group_count = states->count};
+    NK_SCRATCH(ctx, work.room, states->count * 2 * NK_ABREAST);
+    int inputs[NK_ABREAST];
+    for (int input = 0, held = 0; input < layout->input_count; input++) {
+        const int slot = abreast_slot(layout, batch, input);
+        if (slot < 0)
+            continue;
+        work.values[held] = batch->columns[layout->inputs[input].column].values;
+        work.sums[held] = (nk_float_sum *)states->slots[slot];
+        inputs[held++] = input;
+        if (held < NK_ABREAST)
+            continue;
+        NK_KERNELS(nk_word_kernels)->add_abreast(&work);
+        while (held > 0)
+            is_done[inputs[--held]] = true;
     }
     return NK_OK;
 }
@@ -218,7 +246,14 @@ nk_status nk_group_states_update(nk_ctx *ctx, nk_group_states *states, const nk_
         for (int64_t i = 0; i < rows; i++)
             counts[groups[i]]++;
     }
-    for (int input = 0; input < layout->input_count; input++)
-        NK_TRY(update_input(ctx, states, input, batch, groups, clustered ? &by_group : NULL, by_run));
+    bool *is_done;
+    NK_SCRATCH_ZEROED(ctx, is_done, layout->input_count);
+    if (!clustered && !by_run.count && layout->input_count >= NK_ABREAST &&
+        rows >= ROWS_PER_CLUSTER * states->count)
+        NK_TRY(sum_abreast(ctx, states, batch, groups, is_done));
+    for (int input = 0; input < layout->input_count; input++) {
+        if (!is_done[input])
+            NK_TRY(update_input(ctx, states, input, batch, groups, clustered ? &by_group : NULL, by_run));
+    }
     return NK_OK;
 }

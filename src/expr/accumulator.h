@@ -91,6 +91,8 @@ struct nk_aggregate {
     nk_type own_type;
 };
 
+extern const nk_accumulator nk_float_sums; /* its state is an nk_float_sum */
+
 /* False if the function does not take this type. */
 bool nk_aggregate_bind(const nk_aggregate *function, nk_type type, nk_aggregate_method *out);
 

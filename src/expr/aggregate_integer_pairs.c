@@ -17,6 +17,20 @@ typedef struct __attribute__((packed, aligned(8))) {
     wide xy;
 } sums;
 
+/* Those of small values, which is quicker. The squares bound the rest. */
+typedef struct {
+    int64_t x;
+    int64_t y;
+    int64_t xx;
+    int64_t yy;
+    int64_t xy;
+} narrow_sums;
+
+typedef struct {
+    narrow_sums recent;
+    sums earlier;
+} state;
+
 NK_INLINE wide plus(wide a, wide b)
 {
     const unsigned __int128 low = a.low + b.low;
@@ -37,13 +51,47 @@ static double as_double(wide value)
     return is_negative ? -size : size;
 }
 
-/* The integer of an order word, rounded as a cast to a float would. */
-NK_INLINE int64_t value_of(uint64_t word)
+static sums plus_sums(sums a, sums b)
 {
-    const int64_t value = (int64_t)(word ^ 1ULL << 63);
-    if (__builtin_expect((uint64_t)value + (1ULL << 53) <= 1ULL << 54, true))
-        return value;
+    return (sums){a.x + b.x, a.y + b.y, plus(a.xx, b.xx), plus(a.yy, b.yy), plus(a.xy, b.xy)};
+}
+
+static sums total_of(const state *self)
+{
+    const narrow_sums recent = self->recent;
+    return plus_sums(self->earlier,
+                     (sums){recent.x, recent.y, widen(recent.xx), widen(recent.yy), widen(recent.xy)});
+}
+
+/* As a cast to a float would. */
+static nk_int128 rounded(int64_t value)
+{
     return (double)value < 0x1p63 ? (int64_t)(double)value : INT64_MAX;
+}
+
+/* Also empties the narrow sums. */
+__attribute__((noinline)) static void add_widely(state *self, int64_t first, int64_t second)
+{
+    const nk_int128 x = rounded(first);
+    const nk_int128 y = rounded(second);
+    *self =
+        (state){.earlier = plus_sums(total_of(self), (sums){x, y, widen(x * x), widen(y * y), widen(x * y)})};
+}
+
+/* Adds nothing, and is false, if that might overflow. */
+NK_INLINE bool add_narrowly(narrow_sums *own, int64_t x, int64_t y)
+{
+    const uint64_t offset = 1ULL << 30;
+    if (NK_UNLIKELY((((uint64_t)x + offset) | ((uint64_t)y + offset)) >> 31 |
+                    (uint64_t)(own->xx | own->yy) >> 62))
+        return false;
+    *own = (narrow_sums){own->x + x, own->y + y, own->xx + x * x, own->yy + y * y, own->xy + x * y};
+    return true;
+}
+
+NK_INLINE int64_t integer_of(uint64_t order_word)
+{
+    return (int64_t)(order_word ^ 1ULL << 63);
 }
 
 static nk_status update_sums(nk_ctx *ctx, void *states, const nk_update *update)
@@ -51,14 +99,11 @@ static nk_status update_sums(nk_ctx *ctx, void *states, const nk_update *update)
     const nk_int128 *pairs = update->values.values;
     const uint32_t *groups = update->groups;
     for (int64_t i = 0, count = update->values.length; i < count; i++) {
-        const int64_t x = value_of(nk_pair_first(pairs[i]));
-        const int64_t y = value_of(nk_pair_second(pairs[i]));
-        sums *own = (sums *)states + groups[i];
-        own->x += x;
-        own->y += y;
-        own->xx = plus(own->xx, (wide){(unsigned __int128)((nk_int128)x * x)});
-        own->yy = plus(own->yy, (wide){(unsigned __int128)((nk_int128)y * y)});
-        own->xy = plus(own->xy, widen((nk_int128)x * y));
+        const int64_t x = integer_of(nk_pair_first(pairs[i]));
+        const int64_t y = integer_of(nk_pair_second(pairs[i]));
+        state *own = (state *)states + groups[i];
+        if (!add_narrowly(&own->recent, x, y))
+            add_widely(own, x, y);
     }
     return NK_OK;
 }
@@ -66,10 +111,8 @@ static nk_status update_sums(nk_ctx *ctx, void *states, const nk_update *update)
 static nk_status merge_sums(nk_ctx *ctx, void *states, const nk_merge *merge)
 {
     for (int64_t i = 0; i < merge->count; i++) {
-        const sums *from = (const sums *)merge->from + merge->from_groups[i];
-        sums *own = (sums *)states + merge->groups[i];
-        *own = (sums){own->x + from->x, own->y + from->y, plus(own->xx, from->xx), plus(own->yy, from->yy),
-                      plus(own->xy, from->xy)};
+        state *own = (state *)states + merge->groups[i];
+        own->earlier = plus_sums(own->earlier, total_of((const state *)merge->from + merge->from_groups[i]));
     }
     return NK_OK;
 }
@@ -102,14 +145,14 @@ static double co_deviations(wide products, centred x, centred y, int64_t count)
 static nk_status finish_sums(const nk_finish *finish, bool scaled, double *out)
 {
     for (int64_t group = 0; group < finish->count; group++) {
-        const sums *own = (const sums *)finish->states + group;
+        const sums own = total_of((const state *)finish->states + group);
         const int64_t count = NK_MAX(1, finish->values_seen[group]);
-        const centred x = centre(own->x, count);
-        const centred y = centre(own->y, count);
-        out[group] = co_deviations(own->xy, x, y, count);
+        const centred x = centre(own.x, count);
+        const centred y = centre(own.y, count);
+        out[group] = co_deviations(own.xy, x, y, count);
         if (scaled)
-            out[group] = nk_correlation(out[group], co_deviations(own->xx, x, x, count),
-                                        co_deviations(own->yy, y, y, count));
+            out[group] = nk_correlation(out[group], co_deviations(own.xx, x, x, count),
+                                        co_deviations(own.yy, y, y, count));
     }
     return NK_OK;
 }
@@ -124,7 +167,7 @@ static nk_status finish_correlation(nk_ctx *ctx, const nk_finish *finish, void *
     return finish_sums(finish, true, out);
 }
 
-static const nk_accumulator SUMS = {sizeof(sums), update_sums, NULL, merge_sums, NK_STATE_WORDS};
+static const nk_accumulator SUMS = {sizeof(state), update_sums, NULL, merge_sums, NK_STATE_WORDS};
 
 bool nk_bind_integer_co_deviations(nk_type type, nk_aggregate_method *out)
 {

@@ -198,7 +198,7 @@ static nk_status finish_checked(nk_ctx *ctx, const nk_finish *finish, void *out)
 
 static const nk_accumulator INTEGERS = {sizeof(uint64_t), update_integers, reduce_integers, merge_integers,
                                         NK_STATE_WORDS};
-static const nk_accumulator FLOATS = {sizeof(nk_float_sum), update_floats, reduce_floats, merge_floats,
+const nk_accumulator nk_float_sums = {sizeof(nk_float_sum), update_floats, reduce_floats, merge_floats,
                                       NK_STATE_WORDS};
 static const nk_accumulator WIDE = {sizeof(nk_int128), update_wide, reduce_wide, merge_wide, NK_STATE_WORDS};
 static const nk_accumulator DECIMALS = {sizeof(nk_int128), update_decimals, reduce_decimals, merge_decimals,
@@ -207,7 +207,7 @@ static const nk_accumulator DECIMALS = {sizeof(nk_int128), update_decimals, redu
 bool nk_bind_sum(nk_type type, nk_aggregate_method *out)
 {
     if (nk_type_is_float(type))
-        *out = (nk_aggregate_method){nk_type_of(NK_FLOAT64), &FLOATS, finish_floats};
+        *out = (nk_aggregate_method){nk_type_of(NK_FLOAT64), &nk_float_sums, finish_floats};
     else if (nk_aggregate_is_numeric(type))
         *out = (nk_aggregate_method){nk_aggregate_widest(type), &INTEGERS, finish_integers};
     else if (type.id == NK_DURATION)
@@ -231,7 +231,7 @@ bool nk_bind_checked_sum(nk_type type, nk_aggregate_method *out)
 bool nk_bind_mean(nk_type type, nk_aggregate_method *out)
 {
     if (nk_type_is_float(type) || type.id == NK_UINT64)
-        *out = (nk_aggregate_method){nk_type_of(NK_FLOAT64), &FLOATS, finish_mean};
+        *out = (nk_aggregate_method){nk_type_of(NK_FLOAT64), &nk_float_sums, finish_mean};
     else
         *out = (nk_aggregate_method){nk_type_of(NK_FLOAT64), &WIDE, finish_wide_mean};
     return nk_aggregate_is_numeric(type);

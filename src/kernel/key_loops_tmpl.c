@@ -98,8 +98,38 @@ static int64_t probe(const uint64_t *restrict slots, int shift, const uint64_t *
     return misses;
 }
 
+NK_INLINE int64_t find_codes_of(nk_code_slots slots, const char *restrict values, int width, int64_t count,
+                                uint32_t *restrict codes, uint32_t *restrict missed)
+{
+    int64_t misses = 0;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) {
+        const char *value = values + i * width;
+        const int64_t code = slots.codes[nk_code_slot(value, width, slots.shift)];
+        codes[i] = (uint32_t)code;
+        if (NK_UNLIKELY(code == NK_NO_CODE ||
+                        memcmp(slots.entries + code * width, value, (size_t)width) != 0))
+            missed[misses++] = (uint32_t)i;
+    }
+    return misses;
+}
+
+static int64_t find_codes(nk_code_slots slots, const void *values, int width, int64_t count, uint32_t *codes,
+                          uint32_t *missed)
+{
+    if (width == 16)
+        return find_codes_of(slots, values, 16, count, codes, missed);
+    if (width == 8)
+        return find_codes_of(slots, values, 8, count, codes, missed);
+    if (width == 4)
+        return find_codes_of(slots, values, 4, count, codes, missed);
+    return width == 2 ? find_codes_of(slots, values, 2, count, codes, missed)
+                      : find_codes_of(slots, values, 1, count, codes, missed);
+}
+
 const nk_key_kernels NK_VARIANT(nk_key_kernels) = {
     .place = place,
     .look_up = look_up,
     .probe = probe,
+    .find_codes = find_codes,
 };

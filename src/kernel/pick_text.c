@@ -77,6 +77,36 @@ static void copy_runs(const uint8_t *bytes, const int64_t *begins, const int64_t
     }
 }
 
+/* The array is the host's, and another of its threads may be writing to it. */
+static nk_status changed(nk_ctx *ctx)
+{
+    return NK_FAIL(ctx, NK_INVALID, "a column of text changed while it was being read");
+}
+
+nk_status nk_copy_text(nk_ctx *ctx, const nk_array *array, int64_t first, int64_t count, nk_text_place place)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    int64_t *restrict ends;
+    NK_SCRATCH(ctx, ends, count);
+    const int64_t begin = nk_text_offset(array, first);
+    const int64_t shift = place.start - begin;
+    const uint8_t *offsets = array->values->data;
+    const int64_t second = array->offset + first + 1;
+    if (array->layout == NK_LAYOUT_OFFSETS64) {
+        for (int64_t i = 0; i < count; i++)
+            ends[i] = nk_offset_at(offsets, sizeof(int64_t), second + i) + shift;
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            ends[i] = nk_offset_at(offsets, sizeof(int32_t), second + i) + shift;
+    }
+    if (ends[count - 1] != place.start + place.size)
+        return changed(ctx);
+    nk_stream_bytes(ends, count * (int64_t)sizeof *ends, place.ends);
+    if (place.size > 0)
+        nk_stream_bytes(array->bytes->data + begin, place.size, place.bytes + place.start);
+    return NK_OK;
+}
+
 nk_status nk_pick_text(nk_ctx *ctx, const nk_array *array, const uint32_t *rows, const uint8_t *valid,
                        int64_t count, nk_text_place place)
 {
@@ -85,9 +115,8 @@ nk_status nk_pick_text(nk_ctx *ctx, const nk_array *array, const uint32_t *rows,
     int64_t *ends;
     NK_SCRATCH(ctx, begins, count);
     NK_SCRATCH(ctx, ends, count);
-    /* The array is the host's, and another of its threads may be writing to it. */
     if (measure_any(array, rows, valid, count, place.start, begins, ends) != place.start + place.size)
-        return NK_FAIL(ctx, NK_INVALID, "a column of text changed while it was being read");
+        return changed(ctx);
     nk_stream_bytes(ends, count * (int64_t)sizeof *ends, place.ends);
     if (place.size == 0)
         return NK_OK;

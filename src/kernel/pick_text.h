@@ -18,3 +18,6 @@ typedef struct {
 /* Writes nothing outside `place`, so other threads may fill its neighbours. */
 NK_CHECKED nk_status nk_pick_text(nk_ctx *ctx, const nk_array *array, const uint32_t *rows,
                                   const uint8_t *valid, int64_t count, nk_text_place place);
+/* The same for `count` rows from `first` on, none of them null. */
+NK_CHECKED nk_status nk_copy_text(nk_ctx *ctx, const nk_array *array, int64_t first, int64_t count,
+                                  nk_text_place place);

@@ -30,6 +30,20 @@ NK_INLINE uint64_t nk_bloom_bits(uint64_t hash)
     return 1ULL << (hash >> 8 & 63) | 1ULL << (hash >> 14 & 63) | 1ULL << (hash >> 20 & 63);
 }
 
+enum {
+    NK_ABREAST = 4
+};
+
+/* Columns whose rows are added to the sums of the same groups, a column to a lane. */
+typedef struct {
+    const double *values[NK_ABREAST];
+    nk_float_sum *sums[NK_ABREAST];
+    const uint32_t *groups;
+    int64_t count;
+    int64_t group_count;
+    double *room; /* for twice NK_ABREAST to a group */
+} nk_sums_abreast;
+
 typedef struct {
     void (*widen)(const void *values, nk_type_id storage, int64_t count, int64_t *out);
     void (*range)(const int64_t *values, int64_t count, int64_t *min, int64_t *max);
@@ -43,6 +57,7 @@ typedef struct {
     nk_int128 (*sum_exactly)(const int64_t *values, int64_t count); /* of fewer than 2^32 */
     void (*sum_floats)(const double *values, int64_t count, nk_float_sum *sum);
     void (*add_floats)(const double *values, const uint32_t *groups, int64_t count, nk_float_sum *sums);
+    void (*add_abreast)(const nk_sums_abreast *work);
     void (*filter_keys)(const nk_key_filter *filter, const int64_t *keys, int64_t count, uint8_t *mask);
 } nk_word_kernels;
 

@@ -126,21 +126,25 @@ static nk_int128 sum_exactly(const int64_t *values, int64_t count)
     return ((nk_int128)high << 32) + low - ((nk_int128)count << 63);
 }
 
+typedef double lanes __attribute__((vector_size(32), aligned(8)));
+
+NK_INLINE void add_lanes(lanes *high, lanes *low, const lanes *value)
+{
+    const lanes total = *high + *value;
+    const lanes taken = total - *high;
+    *low += (*high - (total - taken)) + (*value - taken);
+    *high = total;
+}
+
 /* Eight sums side by side, whatever the instruction set, so that both variants give the same bits. */
 static void sum_floats(const double *values, int64_t count, nk_float_sum *sum)
 {
-    typedef double lanes __attribute__((vector_size(32), aligned(8)));
     lanes high[2] = {0};
     lanes low[2] = {0};
     int64_t i = 0;
     for (; i + 8 <= count; i += 8) {
-        for (int half = 0; half < 2; half++) {
-            const lanes value = *(const lanes *)(values + i + (int64_t)4 * half);
-            const lanes total = high[half] + value;
-            const lanes taken = total - high[half];
-            low[half] += (high[half] - (total - taken)) + (value - taken);
-            high[half] = total;
-        }
+        for (int half = 0; half < 2; half++)
+            add_lanes(&high[half], &low[half], (const lanes *)(values + i + (int64_t)4 * half));
     }
     for (int lane = 0; lane < 8 && i > 0; lane++) {
         nk_float_sum_add(sum, high[lane / 4][lane % 4]);
@@ -163,6 +167,29 @@ static void add_floats(const double *values, const uint32_t *groups, int64_t cou
     }
     for (; i < count; i++)
         nk_float_sum_add(&sums[groups[i]], values[i]);
+}
+
+static void add_abreast(const nk_sums_abreast *given)
+{
+    const nk_sums_abreast work = *given;
+    lanes *restrict sums = (lanes *)work.room;
+    for (int64_t group = 0; group < work.group_count; group++) {
+        for (int lane = 0; lane < NK_ABREAST; lane++) {
+            sums[2 * group][lane] = work.sums[lane][group].high;
+            sums[2 * group + 1][lane] = work.sums[lane][group].low;
+        }
+    }
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < work.count; i++) {
+        lanes *own = sums + 2 * (int64_t)work.groups[i];
+        add_lanes(own, own + 1,
+                  &(lanes){work.values[0][i], work.values[1][i], work.values[2][i], work.values[3][i]});
+    }
+    for (int64_t group = 0; group < work.group_count; group++) {
+        for (int lane = 0; lane < NK_ABREAST; lane++)
+            work.sums[lane][group] =
+                (nk_float_sum){.high = sums[2 * group][lane], .low = sums[2 * group + 1][lane]};
+    }
 }
 
 /* The bitmap has one more bit, never set, that stands for every key outside its range. */
@@ -207,6 +234,7 @@ const nk_word_kernels NK_VARIANT(nk_word_kernels) = {
     .sum_integers = sum_integers,
     .sum_exactly = sum_exactly,
     .add_floats = add_floats,
+    .add_abreast = add_abreast,
     .sum_floats = sum_floats,
     .filter_keys = filter_keys,
 };

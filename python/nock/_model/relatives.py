@@ -81,6 +81,8 @@ def _share_roots(first: Rows, second: Rows, generations: int) -> _Shared | None:
     if first.arrays is not None and second.arrays is not None:
         if first.count != second.count or first.count is None:
             return None
+        if first.arrays == second.arrays:
+            return _Shared(first, None, first.plan.columns)
         arrays = first.arrays + tuple(array for array in second.arrays if array not in first.arrays)
         rows = first if len(arrays) == len(first.arrays) else Rows.in_memory(arrays, first.count)
         return _Shared(rows, None, [rows.plan.columns[arrays.index(array)] for array in second.arrays])
