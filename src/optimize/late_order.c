@@ -4,16 +4,23 @@
 #include "optimize/facts.h"
 #include "optimize/rules.h"
 
-/* The rows of the dataset whose positions this column holds, or -1. */
-static int64_t position_bound(const nk_ir *node, int id)
+/* The rows of the dataset whose positions this column holds, or -1. Sets `*is_padded` if an outer join on
+ * the way can make it null, which the facts of a column that was just added to restore an order do not say.
+ */
+static int64_t position_bound(const nk_ir *node, int id, bool *is_padded)
 {
     const int place = node->kind == NK_IR_SCAN ? nk_ids_find(&node->defines, id) : -1;
     if (place >= 0)
         return node->sources[0].items[place] == NK_ROW_POSITION ? nk_dataset_rows(node->dataset) : -1;
-    int64_t bound = -1;
-    for (int i = 0; i < node->input_count && bound < 0; i++)
-        bound = position_bound(node->inputs[i], id);
-    return bound;
+    for (int i = 0; i < node->input_count; i++) {
+        const int64_t bound = position_bound(node->inputs[i], id, is_padded);
+        if (bound < 0)
+            continue;
+        *is_padded |=
+            node->kind == NK_IR_JOIN && node->join != NK_JOIN_INNER && (i == 1 || node->join == NK_JOIN_FULL);
+        return bound;
+    }
+    return -1;
 }
 
 static nk_status with_number(nk_optimizer *o, const char *function, int64_t number, nk_expr **expr)
@@ -32,7 +39,8 @@ static nk_status pack_positions(nk_optimizer *o, const nk_ir *sort, nk_expr **ou
     *out = NULL;
     for (int k = 0, word = 0; k < sort->sort_keys.count; k++) {
         const nk_sort_key key = sort->sort_keys.items[k];
-        const int64_t bound = position_bound(sort, key.column);
+        bool is_padded = false;
+        const int64_t bound = position_bound(sort, key.column, &is_padded);
         if (bound < 0 || bound == INT64_MAX || key.descending || key.nulls_first)
             return NK_OK;
         if (__builtin_mul_overflow(range, bound + 1, &range)) {
@@ -42,7 +50,7 @@ static nk_status pack_positions(nk_optimizer *o, const nk_ir *sort, nk_expr **ou
         }
         nk_expr *digit;
         NK_TRY(nk_ir_read(o, key.column, &digit));
-        if (o->fields[key.column].nullable)
+        if (is_padded)
             NK_TRY(with_number(o, "coalesce", bound, &digit));
         if (words[word]) {
             NK_TRY(with_number(o, "multiply", bound + 1, &words[word]));
