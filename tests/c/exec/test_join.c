@@ -142,7 +142,9 @@ static void check_positions(nk_ctx *ctx, int64_t wanted)
         NK_AUTO(nk_plan) *plan = NULL;
         assert_ok(ctx, nk_plan_join(ctx, left_scan, numbered, &join, &plan));
         for (int mode = 0; test_enter_mode(ctx, mode); mode++) {
-            assert_int_equal(nk_join_is_fetch(ctx, plan), mode > 0);
+            assert_true(nk_join_is_on_position(plan));
+            assert_int_equal(numbered->exact_rows > ctx->settings.morsel_rows,
+                             mode > 0); /* so it is fetched */
             AUTO_CELLS actual = test_cells_run(ctx, plan);
             assert_cells_equal(&actual, &expected);
         }
