@@ -374,6 +374,84 @@ typedef struct nk_source_callbacks {
 NK_API NK_MUST_CHECK nk_code nk_relation_from_source(nk_session *session, const nk_source_callbacks *source,
                                                      nk_relation **out, nk_problem *problem);
 
+/* ---- The object store ----
+ *
+ * Named objects in shared memory, which any process of the same user gets without a copy. An object is a tree
+ * of items, and cannot change once it is sealed. Calls that wait are cancelled with the store's session. */
+
+typedef struct nk_object_store nk_object_store;
+typedef struct nk_object nk_object;
+
+typedef enum nk_item_kind {
+    NK_ITEM_NULL = 0,
+    NK_ITEM_BOOL = 1,    /* `integer`, 0 for false */
+    NK_ITEM_INTEGER = 2, /* `integer` */
+    NK_ITEM_REAL = 3,    /* `real` */
+    NK_ITEM_TEXT = 4,    /* `data`, of length `integer`; in an object, a zero byte follows */
+    NK_ITEM_BYTES = 5,   /* `data`, of length `integer` */
+    NK_ITEM_TENSOR = 6,  /* `data`, `type`, `dimensions` and `shape`; the last axis varies fastest */
+    NK_ITEM_TABLE = 7,   /* `stream` to put it, and nk_object_stream to get it */
+    NK_ITEM_LIST = 8,    /* `items` */
+    NK_ITEM_DICT = 9     /* `items`, each with a `key` */
+} nk_item_kind;
+
+typedef struct nk_item nk_item;
+struct nk_item {
+    size_t size;
+    nk_item_kind kind;
+    const char *key;
+    /* NULL, or what Python makes of the item, such as "tuple" or "frame". An item of any kind may then have
+     * `items` that tell Python the rest. */
+    const char *note;
+    int64_t integer;
+    double real;
+    const void *data;
+    const char *type; /* bool, int8 to int64, uint8 to uint64, float16 to float64, complex64 or complex128 */
+    int dimensions;
+    const int64_t *shape;
+    struct ArrowArrayStream *stream; /* of structs; it is read to its end, and stays yours to release */
+    int64_t count;
+    const nk_item *const *items;
+};
+
+/* `options` are as for nk_relation_open: "dir", "capacity" and "disk_dir". Those left out come from
+ * NOCK_STORE_DIR, NOCK_STORE_CAPACITY and NOCK_STORE_DISK_DIR, or else are the manual's defaults. */
+NK_API NK_MUST_CHECK nk_code nk_object_store_open(nk_session *session, const char *const *options,
+                                                  nk_object_store **out, nk_problem *problem);
+NK_API void nk_object_store_free(nk_object_store *store); /* accepts NULL; objects may outlive it */
+
+/* Copies the tree into a new object, and seals that. Unless `replace` is set, a name that is taken is
+ * NK_ERROR_IO with EEXIST. */
+NK_API NK_MUST_CHECK nk_code nk_object_store_put(nk_object_store *store, const char *name,
+                                                 const nk_item *root, int replace, nk_problem *problem);
+/* The same in two steps. Between them nobody else sees the object, and you may write to the `data` of its
+ * tensors, which is zeros where it was given as NULL. Freeing it before it is sealed discards it. */
+NK_API NK_MUST_CHECK nk_code nk_object_store_create(nk_object_store *store, const char *name,
+                                                    const nk_item *root, int replace, nk_object **out,
+                                                    nk_problem *problem);
+NK_API NK_MUST_CHECK nk_code nk_object_store_seal(nk_object_store *store, nk_object *object,
+                                                  nk_problem *problem);
+
+/* Waits up to `seconds` for the name to be sealed, or for ever if that is negative. If it is not, the code is
+ * NK_ERROR_IO with ENOENT. The object is pinned until it is freed, and its streams and arrays released. */
+NK_API NK_MUST_CHECK nk_code nk_object_store_get(nk_object_store *store, const char *name, double seconds,
+                                                 nk_object **out, nk_problem *problem);
+NK_API const nk_item *nk_object_root(const nk_object *object); /* the tree lasts as long as the object */
+/* The batches of one of the object's tables, in place. */
+NK_API NK_MUST_CHECK nk_code nk_object_stream(nk_object *object, const nk_item *table,
+                                              struct ArrowArrayStream *out, nk_problem *problem);
+NK_API void nk_object_free(nk_object *object); /* accepts NULL */
+
+/* The name goes at once, and the memory when nobody uses it. A missing name is NK_ERROR_IO with ENOENT. */
+NK_API NK_MUST_CHECK nk_code nk_object_store_delete(nk_object_store *store, const char *name,
+                                                    nk_problem *problem);
+/* Deletes every object that is not pinned, and counts them and their bytes. Either output may be NULL. */
+NK_API NK_MUST_CHECK nk_code nk_object_store_clean(nk_object_store *store, int64_t *objects, int64_t *bytes,
+                                                   nk_problem *problem);
+/* A row for each object, by name: name, kind, bytes, on_disk, pinned, created and used. */
+NK_API NK_MUST_CHECK nk_code nk_object_store_list(nk_object_store *store, nk_relation **out,
+                                                  nk_problem *problem);
+
 #ifdef __cplusplus
 }
 #endif

@@ -34,5 +34,7 @@ PyMODINIT_FUNC PyInit__native(void)
         nk_py_add_functions(module) < 0 || nk_py_add_surveys(module) < 0 ||
         nk_py_add_unicode_tables(module) < 0 || nk_py_add_parquet(module) < 0)
         return NULL;
-    return nk_py_add_ipc(module) < 0 || nk_py_add_sql(module) < 0 ? NULL : NK_PY_MOVE(module);
+    return nk_py_add_ipc(module) < 0 || nk_py_add_sql(module) < 0 || nk_py_add_store(module) < 0
+               ? NULL
+               : NK_PY_MOVE(module);
 }

@@ -8,6 +8,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable as _Callable
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 from typing import TypeVar as _TypeVar
 from typing import overload as _overload
@@ -216,6 +217,19 @@ def load_ipython_extension(shell: _Any) -> None:
 def unload_ipython_extension(shell: _Any) -> None:
     """`%unload_ext nock`."""
     uninstall()
+
+
+if _TYPE_CHECKING:
+    from nock import store as store
+else:
+
+    def __getattr__(name: str) -> _Any:
+        """`nock.store` is loaded when it is first used, so that it costs other programs nothing."""
+        if name != "store":
+            raise AttributeError(f"module 'nock' has no attribute {name!r}")
+        import nock.store
+
+        return nock.store
 
 
 def _require_frames(function: str, frames: tuple[object, ...]) -> None:

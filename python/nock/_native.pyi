@@ -10,6 +10,7 @@ from typing import Any, Literal, final
 MAX_THREADS: int
 MAX_BATCH_ROWS: int
 MOST_FILES_HELD_TOGETHER: int
+STORE_MAX_DEPTH: int
 
 class PlanError(Exception):
     """The engine refuses to build an expression or a node: wrong types, or something it cannot do."""
@@ -421,6 +422,28 @@ def are_distinct(integers: Any, /) -> bool | None:
 def number_densely(integers: Any, sort: bool, codes: Any, distinct: Any, /) -> int:
     """`nk_survey_codes` of `src/kernel/survey.h`, into buffers of int32 and int64."""
 
+@final
+class Stored:
+    """An object of the store, mapped. It is a buffer of all its bytes."""
+
+    def build(self, make: Callable[[int, str | None, Any, list[Any]], Any], /) -> Any:
+        """Calls `make(kind, note, payload, parts)` for each item but a plain scalar, from the leaves up.
+
+        A payload is a scalar, the arguments of `ndarray`, the capsule of a stream, or a dict's keys.
+        """
+    def seal(self) -> None: ...
+
+_StoreSettings = tuple[bytes, bytes, int]  # the folder, that for evictions, the capacity; empty for a default
+
+def store_create(
+    settings: _StoreSettings, name: str, item: Any, replace: bool, seal: bool, /
+) -> Stored | None:
+    """An item is a scalar, or (kind, note, payload, items). A tensor's is (type, shape, address, owner)."""
+
+def store_get(settings: _StoreSettings, name: str, seconds: float, /) -> Stored | None: ...
+def store_delete(settings: _StoreSettings, name: str, /) -> bool: ...
+def store_clean(settings: _StoreSettings, /) -> int: ...
+def store_list(settings: _StoreSettings, /) -> list[tuple[str, str, int, bool, bool, int, int]]: ...
 def default_settings() -> tuple[int, int, int]: ...
 def memory() -> tuple[int, int]:
     """The bytes held now, and at the peak."""

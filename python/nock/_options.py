@@ -149,6 +149,9 @@ class Options(_Settings):
     on_fallback = _Option("allow", _one_of("allow", "warn", "raise"))
     cache_dir: _Option[str | None] = _Option(None, _folder)
     cache_limit: _Option[int | None] = _Option(8 << 30, _size)
+    store_dir: _Option[str | None] = _Option(None, _folder)
+    store_disk_dir: _Option[str | None] = _Option(None, _folder)
+    store_capacity: _Option[int | None] = _Option(None, _size)
 
 
 class Switches(_Settings):

@@ -368,6 +368,21 @@ def series_from_array(values: Any, index: pd.Index) -> pd.Series:
     return obj
 
 
+def blocks_of(obj: Any) -> list[tuple[np.ndarray, Any]]:
+    """The positions of some columns, and their values: a matrix with a row for each, or one array."""
+    return [
+        (np.zeros(1, np.intp) if obj.ndim == 1 else block.mgr_locs.as_array, block.values)
+        for block in obj._mgr.blocks
+    ]
+
+
+def frame_from_blocks(blocks: Sequence[tuple[np.ndarray, Any]], columns: pd.Index, index: pd.Index) -> Any:
+    obj = hollow(pd.DataFrame)
+    made = tuple(_block(values, positions, 2, None) for positions, values in blocks)
+    obj.__dict__[MANAGER] = _BlockManager(made, [columns, index], verify_integrity=True)
+    return obj
+
+
 def _block(values: Any, placement: slice | np.ndarray, ndim: int, loan: Any) -> Any:
     refs = None if loan is None else loan.refs
     return _block_type(values.dtype)(values, _BlockPlacement(placement), ndim, refs)
@@ -397,6 +412,49 @@ def arrow_string_array(strings: pa.Array | pa.ChunkedArray, dtype: Any) -> Any:
 
 def python_string_array(values: np.ndarray, dtype: Any) -> Any:
     return pd.arrays.StringArray._simple_new(values, dtype)  # type: ignore[attr-defined]
+
+
+def categorical_array(codes: np.ndarray, categories: pd.Index, ordered: bool) -> Any:
+    """This and the next few check nothing, so they take no pass over the values."""
+    dtype = pd.CategoricalDtype._from_fastpath(categories, ordered)  # type: ignore[attr-defined]
+    return pd.Categorical._simple_new(codes, dtype)  # type: ignore[attr-defined]
+
+
+def interval_parts(array: Any) -> tuple[Any, Any, str]:
+    return array._left, array._right, array.closed
+
+
+def interval_array(left: Any, right: Any, closed: Any) -> Any:
+    dtype = pd.IntervalDtype(left.dtype, closed)
+    return pd.arrays.IntervalArray._simple_new(left, right, dtype)  # type: ignore[attr-defined]
+
+
+def sparse_parts(array: Any) -> tuple[Any, ...]:
+    """The values, the filler, the length, and the positions or else the starts and lengths of runs."""
+    index = array.sp_index
+    places = (index.indices,) if array.kind == "integer" else (index.blocs, index.blengths)
+    return array.sp_values, array.fill_value, len(array), *places
+
+
+def sparse_array(values: np.ndarray, filler: Any, length: int, *places: np.ndarray) -> Any:
+    cls = _private("_libs.sparse", "IntIndex" if len(places) == 1 else "BlockIndex")
+    index = cls(length, *places, check_integrity=False) if len(places) == 1 else cls(length, *places)
+    dtype = pd.SparseDtype(values.dtype, filler)
+    return pd.arrays.SparseArray._simple_new(values, index, dtype)  # type: ignore[attr-defined]
+
+
+def dateutil_key(zone: Any) -> str:
+    """The name or the path by which pandas tells one of dateutil's zones from another."""
+    key = _private("_libs.tslibs.timezones", "get_timezone")(zone)
+    return key.removeprefix("dateutil/") if isinstance(key, str) else getattr(zone, "_filename", "UTC")
+
+
+def trust_frequency(index: Any, frequency: Any) -> None:
+    (index._data if IS_PANDAS_3_0 else index)._freq = frequency
+
+
+def trust_flags(obj: Any, allows_duplicate_labels: bool) -> None:
+    obj._flags._allows_duplicate_labels = allows_duplicate_labels
 
 
 def concatenated(arrays: Sequence[Any]) -> Any:

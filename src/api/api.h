@@ -92,6 +92,9 @@ NK_CHECKED nk_status nk_api_define_function(nk_api_call *call, const nk_user_fun
 NK_CHECKED nk_status nk_api_relation_new(nk_api_call *call, nk_plan *plan, nk_relation **out);
 NK_CHECKED nk_status nk_api_explain(nk_api_call *call, nk_plan *plan, bool analyze, char **out);
 
+/* Such as "512MB" or "2 GiB". */
+bool nk_api_parse_size(const char *value, int64_t *out);
+
 /* Between types and their names, those that the session has registered included. */
 NK_CHECKED nk_status nk_api_parse_type(nk_api_call *call, const char *name, nk_type *out);
 NK_CHECKED nk_status nk_api_type_name(nk_api_call *call, nk_type type, char name[static NK_TYPE_NAME_SIZE]);

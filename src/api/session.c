@@ -77,27 +77,32 @@ static bool set_threads(nk_session *session, const char *value)
     return true;
 }
 
-static bool set_memory_limit(nk_session *session, const char *value)
+bool nk_api_parse_size(const char *value, int64_t *out)
 {
     static const struct {
         const char *name;
         double bytes;
     } UNITS[] = {{"", 1},      {"B", 1},        {"KB", 1e3},     {"MB", 1e6},     {"GB", 1e9},
                  {"TB", 1e12}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
-    if (strcasecmp(value, "none") == 0) {
-        nk_pool_set_limit(session->pool, INT64_MAX);
-        return true;
-    }
     const double count = read_number(&value);
     value += strspn(value, " ");
     for (int i = 0; i < NK_COUNT(UNITS); i++) {
         const double bytes = count * UNITS[i].bytes;
         if (strcasecmp(value, UNITS[i].name) == 0 && bytes >= 1 && bytes < 0x1p63) {
-            nk_pool_set_limit(session->pool, (int64_t)bytes);
+            *out = (int64_t)bytes;
             return true;
         }
     }
     return false;
+}
+
+static bool set_memory_limit(nk_session *session, const char *value)
+{
+    int64_t bytes = INT64_MAX;
+    if (strcasecmp(value, "none") != 0 && !nk_api_parse_size(value, &bytes))
+        return false;
+    nk_pool_set_limit(session->pool, bytes);
+    return true;
 }
 
 static bool set_optimize(nk_session *session, const char *value)

@@ -30,6 +30,7 @@ static const option OPTIONS[] = {
     {"table", 't', "NAME=PATH", OWN, "table", FOR_SQL, "name a file, which is read with the options below"},
     {"param", 'p', "[NAME=]VALUE", OWN, "param", FOR_SQL, "the value of $NAME, or of the next of $1, $2..."},
     {"rows", 'n', "N", OWN, "rows", FOR_HEAD, "how many rows (10)"},
+    {"replace", 0, NULL, OWN, "replace", FOR_STORE, "let put take a name that is taken"},
 
     {"from", 0, "FORMAT", READING, "format", FOR_ALL, "parquet, arrow, csv or json"},
     {"sep", 0, "CHARACTER", READING, "sep", FOR_ALL, "the separator; also tab, or '\\s+' for spaces"},

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const command *const COMMANDS[] = {&sql_command,  &convert_command, &schema_command,
-                                          &head_command, &run_command,     NULL};
+static const command *const COMMANDS[] = {
+    &sql_command, &convert_command, &schema_command, &head_command, &store_command, &run_command, NULL};
 
 static void show_commands(FILE *out)
 {
@@ -86,7 +86,7 @@ static int dispatch(int count, char **words)
     }
     job self = {.command = find_command(words[1 + is_help])};
     if (!self.command)
-        return refuse_usage(NULL, "there is no command '%s'; choose sql, convert, schema, head or run",
+        return refuse_usage(NULL, "there is no command '%s'; choose sql, convert, schema, head, store or run",
                             words[1 + is_help]);
     if (is_help || (count > 2 && asks_for_help(words[2]))) {
         show_help(self.command);

@@ -45,7 +45,8 @@ typedef enum {
     FOR_CONVERT = 1 << 1,
     FOR_SCHEMA = 1 << 2,
     FOR_HEAD = 1 << 3,
-    FOR_ALL = FOR_SQL | FOR_CONVERT | FOR_SCHEMA | FOR_HEAD,
+    FOR_STORE = 1 << 4,
+    FOR_ALL = FOR_SQL | FOR_CONVERT | FOR_SCHEMA | FOR_HEAD | FOR_STORE,
 } command_set;
 
 struct command {
@@ -58,7 +59,7 @@ struct command {
     int (*run)(job *self); /* gives the exit status */
 };
 
-extern const command sql_command, convert_command, schema_command, head_command, run_command;
+extern const command sql_command, convert_command, schema_command, head_command, store_command, run_command;
 
 /* arguments.c */
 

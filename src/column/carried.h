@@ -66,6 +66,7 @@ NK_CHECKED nk_status nk_type_carry(nk_ctx *ctx, const struct ArrowSchema *schema
 const nk_carried *nk_type_carried(nk_type type);
 const struct ArrowSchema *nk_type_carried_schema(nk_type type);
 
+int64_t nk_arrow_metadata_size(const char *metadata); /* which is not NULL */
 /* The value for `key` in an ArrowSchema's metadata, which may be NULL. */
 bool nk_arrow_metadata_find(const char *metadata, const char *key, const char **value, int64_t *length);
 /* The schema of any type, to be released. Strings get 64-bit offsets. */

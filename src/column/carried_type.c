@@ -57,7 +57,7 @@ static nk_status put_text(nk_ctx *ctx, type_key *key, const char *text)
 }
 
 /* Metadata is a count of pairs, and then each key and value behind its length. */
-static int64_t metadata_size(const char *metadata)
+int64_t nk_arrow_metadata_size(const char *metadata)
 {
     int64_t size = 4;
     for (int64_t left = 2 * (int64_t)nk_load32(metadata); left > 0; left--)
@@ -118,7 +118,7 @@ static nk_status spell(nk_ctx *ctx, const struct ArrowSchema *schema, int depth,
     NK_TRY(put_text(ctx, key, schema->format));
     NK_TRY(put_text(ctx, key, depth && schema->name ? schema->name : ""));
     if (depth && schema->metadata)
-        NK_TRY(put(ctx, key, schema->metadata, metadata_size(schema->metadata)));
+        NK_TRY(put(ctx, key, schema->metadata, nk_arrow_metadata_size(schema->metadata)));
     else
         NK_TRY(put_extension(ctx, key, schema->metadata));
     for (int64_t i = 0; i < schema->n_children; i++)
@@ -178,7 +178,7 @@ static nk_status assemble(nk_ctx *ctx, assembly *parts, int64_t place)
     schema->n_children = nk_load32(take(parts, 4));
     schema->format = take(parts, (int64_t)strlen(parts->next) + 1);
     schema->name = take(parts, (int64_t)strlen(parts->next) + 1);
-    const char *metadata = take(parts, metadata_size(parts->next));
+    const char *metadata = take(parts, nk_arrow_metadata_size(parts->next));
     schema->metadata = nk_load32(metadata) ? metadata : NULL;
     schema->children = schema->n_children ? parts->pointers + first : NULL;
     schema->dictionary = flags & HAS_DICTIONARY ? parts->schemas + first : NULL;

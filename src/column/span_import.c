@@ -1,8 +1,6 @@
 /* An ArrowArray of a carried type as a tree of spans, which borrow its buffers. */
 #include "column/span_import.h"
 
-#include "column/pack.h"
-
 typedef struct {
     nk_span span; /* first, so that it is the buffer's data */
     nk_arena arena;
@@ -29,8 +27,8 @@ static bool fits(const nk_carried *node, const struct ArrowArray *from)
            from->n_children == (is_dictionary ? 0 : node->child_count);
 }
 
-static nk_status describe(nk_ctx *ctx, nk_arena *arena, const nk_carried *node, const struct ArrowArray *from,
-                          nk_span *out)
+nk_status nk_span_describe(nk_ctx *ctx, nk_arena *arena, const nk_carried *node,
+                           const struct ArrowArray *from, nk_span *out)
 {
     if (!fits(node, from))
         return NK_FAIL(ctx, NK_INVALID, "an Arrow array does not fit its format '%s'", node->schema->format);
@@ -62,7 +60,7 @@ static nk_status describe(nk_ctx *ctx, nk_arena *arena, const nk_carried *node, 
     out->children = children;
     for (int i = 0; i < node->child_count; i++) {
         const struct ArrowArray *child = from->dictionary ? from->dictionary : from->children[i];
-        NK_TRY(describe(ctx, arena, &node->children[i], child, &children[i]));
+        NK_TRY(nk_span_describe(ctx, arena, &node->children[i], child, &children[i]));
     }
     if (!nk_span_children_fit(node, out))
         return NK_FAIL(ctx, NK_INVALID, "an Arrow array is longer than its children");
@@ -79,7 +77,7 @@ nk_status nk_span_import(nk_ctx *ctx, nk_buffer *owner, nk_type type, const stru
     tree->owner = nk_buffer_ref(owner);
     NK_TRY(nk_buffer_wrap(ctx, &tree->span, sizeof tree->span, release_tree, tree, &array->values));
     const nk_carried *root = nk_type_carried(type);
-    NK_TRY(describe(ctx, &tree->arena, root, from, &tree->span));
+    NK_TRY(nk_span_describe(ctx, &tree->arena, root, from, &tree->span));
     array->layout = NK_LAYOUT_SPAN;
     if (tree->span.valid || root->form == NK_FORM_NULL) {
         array->null_layout = NK_NULLS_SPAN;

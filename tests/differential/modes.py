@@ -19,7 +19,7 @@ _OWNERS = {
         ("optimize", "batch_rows", "morsel_rows", "spill_bytes", "baseline_kernels", "kept_csv_bytes"),
         switches,
     ),
-    **dict.fromkeys(("cache_dir", "cache_limit"), options),
+    **dict.fromkeys(("cache_dir", "cache_limit", "store_dir", "store_disk_dir", "store_capacity"), options),
 }
 
 

@@ -29,3 +29,15 @@ def path(table, tmp_path):
     table.to_parquet(file, row_group_size=4)
     forget_fallbacks()
     return file
+
+
+@pytest.fixture
+def private_store(plain_pandas, tmp_path, monkeypatch):
+    """The folder of a new store, for this process and its children."""
+    (tmp_path / "store").mkdir()
+    for option, name in (("store_dir", "memory"), ("store_disk_dir", "disk")):
+        monkeypatch.setenv(f"NOCK_{option.upper()}", str(tmp_path / "store" / name))
+        setattr(nock.options, option, tmp_path / "store" / name)
+    monkeypatch.delenv("NOCK_STORE_CAPACITY", raising=False)
+    nock.options.store_capacity = None
+    return tmp_path / "store" / "memory"
