@@ -48,6 +48,7 @@ static const option OPTIONS[] = {
     {"keep-default-na", 0, "", READING, "keep_default_na", FOR_ALL,
      "whether NA, null and the like are missing"},
     {"text", 0, "COLUMN", READING, "text", FOR_ALL, "a column that stays text; may be repeated"},
+    {"extensions", 0, "", READING, "extensions", FOR_ALL, "whether Parquet's flat extension types stay such"},
 
     {"output", 'o', "FILE", OWN, "output", FOR_ALL, "write to a file, in the format of its suffix"},
     {"format", 'f', "FORMAT", WRITING, "format", FOR_ALL,

@@ -28,11 +28,27 @@ static int report(job *self, const nk_problem *problem)
     return problem->code == NK_ERROR_INVALID ? EXIT_USAGE : status;
 }
 
+/* Whether the job computes on nothing, and writes something that has extension types. */
+static bool passes_types_on(const job *self)
+{
+    static const char *const TYPED[] = {"parquet", "pq", "arrow", "arrows", "feather", "ipc", NULL};
+    const char *format = option_value(&self->writing, "format"), *path = option_value(&self->own, "output");
+    if (!format && path && strrchr(path, '.'))
+        format = strrchr(path, '.') + 1;
+    for (const char *const *each = TYPED; format && *each && self->command->bit == FOR_CONVERT; each++) {
+        if (strcasecmp(format, *each) == 0)
+            return true;
+    }
+    return self->command->bit == FOR_STORE;
+}
+
 int open_table(job *self, const char *const *paths, const char *first_rows, nk_relation **out)
 {
     nk_problem problem;
     if (first_rows)
         add_default(&self->reading, "first_rows", first_rows);
+    if (passes_types_on(self))
+        add_default(&self->reading, "extensions", "true");
     self->hints_are_flags = true;
     const nk_code code = nk_relation_open_all(self->engine, paths, self->reading.items, out, &problem);
     const int status = code == NK_SUCCESS ? EXIT_SUCCESS : report(self, &problem);

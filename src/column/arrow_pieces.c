@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const nk_array *array; /* only while the parts are made */
     struct ArrowSchema schema;
+    int64_t part_rows;
     int64_t next_part;
     int64_t next_array;
     int64_t part_count;
@@ -57,8 +58,8 @@ static nk_status export_rows(nk_ctx *ctx, const nk_array *array, int64_t first, 
 static nk_status export_part(nk_ctx *ctx, void *shared, int64_t index)
 {
     pieces *all = shared;
-    const int64_t first = index * PIECE_ROWS;
-    return export_rows(ctx, all->array, first, NK_MIN(PIECE_ROWS, all->array->length - first),
+    const int64_t first = index * all->part_rows;
+    return export_rows(ctx, all->array, first, NK_MIN(all->part_rows, all->array->length - first),
                        &all->parts[index]);
 }
 
@@ -97,13 +98,22 @@ static void release_stream(struct ArrowArrayStream *stream)
     stream->release = NULL;
 }
 
+/* Such a column stays whole, so that its host can view it as one dense array. */
+static bool is_tensor(const nk_carried *node)
+{
+    return node->form == NK_FORM_FIXED_LIST &&
+           (node->children->form == NK_FORM_FIXED || is_tensor(node->children));
+}
+
 nk_status nk_arrow_export_pieces(nk_ctx *ctx, const nk_array *array, struct ArrowArrayStream *out)
 {
     assert(array->type.id == NK_CARRIED);
-    const int64_t count = NK_MAX(1, (array->length + PIECE_ROWS - 1) / PIECE_ROWS);
+    const int64_t rows = is_tensor(nk_type_carried(array->type)) ? NK_MAX(1, array->length) : PIECE_ROWS;
+    const int64_t count = NK_MAX(1, (array->length + rows - 1) / rows);
     NK_AUTO(pieces) *all = NULL;
     NK_ASSIGN_MEMORY(all, nk_alloc_zeroed(ctx, (int64_t)(sizeof *all + count * sizeof(part)), 1));
     all->array = array;
+    all->part_rows = rows;
     all->part_count = count;
     NK_TRY(nk_arrow_export_type(ctx, array->type, &all->schema));
     NK_TRY(nk_parallel_for(ctx, count, export_part, all));

@@ -447,11 +447,28 @@ static nk_status finish(nk_ctx *ctx, builder **slot, struct ArrowArray *out)
     return NK_OK;
 }
 
+/* Lists of a fixed size get all their room at once, where doubling might take twice as much. */
+static nk_status reserve_dense(nk_ctx *ctx, builder *b, int64_t rows)
+{
+    int64_t size;
+    if (__builtin_mul_overflow(rows, b->node->width, &size) || size > INT64_MAX / 4)
+        return NK_OK;
+    if (b->node->form == NK_FORM_FIXED_LIST)
+        return reserve_dense(ctx, b->children[0], size);
+    if (b->node->form == NK_FORM_FIXED)
+        NK_RESERVE(ctx, b->values.data, b->values.capacity, size + 1);
+    return NK_OK;
+}
+
 nk_status nk_unpack(nk_ctx *ctx, const nk_carried *root, int64_t count, const nk_vector *vectors,
                     struct ArrowArray *out)
 {
     NK_AUTO(builder) *b = NULL;
     NK_TRY(builder_new(ctx, root, &b));
+    int64_t rows = 0;
+    for (int64_t i = 0; i < count; i++)
+        rows += vectors[i].length;
+    NK_TRY(reserve_dense(ctx, b, rows));
     for (const nk_vector *vector = vectors; vector < vectors + count; vector++) {
         assert(vector->shape == NK_FLAT);
         const nk_string *values = vector->values;

@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "open/partitions.h"
 #include "open/source.h"
+#include "open/stored_schema.h"
 #include "open/unite.h"
 
 enum {
@@ -252,6 +253,10 @@ static nk_status finish(nk_ctx *ctx, const opening *self, nk_plan **out)
 {
     NK_AUTO_PROBE probe = {ctx};
     NK_AUTO(nk_plan) *united = NULL;
+    for (nk_source *source = self->sources; source < self->sources + self->count; source++) {
+        if (source->is_parquet && self->choices.keeps_extensions)
+            NK_TRY(nk_stored_schema_restore(ctx, true, &source->dataset));
+    }
     NK_TRY(read_texts(ctx, self));
     if (!self->is_one_file)
         NK_TRY(unite(ctx, self, &united));

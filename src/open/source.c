@@ -37,7 +37,7 @@ static nk_status open_binary(nk_ctx *ctx, nk_file *file, nk_open_format format, 
     if (format == NK_OPEN_ARROW)
         return nk_dataset_open(ctx, &handover.base, &nk_ipc_format, 1, &path, out);
     NK_TRY(nk_dataset_open(ctx, &handover.base, &nk_parquet_format, 1, &path, out));
-    return nk_stored_schema_restore(ctx, out);
+    return nk_stored_schema_restore(ctx, false, out);
 }
 
 static bool is_binary(nk_open_format format)
@@ -50,6 +50,7 @@ nk_status nk_source_of_file(nk_ctx *ctx, nk_file *file, nk_open_format format, n
     out->file = file;
     if (format == NK_OPEN_ANY)
         NK_TRY(nk_find_binary_format(ctx, file, &format));
+    out->is_parquet = format == NK_OPEN_PARQUET;
     if (is_binary(format))
         return open_binary(ctx, NK_MOVE(out->file), format, &out->dataset);
     return nk_file_share(ctx, file->path, &out->file);

@@ -6,8 +6,9 @@
 /* It starts zeroed. */
 typedef struct {
     nk_dataset *dataset; /* of Parquet or Arrow; otherwise the rest is used */
-    nk_file *file;       /* a prefix (see fs/prefix.h) */
-    nk_file *spool;      /* borrowed from that, while a pipe has more to give */
+    bool is_parquet;
+    nk_file *file;  /* a prefix (see fs/prefix.h) */
+    nk_file *spool; /* borrowed from that, while a pipe has more to give */
     int pipe;
     bool owns_pipe;
     nk_choices choices; /* with which the text was read */

@@ -56,6 +56,8 @@ static nk_status read_setting(nk_ctx *ctx, const nk_file_setting *setting, nk_cs
     const char *word = setting->value ? setting->value : "";
     if (nk_setting_is(setting, "format"))
         return read_format(ctx, setting, &out->format);
+    if (nk_setting_is(setting, "extensions"))
+        return nk_setting_flag(ctx, setting, &out->keeps_extensions);
     if (nk_setting_is(setting, "sep") || nk_setting_is(setting, "delimiter") ||
         nk_setting_is(setting, "delim"))
         return read_separator(ctx, setting, &out->separator);
@@ -94,7 +96,7 @@ static nk_status read_setting(nk_ctx *ctx, const nk_file_setting *setting, nk_cs
         ctx, NK_INVALID,
         "files are opened with no setting '%.80s'; they have format, sep, encoding, skiprows, header, "
         "skipfooter, decimal, thousands, dayfirst, yearfirst, parse_dates, na_values, "
-        "keep_default_na and text",
+        "keep_default_na, text and extensions",
         setting->name);
 }
 

@@ -20,6 +20,7 @@ typedef enum {
 
 typedef struct {
     nk_open_format format;
+    bool keeps_extensions; /* of Parquet's flat columns, which are otherwise read as their storage */
     int separator;
     const char *encoding;
     const nk_text_decoder *decoder; /* for that encoding, if the host has its own */
