@@ -91,6 +91,33 @@ need_postgres() {
     mv "$folder.new" "$folder"
 }
 
+# An S3 client and a server for it, in build/s3. Each is marked as whole only once it is.
+need_s3() {
+    local folder=$root/build/s3 server=minio-server=2025.01.20.14.49.07 pins installer
+    pins=$(grep '^s3 = .*==' "$root/pyproject.toml"; python --version)
+    if [[ $(cat "$folder/python/.pins" 2>/dev/null) != "$pins" ]]; then
+        step "Installing the S3 client"
+        rm -rf "$folder/python"
+        pip install --quiet --no-warn-conflicts --target "$folder/python" --group "$root/pyproject.toml:s3"
+        echo "$pins" >"$folder/python/.pins"
+    fi
+    [[ $(cat "$folder/server/.pins" 2>/dev/null) != "$server" ]] || return 0
+    if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "note: the S3 server comes from conda-forge; without micromamba, what needs it is skipped" >&2
+        return
+    fi
+    step "Installing the S3 server"
+    for _ in 1 2 3; do
+        rm -rf "$folder/server"
+        if "$installer" create --yes --quiet --prefix "$folder/server" --override-channels \
+            --channel conda-forge "$server" </dev/null; then
+            echo "$server" >"$folder/server/.pins"
+            return
+        fi
+    done
+    fail "$server could not be installed from conda-forge"
+}
+
 # The compiler and the libraries.
 prepare_build() {
     need_packages "${build_packages[@]}"

@@ -4,6 +4,7 @@
 #include "format/ipc/copy.h"
 #include "format/ipc/writer.h"
 #include "fs/memory_file.h"
+#include "remote.h"
 #include "scan/ipc_format.h"
 #include "writers.h"
 
@@ -28,8 +29,8 @@ static PyObject *open_ipc(PyObject *unused, PyObject *args)
         return NULL;
     NK_PY_INTERRUPTIBLE_CONTEXT(ctx, nk_pool_process());
     const in_memory memory = {{open_in_memory}, owner};
-    const nk_filesystem *filesystem =
-        PyBytes_Check(owner) ? &memory.base : nk_local_filesystem_for(file_count);
+    const nk_py_filesystem files = nk_py_filesystem_for(file_count, true);
+    const nk_filesystem *filesystem = PyBytes_Check(owner) ? &memory.base : &files.base;
     nk_dataset *dataset;
     PyThreadState *thread = PyEval_SaveThread();
     const nk_status status = nk_dataset_open(

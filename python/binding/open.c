@@ -5,16 +5,17 @@
 #include "open/partitions.h"
 #include "open/text/table.h"
 #include "query.h"
+#include "remote.h"
 
 static PyObject *binary_format(PyObject *module, PyObject *args)
 {
     const char *path;
     if (!PyArg_ParseTuple(args, "y:binary_format", &path))
         return NULL;
-    NK_PY_CONTEXT(ctx, nk_pool_process());
+    NK_PY_INTERRUPTIBLE_CONTEXT(ctx, nk_pool_process());
     NK_AUTO(nk_file) *file = NULL;
     nk_open_format format;
-    if (nk_local_filesystem.open(ctx, &nk_local_filesystem, path, &file) != NK_OK ||
+    if (nk_py_file_open(ctx, path, false, &file) != NK_OK ||
         nk_find_binary_format(ctx, file, &format) != NK_OK)
         return nk_py_engine_error(ctx);
     return Py_BuildValue("z", format == NK_OPEN_PARQUET ? "parquet" : format == NK_OPEN_ARROW ? "ipc" : NULL);
@@ -51,8 +52,8 @@ static nk_status decode(nk_ctx *ctx, void *function, const char *piece, int64_t 
 static nk_status read_text(nk_ctx *ctx, const char *path, const nk_choices *choices, nk_text_table *out)
 {
     NK_AUTO(nk_file) *file = NULL;
-    NK_TRY(nk_local_filesystem.open(ctx, &nk_local_filesystem, path, &file));
-    NK_TRY(nk_file_share(ctx, path, &file));
+    NK_TRY(nk_py_file_open(ctx, path, true, &file));
+    NK_TRY(nk_file_share(ctx, file->path, &file));
     return nk_text_table_read(ctx, file, choices, out);
 }
 

@@ -3,6 +3,7 @@
 
 #include "fs/memory_file.h"
 #include "query.h"
+#include "remote.h"
 
 nk_status nk_py_without_gil(nk_ctx *ctx, int threads, nk_status (*work)(nk_ctx *, void *), void *argument)
 {
@@ -30,7 +31,7 @@ static nk_status open_and_work(nk_ctx *ctx, void *argument)
     const text_request *request = argument;
     nk_file *raw, *text;
     NK_TRY(request->data ? nk_memory_file_new(ctx, request->name, request->data, request->size, &raw)
-                         : nk_local_filesystem.open(ctx, &nk_local_filesystem, request->name, &raw));
+                         : nk_py_file_open(ctx, request->name, true, &raw));
     NK_TRY(nk_text_source_open(ctx, raw, request->options, &text));
     return request->work(ctx, text, request->argument);
 }

@@ -4,6 +4,7 @@
 #include "dataset.h"
 #include "open/unite.h"
 #include "query.h"
+#include "remote.h"
 #include "scan/format.h"
 
 /* Takes over the datasets, even on failure. */
@@ -37,9 +38,10 @@ static nk_status open_each(nk_py_query *query, PyObject *sequence, PyObject *own
         if (PyBytes_AsStringAndSize(PyTuple_GET_ITEM(encoded, i), &paths[i], NULL) < 0)
             return NK_PY_RAISED;
     }
+    const nk_py_filesystem filesystem = nk_py_filesystem_for(count, false);
     query->thread = PyEval_SaveThread();
-    const nk_status status = nk_dataset_open_each(ctx, nk_local_filesystem_for(count), &nk_parquet_format,
-                                                  count, (const char *const *)paths, datasets);
+    const nk_status status = nk_dataset_open_each(ctx, &filesystem.base, &nk_parquet_format, count,
+                                                  (const char *const *)paths, datasets);
     PyEval_RestoreThread(query->thread);
     NK_TRY(status);
     *out = wrap_each(count, datasets, owner);

@@ -69,28 +69,36 @@ def collect(*frames: _Any) -> _Any:
     return frames[0] if len(frames) == 1 else frames
 
 
-def dataset(source: _Any, *, filters: _Any = None, cache: bool = True, **choices: _Any) -> _Any:
+def dataset(
+    source: _Any, *, filters: _Any = None, cache: bool = True, storage_options: _Any = None, **choices: _Any
+) -> _Any:
     """Many files as one table: a folder, a glob, a file, or a list of those. See `docs/datasets.md`.
 
-    `filters` are as for `pandas.read_parquet`; partitions that they rule out are not opened. `cache` and
-    `choices` are as for `nock.open`. Like that, it turns nock on.
+    `filters` are as for `pandas.read_parquet`; partitions that they rule out are not opened. `cache`,
+    `storage_options` and `choices` are as for `nock.open`. Like that, it turns nock on.
     """
     _install.turn_on("nock.dataset")
     from nock._datasets.dataset import Dataset
     from nock._open.choices import Choices
 
-    return Dataset(source, filters, cache, Choices.checked("nock.dataset", choices))
+    return Dataset(source, filters, cache, Choices.checked("nock.dataset", choices), storage_options)
 
 
 def open(
-    path: _Any, *, table: str | None = None, schema: str | None = None, cache: bool = True, **choices: _Any
+    path: _Any,
+    *,
+    table: str | None = None,
+    schema: str | None = None,
+    cache: bool = True,
+    storage_options: _Any = None,
+    **choices: _Any,
 ) -> _Any:
     """A CSV, JSON lines, Parquet or Arrow file, or a dataset, as a DataFrame that loads columns when used.
 
     It works out how text is written, says what it found, and converts the text once, into a cache.
     `choices` settle what it would otherwise detect: format, sep, encoding, skiprows, header, skipfooter,
     decimal, thousands, dayfirst, yearfirst, parse_dates, na_values, keep_default_na and dtype. See
-    `docs/open.md`. It turns nock on, as `install` does.
+    `docs/open.md`, and for URLs and `storage_options` `docs/remote.md`. It turns nock on, as `install` does.
 
     `table` names a table in an HDF5 file or, with `schema`, in a database, which is then given by a URI or a
     connection. See `docs/databases.md`.
@@ -102,7 +110,7 @@ def open(
 
     checked = Choices.checked("nock.open", choices)
     within = open_within(path, schema, table, checked)
-    return within if within is not None else open_frame(path, cache, checked)
+    return within if within is not None else open_frame(path, cache, checked, storage_options)
 
 
 def to_batches(frame: _Any, batch_size: int = 65536) -> _Any:

@@ -18,6 +18,7 @@ from nock._model.source import NeedsValues
 from nock._native import PlanError
 from nock._options import options
 from nock._registry import TRANSLATIONS
+from nock._remote.urls import Secrets
 from nock._replay import holds_callback, replay
 from nock._report import Fallback, as_engine, record_fallback, totals
 
@@ -94,7 +95,9 @@ class Call:
         translation = self.translation
         if translation is None:
             return self._fall_back(args, kwargs, "nock has no translation of it")
-        review = translation.review and functools.partial(translation.review, args, kwargs)
+        review: Callable[[Any], None] | None = translation.review and functools.partial(
+            translation.review, args, kwargs
+        )
         failing = _errors.current
         outer_may_fail, failing.may_fail = failing.may_fail, False
         failing.cannot_wait = False
@@ -107,6 +110,8 @@ class Call:
             failing.operands = operands
             result = as_engine(translate, translation.function, operands, kwargs)
         except Skip:
+            if review is not None and (secrets := self._secrets(args, kwargs)):
+                review = _in_turn(review, secrets.hide_in)
             return UNCOUNTED if review is None else Pass(UNCOUNTED.finish, (), review)
         except Decline as decline:
             reason, instead, columns = decline.reason, decline.instead, decline.columns
@@ -135,12 +140,24 @@ class Call:
                 raise
         if not translation.counted:
             return Pass(lambda result: _remember_reason(result, reason), blamed)
+        if secrets := self._secrets(args, kwargs):
+            reason = secrets.hidden(reason)
+            review = secrets.hide_in if review is None else _in_turn(review, secrets.hide_in)
+            instead = instead and secrets.hiding()(instead)
         fallback = self._fall_back(args, kwargs, reason)
         if instead is None:
             return Pass(fallback.finish, blamed, review)
         result = instead()
         Pass(fallback.finish, (), review).finish(result)
         return result
+
+    def _secrets(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Secrets | None:
+        """The credentials that a reader or a writer is given."""
+        if not self.name.rpartition(".")[2].startswith(
+            ("read_", "to_csv", "to_json", "to_parquet", "to_feather")
+        ):
+            return None
+        return Secrets([*args[:2], *kwargs.values()], kwargs.get("storage_options"))
 
     def _blamed(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], columns: Sequence[Any]

@@ -103,6 +103,12 @@ def to_exception(error: EngineError) -> BaseException:
     return _DEFAULT_EXCEPTIONS.get(status, RuntimeError)(message)
 
 
+def raise_if_remote(error: BaseException, is_remote: bool) -> None:
+    """A transfer that has failed after all its attempts is not for pandas to make again."""
+    if is_remote and isinstance(error, EngineError) and error.args[0] == "io":
+        raise to_exception(error) from None
+
+
 @contextlib.contextmanager
 def translated() -> Iterator[None]:
     """The engine's errors leave the block as pandas'."""

@@ -14,7 +14,7 @@ import resource
 import stat
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
@@ -24,7 +24,11 @@ from nock._convert import inward
 from nock._model import Frame
 from nock._model.source import Source
 from nock._native import MOST_FILES_HELD_TOGETHER, Dataset, Plan, listen_for_file_changes
+from nock._remote import urls
 from nock._served import Server
+
+if TYPE_CHECKING:
+    from nock._remote.files import RemoteFile
 
 _Identity = tuple[int, int]
 _MOST_HELD = 64  # half of what the engine holds open, as an eighth of the allowance is
@@ -37,13 +41,19 @@ class Files:
         identities: the (device, inode) of each.
         are_open: whether the engine holds them open, so that they outlive their names.
         folders: the identities of all the folders above them, or None if those are unknown.
+        remote: those that are remote, which the engine reads only while they are held.
+        keys: the names of those in their stores, and of all the folders above them.
     """
 
-    __slots__ = ("__weakref__", "_held", "are_open", "folders", "identities")
+    __slots__ = ("__weakref__", "_held", "are_open", "folders", "identities", "keys", "remote")
 
     held = 0  # at most, in all datasets
 
-    def __init__(self, statuses: Sequence[os.stat_result], paths: Sequence[str]) -> None:
+    def __init__(self, given: Sequence[os.stat_result | RemoteFile], paths: Sequence[str]) -> None:
+        statuses = [status for status in given if isinstance(status, os.stat_result)]
+        self.remote = [status for status in given if not isinstance(status, os.stat_result)]
+        self.keys = _keys_above(self.remote)
+        paths = [path for path in paths if not urls.is_remote(path)] if self.remote else paths
         self._held = len(statuses) if len(statuses) <= MOST_FILES_HELD_TOGETHER else 0
         type(self).held += self._held
         allowance = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
@@ -74,16 +84,21 @@ class Reader(Protocol):
 
 
 _watched: weakref.WeakSet[Files] = weakref.WeakSet()
+_watched_remote: weakref.WeakSet[Files] = weakref.WeakSet()
 _readers: weakref.WeakSet[Reader] = weakref.WeakSet()
 
 
-def watch(statuses: Sequence[os.stat_result], paths: Sequence[str] = ()) -> Files:
+def watch(statuses: Sequence[os.stat_result | RemoteFile], paths: Sequence[str] = ()) -> Files:
     """Starts to look out for changes to the files. The result must become their dataset's owner.
 
     Given their `paths`, it can tell which folders may be renamed without harm.
     """
     _hook()
     files = Files(statuses, paths)
+    if files.remote:
+        _watched_remote.add(files)
+    if files.remote and not files.identities:
+        return files
     _watched.add(files)
     # Nothing announces a write through a descriptor that is already open.
     if _any_open_for_writing(files.identities):
@@ -111,8 +126,8 @@ def before_handing_out(series: pd.Series) -> None:
 
 
 def before_change(path: Any, directory: int = -1, keeps_contents: bool = False) -> None:
-    """A path or a descriptor is about to be written to or, if it `keeps_contents`, to lose its name."""
-    threatened = _threatened(path, directory, keeps_contents)
+    """A path, descriptor or URL is about to be written to or, if it `keeps_contents`, to lose its name."""
+    threatened = _threatened(path, directory, keeps_contents) | _threatened_remotely(path)
     if threatened:
         _rescue_dependants(lambda owner: isinstance(owner, Files) and owner in threatened)
 
@@ -124,6 +139,8 @@ def before_change_to(is_threatened: Callable[[object], bool]) -> None:
 
 def before_change_within(folder: Any) -> None:
     """Any file under the folder may be about to be written to or removed."""
+    if _watched_remote:
+        before_change(folder)
     if _watched and isinstance(folder, str | os.PathLike):
         for parent, _, names in os.walk(os.fsdecode(folder)):
             for name in names:
@@ -196,6 +213,24 @@ def _threatened(path: Any, directory: int, keeps_contents: bool) -> set[Files]:
     if stat.S_ISDIR(status.st_mode) and keeps_contents:
         return {files for files in exposed if files.folders is None or identity in files.folders}
     return {files for files in exposed if identity in files.identities}
+
+
+def _keys_above(files: Iterable[RemoteFile]) -> set[str]:
+    keys: set[str] = set()
+    for key in (urls.key_of(file.name) for file in files):
+        while key and key not in keys:
+            keys.add(key)
+            key = key.rpartition("/")[0]
+    return keys
+
+
+def _threatened_remotely(path: object) -> set[Files]:
+    """A client is given a path without its server, so one of the same name anywhere counts."""
+    if not _watched_remote or not isinstance(path, str):
+        return set()
+    key = urls.key_of(path)
+    keys = {key, urls.fixed_folder(key)} if urls.WILDCARD.search(key) else {key}
+    return {files for files in _snapshot(_watched_remote) if not keys.isdisjoint(files.keys)}
 
 
 def _snapshot(members: weakref.WeakSet[Any]) -> list[Any]:

@@ -392,6 +392,15 @@ class Batches:
     def take_bytes_read(self) -> int: ...
 
 @final
+class Request:
+    """The engine's next request for remote bytes; making one waits for it. Its buffer takes the answer."""
+
+    def place(self) -> tuple[int, int]:
+        """The number in the object's locator, and the offset."""
+    def is_wanted(self) -> bool: ...
+    def finish(self, errno: int = 0, failure: bytes = ..., /) -> None: ...
+
+@final
 class Output:
     """A local file that is replaced on `commit`; `src/fs/output.h` has the rules."""
 

@@ -1,4 +1,4 @@
-"""What a reader of text is given, a path or a file object, in the form that the engine opens.
+"""What a reader of text is given, a path, a URL or a file object, in the form that the engine opens.
 
     source = TextSource(path_or_buffer, compression, encoding)   # may raise Decline or Skip
     with source.declining(lambda given: pd.read_csv(given, ...)):
@@ -18,10 +18,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from nock import _hazards
+from nock import _errors, _hazards
 from nock._decline import Decline, Skip
 from nock._native import EngineError
 from nock._options import options
+from nock._remote import urls
 
 # Python's names and iconv's, for the encodings in which the two agree on every byte.
 ENCODINGS = {
@@ -58,14 +59,21 @@ class TextSource:
     Attributes:
         name: For messages.
         encoding: Python's own name for it. Even "utf-8-sig" leaves a byte order mark for the parser.
-        size: In bytes as they are stored, or None for a stream.
+        size: In bytes as they are stored, or None for a stream and for a URL that is not yet opened.
         owner: What the dataset must have as its owner.
     """
 
     def __init__(
-        self, given: Any, compression: object = "infer", encoding: object = None, any_size: bool = False
+        self,
+        given: Any,
+        compression: object = "infer",
+        encoding: object = None,
+        any_size: bool = False,
+        storage_options: object = None,
     ) -> None:
         self._given = given
+        self._storage_options = storage_options
+        self.is_remote = urls.takes_options(given, storage_options)
         self._path = ""
         self._data: bytes | None = None
         self._start: int | None = None  # of a file object that can be rewound
@@ -74,9 +82,10 @@ class TextSource:
         self.owner: object = None
         is_path = isinstance(given, str | os.PathLike) and not hasattr(given, "read")
         self.name = os.fsdecode(given) if is_path else str(getattr(given, "name", "the file object"))
-        self._status = self._look_at_path() if is_path else None
-        size = self._size_of_object() if self._status is None else self._status.st_size
+        self._status = self._look_at_path() if is_path and not self.is_remote else None
+        size = self._status.st_size if self._status else None if self.is_remote else self._size_of_object()
         self.compression = _compression(compression, self.name if is_path else "")
+        self.name = urls.shown(self.name)
         self.size = size
         least = 0 if any_size else options.min_rows * _BYTES_PER_ROW
         if size is not None and size * (4 if self.compression else 1) < least:
@@ -88,7 +97,7 @@ class TextSource:
     @property
     def is_stream(self) -> bool:
         """Whether it is a file object that cannot be rewound, and may never end."""
-        return self._status is None and self._start is None
+        return self._status is None and self._start is None and not self.is_remote
 
     def _look_at_path(self) -> os.stat_result:
         if "://" in self.name or "::" in self.name or not isinstance(os.fspath(self._given), str):
@@ -129,7 +138,9 @@ class TextSource:
     def request(self) -> tuple[bytes, bytes | None, str, str | None, int]:
         """For `nk_py_with_text`. The first call consumes a file object, and sets `owner`."""
         if self.owner is None:
-            if self._status is None:
+            if self.is_remote:
+                self._open_remote()
+            elif self._status is None:
                 self._consume()
             else:
                 self.owner = _hazards.watch([self._status])
@@ -141,6 +152,16 @@ class TextSource:
             encoding,
             options.threads,
         )
+
+    def _open_remote(self) -> None:
+        """The engine downloads it whole, so nothing that happens to it later matters."""
+        from nock._remote.opening import file_for_pandas
+
+        file = file_for_pandas(self._given, self._storage_options)
+        if file.st_size == 0:
+            raise Decline("the file is empty")
+        self.owner, self._path, self.size = file, file.locator, file.st_size
+        self.compression = "gzip" if file.is_gzipped else self.compression
 
     def _consume(self) -> None:
         given = self._given
@@ -165,7 +186,7 @@ class TextSource:
 
     def again(self) -> Any:
         """The source as pandas should get it, after `request`."""
-        if self._status is not None or self.owner is None:
+        if self._status is not None or self.owner is None or self.is_remote:
             return self._given
         if self._start is not None:
             self._given.seek(self._start)
@@ -185,6 +206,7 @@ class TextSource:
         try:
             yield
         except EngineError as error:
+            _errors.raise_if_remote(error, self.is_remote)
             status, reason = error.args[:2]
             if status == "no_memory":
                 raise MemoryError(reason) from None

@@ -19,6 +19,7 @@ from pandas.io.common import infer_compression  # type: ignore[import-not-found]
 from nock import _errors, _hazards, _run
 from nock._decline import Decline
 from nock._native import Dataset, Output, Plan
+from nock._remote import urls
 
 _DEFAULT_LEVELS = {"gzip": 6, "zstd": 3}
 _LEVEL_KEYS = {"gzip": "compresslevel", "zstd": "level"}
@@ -74,6 +75,20 @@ def write(
 def write_without_target(plan: Plan, file_format: str, options: object) -> None:
     """For a writer that opens its own files. Call `_hazards.before_change` for any that it may replace."""
     _run.write(plan, file_format, options, None, None)
+
+
+def staged(
+    target: Any, storage_options: object, mode: object = "w", is_parquet: bool = False
+) -> contextlib.AbstractContextManager[Any]:
+    """What to write to: for a URL, a local file that is uploaded if the block ends well. Else the target."""
+    if not urls.takes_options(target, storage_options):
+        return contextlib.nullcontext(target)
+    if _appends(mode):
+        raise Decline("a remote file cannot be appended to")
+    from nock._remote import opening, uploading
+
+    manner = opening.Manner.PARQUET if is_parquet else opening.Manner.FSSPEC
+    return uploading.staged_file(target, storage_options, manner)
 
 
 def local_path(target: str | os.PathLike[Any]) -> str:

@@ -128,6 +128,8 @@ nk_status nk_produce_scan(nk_ctx *ctx, const nk_step *step)
     scan.first_row = NK_MIN(wanted.first_row, scan.end_row);
     scan.skipped_morsels = NK_MAX(
         0, morsels_starting_before(scan.scanner, scan.first_row + (scan.first_row < scan.end_row)) - 1);
+    const bool may_stop = step->into->cutoff && scan.end_row == nk_dataset_rows(spec->dataset);
+    NK_TRY(nk_scanner_read_ahead(ctx, scan.scanner, scan.first_row, scan.end_row, may_stop));
     if (!spec->predicate && filter_count == 0)
         NK_TRY(nk_expect(ctx, step->into, scan.end_row - scan.first_row));
     const int64_t morsels = morsels_starting_before(scan.scanner, scan.end_row) - scan.skipped_morsels;

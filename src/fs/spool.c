@@ -63,6 +63,12 @@ nk_status nk_spool_new(nk_ctx *ctx, const char *name, nk_file **out)
     return NK_OK;
 }
 
+void nk_spool_forgo_memory(nk_file *spool)
+{
+    assert(spool->size == 0);
+    ((spool_file *)spool)->held = 0;
+}
+
 static nk_status create_file(nk_ctx *ctx, spool_file *spool)
 {
     char use[sizeof ctx->error.message / 2];

@@ -3,7 +3,7 @@
  * A new format is one file that fills in an nk_format. */
 #pragma once
 
-#include "fs/filesystem.h"
+#include "fs/remote.h"
 #include "kernel/pieces.h"
 #include "kernel/string_set.h"
 #include "scan/dataset.h"
@@ -18,6 +18,7 @@ typedef struct {
     const nk_field *fields;
     const char *const *unsupported; /* for each column, NULL or why it cannot be read; may be NULL */
     int task_count;
+    bool is_remote; /* whether any of its tasks may have a task_range */
 } nk_fragment;
 
 typedef struct {
@@ -59,6 +60,10 @@ struct nk_format {
     /* For a column of strings or bytes; see scan/categories.h. */
     nk_status (*task_categories)(nk_ctx *ctx, const nk_scan_task *task, int column, nk_arena *arena,
                                  nk_string_set *set, bool *same);
+
+    /* For a remote fragment. Where one of the parts of a column lies, which count from 0. Returns the file,
+     * or NULL if there is no such part or it is not remote. */
+    const nk_file *(*task_range)(const nk_scan_task *task, int column, int part, nk_range *out);
 
     /* May be NULL. Makes later reads check the task's checksums; only for a dataset that is not yet shared.
      */

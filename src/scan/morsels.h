@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "scan/readahead.h"
 #include "scan/skipping.h"
 
 /* A task that statistics did not rule out. Its sources, and so its dictionaries, exist only from the first
@@ -26,6 +27,7 @@ struct nk_scanner {
     int64_t morsel_count;
     int64_t task_count;
     nk_open_task *tasks;
+    nk_readahead *readahead; /* NULL for local files */
 };
 
 nk_open_task *nk_scanner_task_of(const nk_scanner *scanner, int64_t morsel);

@@ -36,7 +36,8 @@ static nk_status open_fragment(nk_ctx *ctx, const nk_filesystem *filesystem, con
                                    .column_count = file->column_count,
                                    .fields = fields,
                                    .unsupported = unsupported,
-                                   .task_count = file->row_group_count};
+                                   .task_count = file->row_group_count,
+                                   .is_remote = nk_file_is_remote(file->file)};
     fragment->file = NK_MOVE(file);
     *out = &fragment->base;
     return NK_OK;
@@ -104,6 +105,8 @@ static nk_status task_distinct(nk_ctx *ctx, const nk_scan_task *task, int column
     return leaf < 0 ? NK_OK : nk_parquet_distinct(ctx, file_of(task->fragment), task->index, leaf, out);
 }
 
+/* A remote file's page indexes and Bloom filters would each take a round trip, while the chunks that they
+ * might spare are on their way already. */
 static nk_status task_zones(nk_ctx *ctx, const nk_scan_task *task, int column, nk_scan_zone **out,
                             int64_t *count)
 {
@@ -111,7 +114,7 @@ static nk_status task_zones(nk_ctx *ctx, const nk_scan_task *task, int column, n
     const int leaf = flat_leaf(task, column);
     nk_parquet_page_summary *pages;
     *count = 0;
-    if (leaf >= 0)
+    if (leaf >= 0 && !task->fragment->is_remote)
         NK_TRY(nk_parquet_read_summaries(ctx, file, task->index, leaf, &pages, count));
     NK_SCRATCH(ctx, *out, *count);
     for (int64_t i = 0; i < *count; i++) {
@@ -127,7 +130,7 @@ static nk_status task_may_contain(nk_ctx *ctx, const nk_scan_task *task, int col
 {
     const int leaf = flat_leaf(task, column);
     *out = true;
-    return leaf < 0
+    return leaf < 0 || task->fragment->is_remote
                ? NK_OK
                : nk_parquet_may_contain(ctx, file_of(task->fragment), task->index, leaf, count, values, out);
 }
@@ -137,6 +140,17 @@ static nk_status task_categories(nk_ctx *ctx, const nk_scan_task *task, int colu
 {
     const nk_parquet_file *file = file_of(task->fragment);
     return nk_parquet_categories(ctx, file, task->index, file->columns[column].node.leaf, arena, set, same);
+}
+
+static const nk_file *task_range(const nk_scan_task *task, int column, int part, nk_range *out)
+{
+    const nk_parquet_file *file = file_of(task->fragment);
+    const nk_parquet_node *node = &file->columns[column].node;
+    if (part >= node->leaf_count || file->columns[column].unsupported)
+        return NULL;
+    const nk_parquet_chunk *chunk = nk_parquet_chunk_of(file, task->index, node->leaf + part);
+    *out = (nk_range){chunk->start, chunk->end};
+    return file->file;
 }
 
 static void task_verify(const nk_scan_task *task)
@@ -190,6 +204,7 @@ const nk_format nk_parquet_format = {
     .task_zones = task_zones,
     .task_may_contain = task_may_contain,
     .task_categories = task_categories,
+    .task_range = task_range,
     .task_verify = task_verify,
     .source_new = source_new,
     .source_free = source_free,

@@ -56,6 +56,21 @@ nk_status nk_scanner_new(nk_ctx *ctx, const nk_scan *scan, int key_filter_count,
     return NK_OK;
 }
 
+nk_status nk_scanner_read_ahead(nk_ctx *ctx, nk_scanner *scanner, int64_t first_row, int64_t end_row,
+                                bool may_stop)
+{
+    const nk_scan *scan = &scanner->scan;
+    if (!nk_dataset_first_fragment(scan->dataset)->is_remote)
+        return NK_OK;
+    NK_SCRATCH_SCOPE(ctx);
+    const nk_scan_task **tasks;
+    NK_SCRATCH(ctx, tasks, scanner->task_count);
+    for (int64_t i = 0; i < scanner->task_count; i++)
+        tasks[i] = scanner->tasks[i].task;
+    const nk_readahead_options options = {scan->column_count, scan->columns, first_row, end_row, may_stop};
+    return nk_readahead_new(ctx, scanner->task_count, tasks, options, &scanner->readahead);
+}
+
 static void close_sources(const nk_scanner *scanner, nk_open_task *task)
 {
     for (int i = 0; task->sources && i < scanner->scan.column_count; i++) {
@@ -74,6 +89,7 @@ void nk_scanner_free(nk_scanner *scanner)
         nk_free(scanner->tasks[i].wanted.runs);
         pthread_mutex_destroy(&scanner->tasks[i].lock);
     }
+    nk_readahead_free(scanner->readahead);
     nk_filter_list_destroy(&scanner->filters);
     nk_arena_destroy(&scanner->arena);
     nk_free(scanner);
@@ -123,6 +139,7 @@ static nk_status open_task(nk_ctx *ctx, const nk_scanner *scanner, nk_open_task 
 
 nk_status nk_scanner_enter(nk_ctx *ctx, nk_scanner *scanner, nk_open_task *task, bool *joined)
 {
+    NK_TRY(nk_readahead_enter(ctx, scanner->readahead, task - scanner->tasks));
     pthread_mutex_lock(&task->lock);
     const nk_status status = open_task(ctx, scanner, task);
     task->cursors += status == NK_OK;
@@ -134,7 +151,9 @@ nk_status nk_scanner_enter(nk_ctx *ctx, nk_scanner *scanner, nk_open_task *task,
 void nk_scanner_leave(nk_scanner *scanner, nk_open_task *task)
 {
     pthread_mutex_lock(&task->lock);
-    if (--task->cursors == 0 && atomic_load(&task->morsels_left) <= 0)
+    if (--task->cursors == 0 && atomic_load(&task->morsels_left) <= 0) {
         close_sources(scanner, task);
+        nk_readahead_finish(scanner->readahead, task - scanner->tasks);
+    }
     pthread_mutex_unlock(&task->lock);
 }

@@ -34,6 +34,11 @@ NK_CHECKED nk_status nk_scanner_new(nk_ctx *ctx, const nk_scan *scan, int key_fi
 void nk_scanner_free(nk_scanner *scanner); /* accepts NULL; after its cursors */
 NK_DEFINE_AUTO(nk_scanner, nk_scanner_free)
 
+/* For remote files, before the first cursor: the dataset's rows in [first_row, end_row) are to be read, or if
+ * the scan `may_stop`, perhaps only the first of them. */
+NK_CHECKED nk_status nk_scanner_read_ahead(nk_ctx *ctx, nk_scanner *scanner, int64_t first_row,
+                                           int64_t end_row, bool may_stop);
+
 /* Each is about settings.morsel_rows long, however large the file's row groups are. */
 int64_t nk_scanner_morsel_count(const nk_scanner *scanner);
 /* The position in the dataset of the morsel's first row. */

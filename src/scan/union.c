@@ -162,6 +162,16 @@ static nk_status task_categories(nk_ctx *ctx, const nk_scan_task *task, int colu
     return inner->fragment->format->task_categories(ctx, inner, own, arena, set, same);
 }
 
+static const nk_file *task_range(const nk_scan_task *task, int column, int part, nk_range *out)
+{
+    const nk_scan_task *inner = union_of(task)->tasks[task->index].task;
+    nk_scalar constant;
+    const nk_union_origin *origin = origin_of(task, column, &constant);
+    return origin && inner->fragment->is_remote
+               ? inner->fragment->format->task_range(inner, origin->column, part, out)
+               : NULL;
+}
+
 static void task_verify(const nk_scan_task *task)
 {
     const nk_scan_task *inner = union_of(task)->tasks[task->index].task;
@@ -296,6 +306,7 @@ static const nk_format UNION_FORMAT = {
     .task_zones = task_zones,
     .task_may_contain = task_may_contain,
     .task_categories = task_categories,
+    .task_range = task_range,
     .task_verify = task_verify,
     .source_new = source_new,
     .source_free = source_free,
@@ -375,6 +386,7 @@ static nk_status add_part(nk_ctx *ctx, union_fragment *self, nk_field *fields, c
     }
     part->dataset = nk_dataset_ref(part->dataset);
     self->part_count++;
+    self->base.is_remote |= nk_dataset_first_fragment(part->dataset)->is_remote;
     int64_t count;
     const nk_scan_task *tasks = nk_dataset_tasks(part->dataset, &count);
     for (int64_t i = 0; i < count; i++)

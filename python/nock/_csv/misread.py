@@ -10,6 +10,8 @@ from typing import Any
 
 import pandas as pd
 
+from nock._remote import urls
+
 _log = logging.getLogger("nock")
 _SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas"}
 _MARKS = {"ï»¿": "utf-8", "ÿþ": "utf-16", "þÿ": "utf-16"}
@@ -29,7 +31,7 @@ def check_frame(result: pd.DataFrame, given: object, keywords: dict[str, Any], s
         0 if "index_col" in keywords or isinstance(result.index, pd.RangeIndex) else result.index.nlevels
     )
     name = (
-        os.fsdecode(given)
+        urls.shown(os.fsdecode(given))
         if isinstance(given, str | os.PathLike)
         else getattr(given, "name", "the file object")
     )

@@ -9,6 +9,7 @@ import os
 from typing import IO, Any
 
 from nock import _pandas_private as private
+from nock._remote import urls
 
 _PIECE = 1 << 16
 
@@ -25,7 +26,7 @@ def add_place(error: UnicodeDecodeError, given: Any, keywords: dict[str, Any]) -
         elif isinstance(name, str) and os.path.isfile(os.path.expanduser(name)):
             with private.decompressed(name, keywords.get("compression", "infer")) as opened:
                 line = _first_bad_line(opened.handle, encoding)
-    source = f"'{name}'" if isinstance(name, str) else "the file object"
+    source = f"'{urls.shown(name)}'" if isinstance(name, str) else "the file object"
     place = source if line is None else f"line {line} of {source}"
     error.add_note(
         f"{place} is not {encoding} text: pass the file's `encoding`, or let nock.open() detect it"

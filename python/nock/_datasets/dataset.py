@@ -24,6 +24,7 @@ from nock._native import Plan, PlanError
 from nock._open.choices import Choices, report
 from nock._open.converter import Converter
 from nock._parquet import filters as row_filters
+from nock._remote import urls
 from nock._report import totals
 
 
@@ -54,10 +55,13 @@ class _Source:
 class Dataset:
     """Files under one schema. `docs/datasets.md` describes it."""
 
-    def __init__(self, source: Any, filters: Any, uses_cache: bool, choices: Choices) -> None:
-        files = [file for file in _files(source) if file.status.st_size or not _is_text_name(file)]
+    def __init__(
+        self, source: Any, filters: Any, uses_cache: bool, choices: Choices, storage_options: object = None
+    ) -> None:
+        listed = _files(source, storage_options)
+        files = [file for file in listed if file.status.st_size or not _is_text_name(file)]
         if not files:
-            raise FileNotFoundError(errno.ENOENT, f"There is no file with data in {source!r}")
+            raise FileNotFoundError(errno.ENOENT, f"There is no file with data in {_shown(source)!r}")
         keys = hive.find_keys(files, dtypes.INT64)
         with _naming_the_cause():
             self._test = None if filters is None else row_filters.parse(filters)
@@ -181,11 +185,25 @@ def _is_text_name(file: File) -> bool:
     return file.path.endswith((".csv", ".tsv", ".json", ".jsonl", ".ndjson"))
 
 
-def _files(source: Any) -> list[File]:
+def _shown(source: Any) -> object:
+    if isinstance(source, File):
+        return source.path
+    if isinstance(source, list | tuple):
+        return list(map(_shown, source))
+    return urls.shown(source) if isinstance(source, str) else source
+
+
+def _files(source: Any, storage_options: object) -> list[File]:
     is_list = isinstance(source, list | tuple)
     files: list[File] = []
-    for path in map(listing.local, source if is_list else [source]):
-        if os.path.isdir(path):
+    paths = source if is_list else [source]
+    remote = _remote_files(list(filter(urls.is_remote, paths)), storage_options, is_list)
+    for given in paths:
+        if isinstance(given, File):  # which `nock.open` has listed
+            files.append(given)
+        elif urls.is_remote(given):
+            files += next(remote)
+        elif os.path.isdir(path := listing.local(given)):
             files += listing.in_folder(path, is_list)
         elif not listing.is_glob(path):
             files.append(listing.named(path, os.path.dirname(path) if is_list else ""))
@@ -194,3 +212,10 @@ def _files(source: Any) -> list[File]:
         else:
             raise FileNotFoundError(errno.ENOENT, "No file matches", path)
     return files
+
+
+def _remote_files(paths: Sequence[str], storage_options: object, is_list: bool) -> Iterator[list[File]]:
+    from nock._remote import attempts, opening
+
+    places = [opening.locate(path, storage_options, opening.Manner.NOCK) for path in paths]
+    yield from attempts.concurrently(lambda place: opening.find(place, is_list).files, places)

@@ -6,25 +6,37 @@ import errno
 import os
 import re
 import stat
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nock import _errors
 from nock._native import list_files
+from nock._remote import urls
 
-_WILDCARD = re.compile(r"[*?[]")
+if TYPE_CHECKING:
+    from nock._remote.files import RemoteFile
+
 _URL = re.compile(r"[a-zA-Z][\w+.-]*://")
 
 
 class File(NamedTuple):
     """
     Attributes:
-        path: absolute.
+        path: absolute, or a URL without credentials.
         folders: the part of its folder's path that may name partitions.
     """
 
     path: str
     folders: str
-    status: os.stat_result
+    status: os.stat_result | RemoteFile
+
+    @property
+    def is_remote(self) -> bool:
+        return not isinstance(self.status, os.stat_result)
+
+    @property
+    def locator(self) -> str:
+        """What the engine opens."""
+        return self.path if isinstance(self.status, os.stat_result) else self.status.locator
 
 
 def local(path: object) -> str:
@@ -33,7 +45,9 @@ def local(path: object) -> str:
         raise TypeError(f"expected the path of a file or a folder, or a glob, not a {type(path).__name__}")
     text = os.fsdecode(path)
     if _URL.match(text):
-        raise ValueError(f"{text!r} is a URL, and nock opens only local files")
+        raise ValueError(
+            f"nock cannot open {urls.shown(text)!r}: it opens local files, and URLs of {urls.KINDS}"
+        )
     return os.path.expanduser(text)
 
 
@@ -57,7 +71,7 @@ def in_folder(folder: str, whole_path: bool = False) -> list[File]:
 
 
 def is_glob(path: str) -> bool:
-    return _WILDCARD.search(path) is not None and not os.path.lexists(path)
+    return urls.WILDCARD.search(path) is not None and not os.path.lexists(path)
 
 
 def matching(pattern: str) -> list[File]:

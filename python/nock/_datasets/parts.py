@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from nock import _errors, _hazards, _native, _run
 from nock._datasets import hive
@@ -19,6 +20,7 @@ from nock._open.converter import Converter
 from nock._open.text import Conventions, Text
 from nock._parquet.schema import FileSchema
 
+_T = TypeVar("_T")
 _TEXT_NAME = re.compile(r".*\.(csv|tsv|tab|txt|json|jsonl|ndjson)(\.\w+)?", re.IGNORECASE)
 
 
@@ -37,12 +39,30 @@ class Part:
 
 
 def binary_format(file: File) -> str | None:
+    if file.is_remote and file.path.endswith(".parquet"):  # a look would take a request
+        return "parquet"
     with _errors.translated():
-        return _native.binary_format(os.fsencode(file.path))
+        return _native.binary_format(os.fsencode(file.locator))
+
+
+def open_parquet(files: Sequence[File], owner: object) -> list[Dataset]:
+    """Raises the engine's errors as they are."""
+    if not any(file.is_remote for file in files):
+        return _run.open_parquet_files([file.path for file in files], owner)
+    return _for_each(lambda file: _run.open_parquet_files([file.locator], owner)[0], files)
+
+
+def _for_each(function: Callable[[File], _T], files: Sequence[File]) -> list[_T]:
+    """Remote files are waited for together."""
+    if not any(file.is_remote for file in files):
+        return list(map(function, files))
+    from nock._remote.attempts import concurrently
+
+    return concurrently(function, files)
 
 
 def open_parts(files: Sequence[File], choices: Choices, converter: Converter) -> list[Part]:
-    formats = [choices.format or binary_format(file) for file in files]
+    formats = [choices.format] * len(files) if choices.format else _for_each(binary_format, files)
     binary = [file for file, kind in zip(files, formats, strict=True) if kind in ("parquet", "ipc")]
     for file, kind in zip(files, formats, strict=True):
         if binary and kind is None and not _TEXT_NAME.fullmatch(file.path):
@@ -108,15 +128,13 @@ def _with_shared_conventions(parts: list[Part], converter: Converter) -> list[Pa
 
 
 def _arrow_part(file: File, owner: object, file_count: int) -> Part:
-    return Part(file, open_ipc(os.fsencode(file.path), owner, False, file_count))
+    return Part(file, open_ipc(os.fsencode(file.locator), owner, False, file_count))
 
 
 def _parquet_parts(files: Sequence[File], owner: object) -> list[Part]:
     known: dict[object, list[tuple[int, Type]]] = {}
     parts = []
-    for file, dataset in zip(
-        files, _run.open_parquet_files([file.path for file in files], owner), strict=True
-    ):
+    for file, dataset in zip(files, open_parquet(files, owner), strict=True):
         found = [field[:2] for field in dataset.fields()]
         signature = (*found, dataset.metadata("ARROW:schema"))
         if signature not in known:

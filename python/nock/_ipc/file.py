@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,9 @@ from nock import _errors, _hazards
 from nock import _pandas_private as private
 from nock._convert import boxing
 from nock._native import Dataset, copy_ipc_column, describe_ipc, ipc_editions, open_ipc
+
+if TYPE_CHECKING:
+    from nock._remote.files import RemoteFile
 
 
 class Edition(NamedTuple):
@@ -45,9 +48,9 @@ class IpcFile:
         inner_nulls: for each column, the nulls of the fields inside it, or -1.
     """
 
-    def __init__(self, name: str, owner: object) -> None:
+    def __init__(self, name: str, owner: object, locator: str = "") -> None:
         self.name = name
-        self.dataset = open_ipc(os.fsencode(name), owner, True)
+        self.dataset = open_ipc(os.fsencode(locator or name), owner, True)
         _, self.is_stream, batches, inner_nulls = describe_ipc(self.dataset)
         self.schema = schema_of(self.dataset)
         self.batches = np.frombuffer(batches, np.int64)
@@ -56,6 +59,10 @@ class IpcFile:
     @staticmethod
     def at(path: str) -> IpcFile:
         return IpcFile(path, _hazards.watch([os.stat(path)], [path]))
+
+    @staticmethod
+    def copied(file: RemoteFile) -> IpcFile:
+        return IpcFile(file.name, None, file.locator)
 
     @staticmethod
     def of(data: bytes) -> IpcFile:

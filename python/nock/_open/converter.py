@@ -38,7 +38,7 @@ class Converter:
         with contextlib.ExitStack() as claim:
             slot = descriptor = None
             try:
-                if self._uses_cache:
+                if self._uses_cache and not file.is_remote:
                     self._folder = self._folder or cache.private_folder()
                     slot = Slot(self._folder, file.path, choices)
                     self._used.add(slot.name)
@@ -54,7 +54,7 @@ class Converter:
                             return entry
             except OSError as error:
                 self._complain(file, error)
-            converted = text.convert(file.path, choices)
+            converted = text.convert(file, choices)
             if slot is None or descriptor is None or converted.objects:
                 return converted
             try:

@@ -16,6 +16,7 @@ import pyarrow as pa
 from nock import _errors, _hazards, _run
 from nock._csv.reader import kept_bytes
 from nock._datasets.columns import plain_column
+from nock._datasets.listing import File
 from nock._decline import Decline
 from nock._deferred import require_usual_options
 from nock._json.objects import JsonObjects
@@ -68,14 +69,15 @@ class Text:
         return Dataset.from_arrays(arrays, self.rows, tuple(self.names))
 
 
-def convert(path: str, choices: Choices) -> Text:
+def convert(file: File, choices: Choices) -> Text:
+    path = file.path
     encoding = choices.encoding and codecs.lookup(choices.encoding).name
     decoder = _Decoder(path, encoding) if encoding and encoding not in ENCODINGS else None
     try:
         require_usual_options()
-        owner = _hazards.watch([os.stat(path)])
+        owner = None if file.is_remote else _hazards.watch([os.stat(path)])
         plan, dataset, rows, is_json, columns, proven, findings = _run.open_text(
-            path, choices.settings(), decoder, kept_bytes(), owner
+            file.locator, choices.settings(), decoder, kept_bytes(), owner
         )
     except Decline as decline:
         raise ValueError(f"{path!r} cannot be opened, because {decline.reason}") from None

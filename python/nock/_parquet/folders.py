@@ -6,22 +6,26 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nock import _hazards, _run
+from nock import _hazards
 from nock._datasets import hive, listing
 from nock._datasets.conversions import conversion
 from nock._datasets.listing import File
+from nock._datasets.parts import open_parquet
 from nock._decline import Decline
 from nock._model import Column, dtypes
 from nock._model.source import Source
 from nock._native import Dataset, Expr, Type, call, unite, verify_checksums
 from nock._parquet import arrow_types
 from nock._parquet.filters import Test
+
+if TYPE_CHECKING:
+    from nock._remote.opening import Found
 
 _HEXADECIMAL = re.compile(r"0[xX][0-9a-fA-F]+")
 # The dtypes that a key may have had when it was written, and that pandas does not try to restore.
@@ -54,10 +58,11 @@ class Folder:
         keys: the position of each key's value, by its name.
     """
 
-    def __init__(self, path: Any, test: Test | None, verifies: bool) -> None:
-        """An EngineError means that a file cannot be opened. `verifies` is for pages' checksums."""
+    def __init__(self, path: Any, test: Test | None, verifies: bool, found: Found | None = None) -> None:
+        """An EngineError means that a file cannot be opened. `verifies` is for pages' checksums, and `found`
+        is what a URL stands for."""
         try:
-            files = _files(path)
+            files = _files(path) if found is None else found.files
             keys = hive.find_keys(files, dtypes.INT32)
         except (OSError, ValueError) as error:
             raise Decline(f"the path cannot be read ({error})") from None
@@ -66,10 +71,12 @@ class Folder:
             raise Decline("there is no file, or the filters leave none")
         self._texts = [{key.texts[place] for place in places} for key in keys]
         places = list(dict.fromkeys([0, *places]))  # the first file gives the schema
-        parts = _run.open_parquet_files([files[place].path for place in places], _watch(files, places))
+        parts = open_parquet([files[place] for place in places], _watch(files, places))
         for part in parts if verifies else ():
             verify_checksums(part)
-        if not isinstance(path, list) and parts[0].metadata("pandas") is None and _has_summary(path):
+        if parts[0].metadata("pandas") is None and (
+            _has_summary(path) if found is None else found.has_summary
+        ):
             raise Decline("the folder's _metadata may describe the frame")
 
         fields = [(name, engine) for name, engine, _, _ in parts[0].fields()]
@@ -129,7 +136,9 @@ def _watch(files: Sequence[File], places: Sequence[int]) -> object:
 
 
 def _has_summary(folder: Any) -> bool:
-    return any(os.path.isfile(os.path.join(folder, name)) for name in ("_common_metadata", "_metadata"))
+    return not isinstance(folder, list) and any(
+        os.path.isfile(os.path.join(folder, name)) for name in ("_common_metadata", "_metadata")
+    )
 
 
 def _categories(key: hive.Key) -> pd.CategoricalDtype:

@@ -32,8 +32,15 @@ class SQLContext:
 
     __module__ = "nock"
 
-    def __init__(self, tables: Mapping[str, Any] | None = None, *, dialect: str | None = None) -> None:
+    def __init__(
+        self,
+        tables: Mapping[str, Any] | None = None,
+        *,
+        dialect: str | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> None:
         self._dialect = dialect
+        self._storage_options = storage_options
         self._tables: dict[str, Any] = {}
         for name, table in (tables or {}).items():
             self.register(name, table)
@@ -62,14 +69,20 @@ class SQLContext:
         from nock._sql.tables import checked
 
         known = self._tables | {name: checked(name, table) for name, table in tables.items()}
-        return run(query, known, params, dialect or self._dialect)
+        return run(query, known, params, dialect or self._dialect, self._storage_options)
 
     def __repr__(self) -> str:
         return f"nock.SQLContext with the tables {self.tables}"
 
 
 def sql(
-    query: str, /, *, params: Parameters = None, dialect: str | None = None, **tables: Any
+    query: str,
+    /,
+    *,
+    params: Parameters = None,
+    dialect: str | None = None,
+    storage_options: Any = None,
+    **tables: Any,
 ) -> pd.DataFrame:
     """The result of a query, as a deferred DataFrame. See `docs/sql.md`.
 
@@ -77,6 +90,9 @@ def sql(
 
     A table is a DataFrame or a Series, Arrow data, a dataset, or a path or glob. `params` is a list for `?`
     and `$1`, or a dict for `$name`. With `dialect`, such as "snowflake", sqlglot translates it first.
+    A dict of `storage_options` is for the URLs that it reads and writes.
     A mistake raises `SQLError` here, before any row is read. It turns nock on, as `install` does.
     """
-    return SQLContext().sql(query, params=params, dialect=dialect, **tables)
+    if not isinstance(storage_options, Mapping | None):  # a table of that name
+        tables["storage_options"], storage_options = storage_options, None
+    return SQLContext(storage_options=storage_options).sql(query, params=params, dialect=dialect, **tables)

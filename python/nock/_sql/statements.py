@@ -18,6 +18,7 @@ from nock._model import Column, Frame, Labels, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._native import EngineError, Expr, Plan, literal
 from nock._options import options
+from nock._remote import urls
 from nock._report import totals
 from nock._sql import Parameters, SQLError
 from nock._sql.tables import from_files, table_of
@@ -25,7 +26,16 @@ from nock._sql.tables import from_files, table_of
 _MISTAKES = ("invalid", "type", "value", "unsupported")
 
 
-def run(query: str, tables: Mapping[str, Any], params: Parameters, dialect: str | None) -> pd.DataFrame:
+def run(
+    query: str, tables: Mapping[str, Any], params: Parameters, dialect: str | None, storage_options: object
+) -> pd.DataFrame:
+    with urls.Secrets([query]).hiding():  # a mistake is shown in the text around it
+        return _run_query(query, tables, params, dialect, storage_options)
+
+
+def _run_query(
+    query: str, tables: Mapping[str, Any], params: Parameters, dialect: str | None, storage_options: object
+) -> pd.DataFrame:
     if not isinstance(query, str):
         raise TypeError(f"a query is a string, not a {type(query).__name__}")
     if "\0" in query:
@@ -40,8 +50,8 @@ def run(query: str, tables: Mapping[str, Any], params: Parameters, dialect: str 
         kind, plan, names, analyze, path, settings = _native.prepare_sql(
             text,
             tuple(tables),
-            lambda name: table_of(tables[name], text),
-            from_files,
+            lambda name: table_of(tables[name], text, storage_options),
+            lambda path, settings: from_files(path, settings, storage_options),
             dict(BY_NAME),
             _parameters(params),
         )
@@ -53,7 +63,7 @@ def run(query: str, tables: Mapping[str, Any], params: Parameters, dialect: str 
     if kind == "explain":
         return pd.DataFrame({"plan": _run.explain(plan, analyze).splitlines()})
     if kind == "copy":
-        return pd.DataFrame({"count": [_copy(plan, path, settings)]})
+        return pd.DataFrame({"count": [_copy(plan, path, settings, storage_options)]})
     result = _deferred.new_frame(
         Frame.numbered(Rows(plan), [_column(plan, expr) for expr in plan.columns], Labels(names))
     )
@@ -82,9 +92,14 @@ def _column(plan: Plan, expr: Expr) -> Column:
     return Column(expr, dtypes.dtype_for(Family.MASKED if is_masked else Family.NUMPY, expr.type))
 
 
-def _copy(plan: Plan, path: str | None, settings: Sequence[tuple[str, str]]) -> int:
+def _copy(plan: Plan, path: str | None, settings: Sequence[tuple[str, str]], storage_options: object) -> int:
     if path is None:
         raise SQLError("COPY needs a path here, not STDOUT")
+    if urls.is_remote(path):
+        from nock._remote import opening, uploading
+
+        with uploading.staged_file(path, storage_options, opening.Manner.NOCK) as draft:
+            return _copy(plan, draft, settings, None)
     path = os.path.expanduser(path)
     _hazards.before_change(path, keeps_contents=True)
     try:

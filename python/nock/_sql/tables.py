@@ -46,15 +46,15 @@ def checked(name: object, table: Any) -> Any:
     )
 
 
-def table_of(table: Any, query: str) -> Table:
+def table_of(table: Any, query: str, storage_options: object) -> Table:
     if isinstance(table, pd.DataFrame | pd.Series):
         return _from_pandas(table, query)
     if isinstance(table, pa.Table):
         return _from_arrow(table)
-    return _from_dataset(table) if isinstance(table, Dataset) else from_files(table, ())
+    return _from_dataset(table) if isinstance(table, Dataset) else from_files(table, (), storage_options)
 
 
-def from_files(source: Any, settings: Sequence[tuple[str, str]]) -> Table:
+def from_files(source: Any, settings: Sequence[tuple[str, str]], storage_options: object) -> Table:
     choices: dict[str, Any] = {}
     for given, value in settings:
         match name := given.lower():
@@ -68,7 +68,9 @@ def from_files(source: Any, settings: Sequence[tuple[str, str]]) -> Table:
                 choices[name] = "ipc"
             case _:
                 choices[name] = _FLAGS.get(value, value)
-    return _from_dataset(Dataset(source, None, True, Choices.checked("reading a file", choices)))
+    return _from_dataset(
+        Dataset(source, None, True, Choices.checked("reading a file", choices), storage_options)
+    )
 
 
 def _from_dataset(dataset: Dataset) -> Table:

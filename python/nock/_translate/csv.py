@@ -23,6 +23,7 @@ from nock._native import EngineError
 from nock._options import options, switches
 from nock._pandas_private import IS_PANDAS_3_0
 from nock._registry import translates
+from nock._remote import urls
 from nock._text_source import TextSource
 
 _CELLS_PER_ROW = 25  # a guess, by which a few first rows count as small data
@@ -34,7 +35,9 @@ def _review(separator: str, args: tuple[Any, ...], keywords: dict[str, Any], out
     given = args[0] if args else keywords.get("filepath_or_buffer")
     if type(outcome) is pd.DataFrame:
         misread.check_frame(outcome, given, keywords, separator)
-    elif isinstance(outcome, ValueError) and isinstance(given, str | os.PathLike):
+    elif (
+        isinstance(outcome, ValueError) and isinstance(given, str | os.PathLike) and not urls.is_remote(given)
+    ):
         _locate_in_small_file(outcome, given, keywords, separator)
     if isinstance(outcome, UnicodeDecodeError):
         undecodable.add_place(outcome, given, keywords)
@@ -53,12 +56,19 @@ def read_table(filepath_or_buffer: Any, **keywords: Any) -> Any:
 def _read(function: str, given: Any, keywords: dict[str, Any], separator: str) -> Any:
     if type(keywords.get("nrows")) is int and keywords["nrows"] <= options.min_rows // _CELLS_PER_ROW:
         raise Skip
-    source = TextSource(given, keywords.get("compression", "infer"), keywords.get("encoding"))
-    arguments = Arguments.of(keywords, separator)
+    source = TextSource(
+        given,
+        keywords.get("compression", "infer"),
+        keywords.get("encoding"),
+        storage_options=keywords.get("storage_options"),
+    )
+    arguments = Arguments.of(keywords | {"storage_options": None}, separator)
     require_usual_options()
     is_chunked = arguments.iterator or arguments.chunksize is not None
     if source.is_stream and (is_chunked or arguments.nrows is not None):
         raise Decline("only part of a stream is asked for")
+    if source.is_remote and (arguments.nrows is not None or arguments.memory_map):
+        raise Decline("only part of a remote file is asked for, or a mapping of it")
     if arguments.encoding not in (None, getattr(given, "encoding", None) or arguments.encoding):
         raise Decline("the file object has another encoding")
 
@@ -78,6 +88,7 @@ def _read(function: str, given: Any, keywords: dict[str, Any], separator: str) -
             else reader.read(arguments.nrows, True)
         )
     except (Decline, EngineError) as error:
+        _errors.raise_if_remote(error, source.is_remote)
         if reader is not None and errors.is_malformed(error):
             _look_for_misread(reader, keywords)
             if _is_spared_pandas(source, reader):

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.extensions import no_default
 
+from nock import _errors, _write
 from nock._convert.arrow_table import arrow_table
 from nock._decline import Decline
 from nock._deferred import require_usual_options
@@ -19,6 +20,7 @@ from nock._ipc import reading, writing
 from nock._ipc.file import IpcFile
 from nock._native import EngineError
 from nock._registry import translates
+from nock._remote import urls
 
 _CODECS: dict[object, str | None] = {None: "lz4", "lz4": "lz4", "zstd": "zstd", "uncompressed": None}
 _LEVELS = {"lz4": range(1, 13), "zstd": range(-7, 23), None: range(0)}
@@ -29,13 +31,15 @@ def read_feather(
     path: Any,
     columns: Any = None,
     use_threads: object = True,
-    storage_options: object = None,
+    storage_options: Any = None,
     dtype_backend: Any = no_default,
 ) -> pd.DataFrame:
-    if storage_options is not None or dtype_backend not in (no_default, "numpy_nullable", "pyarrow"):
-        raise Decline("storage_options or the dtype_backend is not supported")
+    if dtype_backend not in (no_default, "numpy_nullable", "pyarrow"):
+        raise Decline("the dtype_backend is not supported")
     require_usual_options()
-    file = _open(path, lambda: pd.read_feather(path, columns, dtype_backend=dtype_backend))
+    file = _open(
+        path, storage_options, lambda: pd.read_feather(path, columns, True, storage_options, dtype_backend)
+    )
     if file.is_stream:
         raise Decline("pandas does not read an Arrow stream as Feather; nock.open does")
     return reading.read(
@@ -43,14 +47,20 @@ def read_feather(
     )
 
 
-def _open(path: Any, in_pandas: Callable[[], pd.DataFrame]) -> IpcFile:
+def _open(path: Any, storage_options: object, in_pandas: Callable[[], pd.DataFrame]) -> IpcFile:
+    is_remote = urls.takes_options(path, storage_options)
     try:
+        if is_remote:
+            from nock._remote.opening import file_for_pandas
+
+            return IpcFile.copied(file_for_pandas(path, storage_options))
         if type(path) is io.BytesIO:  # which pyarrow reads from its start, wherever it stands
             return IpcFile.of(path.getvalue())
         if type(path) is io.BufferedReader:
             return IpcFile.of(_contents(path))
         return IpcFile.at(_local_file(path))
     except EngineError as error:
+        _errors.raise_if_remote(error, is_remote)
         status, message = error.args[:2]
         if status == "no_memory":
             raise MemoryError(message) from None
@@ -109,6 +119,7 @@ def to_feather(
     compression_level: Any = None,
     chunksize: Any = None,
     version: object = 2,
+    storage_options: object = None,
 ) -> None:
     if path is None or version != 2 or not isinstance(compression, str | None) or compression not in _CODECS:
         raise Decline("the path, the version or the compression is not supported")
@@ -120,12 +131,13 @@ def to_feather(
     if chunksize is not None and (type(chunksize) is not int or not 0 < chunksize < 2**31):
         raise Decline("the chunksize is not supported")
     table = arrow_table(obj)
-    writing.write(
-        table.plan,
-        table.schema(),
-        path,
-        dictionaries=table.dictionaries,
-        codec=codec,
-        level=compression_level,
-        batch_rows=chunksize or writing.BATCH_ROWS,
-    )
+    with _write.staged(path, storage_options) as target:
+        writing.write(
+            table.plan,
+            table.schema(),
+            target,
+            dictionaries=table.dictionaries,
+            codec=codec,
+            level=compression_level,
+            batch_rows=chunksize or writing.BATCH_ROWS,
+        )

@@ -6,14 +6,15 @@ import io
 import os
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 from pandas.api.extensions import no_default
 
-from nock import _hazards
+from nock import _errors, _hazards
 from nock._datasets import listing
+from nock._datasets.parts import open_parquet
 from nock._decline import Decline
 from nock._deferred import new_frame, require_usual_options
 from nock._native import Dataset, EngineError, PlanError, open_parquet_bytes, verify_checksums
@@ -24,6 +25,10 @@ from nock._parquet.engine import warn_if_auto
 from nock._parquet.frame import file_frame
 from nock._parquet.schema import FileSchema
 from nock._registry import translates
+from nock._remote import urls
+
+if TYPE_CHECKING:
+    from nock._remote.opening import Found
 
 # Of pyarrow's arguments, the first is obeyed, and the others change only how it goes about reading.
 _SWITCHES = ("page_checksum_verification", "use_threads", "memory_map", "pre_buffer")
@@ -41,8 +46,9 @@ def read_parquet(
     to_pandas_kwargs: object = None,
     **kwargs: Any,
 ) -> pd.DataFrame:
-    if storage_options not in (None, {}) or filesystem is not None or to_pandas_kwargs is not None:
-        raise Decline("storage_options, filesystem and to_pandas_kwargs are not supported")
+    if filesystem is not None or to_pandas_kwargs is not None:
+        raise Decline("filesystem and to_pandas_kwargs are not supported")
+    is_remote = urls.takes_options(path, storage_options)
     if engine not in (no_default, "auto", "pyarrow") or dtype_backend not in (
         no_default,
         "numpy_nullable",
@@ -57,14 +63,18 @@ def read_parquet(
 
     def in_pandas() -> pd.DataFrame:
         chosen: dict[str, Any] = kwargs if engine is no_default else kwargs | {"engine": engine}
+        chosen = chosen | {"storage_options": storage_options}
         return pd.read_parquet(
             source, columns=columns, dtype_backend=dtype_backend, filters=filters, **chosen
         )
 
     backend = None if dtype_backend is no_default else dtype_backend
+    verifies = bool(kwargs.get("page_checksum_verification"))
+    found = _find(path, storage_options) if is_remote else None
     try:
-        result = _read(source, columns, filters, backend, bool(kwargs.get("page_checksum_verification")))
+        result = _read(source, found, columns, filters, backend, verifies)
     except EngineError as error:
+        _errors.raise_if_remote(error, is_remote)
         raise _left_to_pandas(error, in_pandas) from None
     except (Decline, PlanError) as error:
         if source is path:
@@ -74,13 +84,22 @@ def read_parquet(
     return result
 
 
-def _read(path: Any, columns: Any, filters: Any, backend: str | None, verifies: bool) -> pd.DataFrame:
+def _find(url: str, storage_options: object) -> Found:
+    from nock._remote import opening
+
+    with opening.declining():
+        return opening.find(opening.locate(url, storage_options, opening.Manner.PARQUET))
+
+
+def _read(
+    path: Any, found: Found | None, columns: Any, filters: Any, backend: str | None, verifies: bool
+) -> pd.DataFrame:
     test = None if filters is None else row_filters.parse(filters)
-    if folders.is_several(path):
-        folder = folders.Folder(path, test, verifies)
+    if folders.is_several(path) if found is None else not found.is_one:
+        folder = folders.Folder(path, test, verifies, found)
         schema = FileSchema(folder.dataset, backend, folder.width)
     else:
-        folder, schema = None, FileSchema(_open(path), backend)
+        folder, schema = None, FileSchema(_open(path) if found is None else _open_remote(found), backend)
         if verifies:
             verify_checksums(schema.dataset)
     result = new_frame(file_frame(schema, columns, test, folder))
@@ -100,6 +119,10 @@ def _open(path: Any) -> Dataset:
     except (OSError, ValueError) as error:
         raise Decline(f"the path cannot be read ({error})") from None
     return Dataset.from_parquet([os.fsencode(file.path)], _hazards.watch([file.status]), options.threads)
+
+
+def _open_remote(found: Found) -> Dataset:
+    return open_parquet(found.files, _hazards.watch([found.files[0].status]))[0]
 
 
 def _left_to_pandas(failure: EngineError, in_pandas: Callable[[], pd.DataFrame]) -> Exception:

@@ -37,8 +37,8 @@ def read_json(
     nrows: Any = None,
     **arguments: Any,
 ) -> Any:
-    if storage_options is not None or not arguments.keys() <= set(_CONVERSIONS):
-        raise Decline("storage_options or another of its arguments is not supported")
+    if not arguments.keys() <= set(_CONVERSIONS):
+        raise Decline("one of its arguments is not supported")
     if encoding_errors not in (None, "strict") and (chunksize is not None or encoding_errors != "replace"):
         raise Decline(f"encoding_errors={encoding_errors!r} is not supported")
     how = _conversions(**arguments)
@@ -47,10 +47,10 @@ def read_json(
     if nrows is not None and nrows < options.min_rows:
         raise Skip
     require_usual_options()
-    source = TextSource(path_or_buf, compression, encoding)
-    is_path = isinstance(path_or_buf, str | os.PathLike)
+    source = TextSource(path_or_buf, compression, encoding, storage_options=storage_options)
+    is_path = isinstance(path_or_buf, str | os.PathLike) and not source.is_remote
     if (nrows is not None and not is_path) or (chunksize is not None and source.is_stream):
-        raise Decline("only a part of the file object may be consumed")
+        raise Decline("only a part of a file object or a remote file may be consumed")
 
     def warned(result: Any) -> Any:
         for name in _DEPRECATED:
@@ -60,6 +60,7 @@ def read_json(
 
     def in_pandas(given: Any) -> Any:
         decoding = {"encoding": encoding, "encoding_errors": encoding_errors, "compression": compression}
+        decoding["storage_options"] = storage_options
         return warned(read_in_pandas(given, chunksize=chunksize, nrows=nrows, **decoding, **arguments))
 
     with source.declining(in_pandas):

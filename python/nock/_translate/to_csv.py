@@ -69,8 +69,8 @@ def to_csv(
         date_format, doublequote, escapechar, decimal,
     )  # fmt: skip
     _check(options, chunksize)
-    if storage_options is not None or not isinstance(index, int | None):
-        raise Decline("`storage_options` or `index` is not supported")
+    if not isinstance(index, int | None):
+        raise Decline("`index` is not supported")
     frame = _selected(obj, columns)
     with_index = bool(index)
     if not frame.columns and not with_index:
@@ -79,18 +79,19 @@ def to_csv(
     opening = trials.by_pandas(
         lambda: bare.to_csv(header=header, index=with_index, index_label=index_label, **options._asdict())
     )
-    encode = _encoder(path_or_buf, mode, compression, encoding, errors)
-    dialect = csv_styles.dialect_of(options)._replace(refused_tag=_errors.tag_for(csv.Error))
-    frame, values, fields = _fields(frame, with_index, options)
-    lines = Layout(
-        tuple(fields),
-        dialect,
-        options.lineterminator.encode(),
-        trials.utf8(opening),
-        group_rows=min(chunksize or _CHUNK_CELLS // max(len(frame.columns), 1) or 1, _MAX_CHUNK_ROWS),
-        encode=encode,
-    )
-    return layout.write(frame.rows.plan.project(values), "csv", lines, path_or_buf, mode, compression)
+    with _write.staged(path_or_buf, storage_options, mode) as target:
+        encode = _encoder(target, mode, compression, encoding, errors)
+        dialect = csv_styles.dialect_of(options)._replace(refused_tag=_errors.tag_for(csv.Error))
+        frame, values, fields = _fields(frame, with_index, options)
+        lines = Layout(
+            tuple(fields),
+            dialect,
+            options.lineterminator.encode(),
+            trials.utf8(opening),
+            group_rows=min(chunksize or _CHUNK_CELLS // max(len(frame.columns), 1) or 1, _MAX_CHUNK_ROWS),
+            encode=encode,
+        )
+        return layout.write(frame.rows.plan.project(values), "csv", lines, target, mode, compression)
 
 
 def _check(options: Options, chunksize: object) -> None:

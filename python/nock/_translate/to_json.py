@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nock import _errors
+from nock import _errors, _write
 from nock._compute import exprs, lookup
 from nock._decline import Decline
 from nock._deferred import frame_of
@@ -53,7 +53,7 @@ def to_json(
     storage_options: Any = None,
     mode: str = "w",
 ) -> str | None:
-    if orient not in ("records", "values") or indent not in (None, 0) or storage_options is not None:
+    if orient not in ("records", "values") or indent not in (None, 0):
         raise Decline("nock writes records or values, without indenting them")
     if date_format not in (None, "iso", "epoch") or date_unit not in tuple(_PLACES):
         raise Decline("the format or the unit of dates is not supported")
@@ -85,7 +85,8 @@ def to_json(
         text = Layout(named, force_ascii, end.encode(), b"[", 1, b"]", b"]")
     for deprecation in deprecations:
         warnings.warn(deprecation.message, stacklevel=_errors.user_stack_level())
-    return layout.write(frame.rows.plan.project(values), "json", text, path_or_buf, mode, compression)
+    with _write.staged(path_or_buf, storage_options, mode) as target:
+        return layout.write(frame.rows.plan.project(values), "json", text, target, mode, compression)
 
 
 def _example(

@@ -16,6 +16,7 @@ from nock._decline import Decline
 from nock._parquet import write_options, write_partitions
 from nock._parquet.engine import warn_if_auto
 from nock._registry import translates
+from nock._remote import urls
 
 
 @translates("DataFrame.to_parquet")
@@ -32,8 +33,8 @@ def to_parquet(
     filesystem: object = None,
     **kwargs: Any,
 ) -> bytes | None:
-    if storage_options is not None or filesystem is not None:
-        raise Decline("storage_options and filesystem are not supported")
+    if filesystem is not None:
+        raise Decline("filesystem is not supported")
     is_automatic = engine is no_default or engine == "auto"
     if (pd.get_option("io.parquet.engine") if is_automatic else engine) not in ("auto", "pyarrow"):
         raise Decline("the engine is not pyarrow")
@@ -45,11 +46,24 @@ def to_parquet(
     with _as_pyarrow():
         if partition_cols is None:
             request = write_options.request(table, range(len(table.fields)), obj.attrs, options)
-            result = _write.write(table.plan, "parquet", request, path)
+            with _write.staged(path, storage_options, is_parquet=True) as target:
+                result = _write.write(table.plan, "parquet", request, target)
         else:
-            write_partitions.write(table, path, partition_cols, obj.attrs, options)
+            with _staged_folder(path, storage_options, options) as target:
+                write_partitions.write(table, target, partition_cols, obj.attrs, options)
     warn_if_auto(engine)
     return result
+
+
+def _staged_folder(
+    path: Any, storage_options: object, options: dict[str, Any]
+) -> contextlib.AbstractContextManager[Any]:
+    if not urls.takes_options(path, storage_options):
+        return contextlib.nullcontext(path)
+    from nock._remote.uploading import staged_folder
+
+    has_own_names = options.get("basename_template") is not None
+    return staged_folder(path, storage_options, options.get("existing_data_behavior"), has_own_names)
 
 
 @contextlib.contextmanager

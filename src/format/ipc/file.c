@@ -311,7 +311,7 @@ nk_status nk_ipc_open(nk_ctx *ctx, const nk_filesystem *filesystem, const char *
     file->bytes = file->file->view ? file->file->view(file->file) : NULL;
     const nk_status status = read_headers(ctx, file);
     if (status == NK_CORRUPT || status == NK_UNSUPPORTED)
-        nk_error_prefix(ctx, "cannot read '%s'", path);
+        nk_error_prefix(ctx, "cannot read '%s'", file->file->path);
     NK_TRY(status);
     NK_TRY(nk_file_verify(ctx, file->file));
     *out = NK_MOVE(file);

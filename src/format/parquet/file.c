@@ -4,11 +4,16 @@
 #include <inttypes.h>
 
 #include "format/parquet/footer.h"
+#include "fs/remote.h"
 
 enum {
     MAGIC_BYTES = 4,
     TRAILER_BYTES = 4 + MAGIC_BYTES, /* the footer's length, and the magic again */
     TAIL_BYTES = 16 << 10,           /* read at once, in the hope that it holds the footer */
+    /* A second read of a remote file takes a round trip, so its tail is longer, and grows with the file. */
+    LEAST_REMOTE_TAIL_BYTES = 64 << 10,
+    MOST_REMOTE_TAIL_BYTES = 512 << 10,
+    REMOTE_TAIL_SHARE = 1024,
     MAX_FOOTER_BYTES = 1 << 30,
     /* Early parquet-mr left the header of the dictionary page out of a chunk's size. */
     UNCOUNTED_HEADER_BYTES = 100,
@@ -22,6 +27,13 @@ static nk_status read_tail(nk_ctx *ctx, nk_parquet_file *file, int64_t length, u
     return nk_file_read(ctx, file->file, file->file->size - length, length, *out);
 }
 
+static int64_t tail_bytes(const nk_file *file)
+{
+    if (!nk_file_is_remote(file))
+        return TAIL_BYTES;
+    return NK_MIN(NK_MAX(file->size / REMOTE_TAIL_SHARE, LEAST_REMOTE_TAIL_BYTES), MOST_REMOTE_TAIL_BYTES);
+}
+
 static nk_status read_footer(nk_ctx *ctx, nk_parquet_file *file, nk_bytes *out)
 {
     const char *path = file->file->path;
@@ -29,7 +41,7 @@ static nk_status read_footer(nk_ctx *ctx, nk_parquet_file *file, nk_bytes *out)
     if (size < MAGIC_BYTES + TRAILER_BYTES)
         return NK_FAIL(ctx, NK_CORRUPT, "'%s' is not a Parquet file: it has only %" PRId64 " bytes", path,
                        size);
-    int64_t held = NK_MIN(size, TAIL_BYTES);
+    int64_t held = NK_MIN(size, tail_bytes(file->file));
     uint8_t *tail;
     NK_TRY(read_tail(ctx, file, held, &tail));
     if (memcmp(tail + held - MAGIC_BYTES, "PARE", MAGIC_BYTES) == 0)

@@ -3,7 +3,14 @@
 
 #include "format/parquet/pages.h"
 #include "format/parquet/plain.h"
+#include "fs/remote.h"
 #include "kernel/unpack.h"
+
+enum {
+    /* A shorter remote chunk is at hand, and passing over its pages costs less than a request for its index.
+     */
+    LEAST_INDEXED_REMOTE_BYTES = 8 << 20
+};
 
 nk_parquet_source nk_parquet_source_of(const nk_parquet_file *file, int row_group, int leaf, nk_type type)
 {
@@ -25,8 +32,9 @@ nk_status nk_parquet_source_locations(nk_ctx *ctx, nk_parquet_source *source,
                                       const nk_parquet_locations **out)
 {
     nk_status status = NK_OK;
+    const bool is_short = source->chunk->end - source->chunk->start < LEAST_INDEXED_REMOTE_BYTES;
     pthread_mutex_lock(&source->lock);
-    if (!source->has_locations) {
+    if (!source->has_locations && !(is_short && nk_file_is_remote(source->file->file))) {
         status = nk_parquet_read_locations(ctx, &source->arena, source->file, source->row_group,
                                            source->chunk, &source->locations);
         source->has_locations = status == NK_OK;

@@ -5,6 +5,7 @@
 
 #include "format/parquet/pages.h"
 #include "format/parquet/plain.h"
+#include "fs/remote.h"
 
 static bool order_is_right(const nk_parquet_file *file, const nk_parquet_leaf *leaf, bool legacy)
 {
@@ -87,12 +88,23 @@ static double coded_values(const nk_parquet_chunk *chunk, const nk_parquet_page 
     return coded < 1.1 * entries ? entries : fmin(values, coded);
 }
 
+/* Without a look at the dictionary: there are no more entries than codes of this many bits can tell apart. */
+static int64_t distinct_by_size(const nk_parquet_chunk *chunk)
+{
+    const double bits = 8 * (double)chunk->uncompressed_bytes / (double)NK_MAX(chunk->values, 1);
+    return bits >= 0 && bits < 31 ? llround(exp2(bits)) : -1;
+}
+
 nk_status nk_parquet_distinct(nk_ctx *ctx, const nk_parquet_file *file, int row_group, int leaf, int64_t *out)
 {
     const nk_parquet_chunk *chunk = nk_parquet_chunk_of(file, row_group, leaf);
     *out = chunk->distinct_count > 0 ? chunk->distinct_count : -1;
     if (*out > 0 || !chunk->has_dictionary)
         return NK_OK;
+    if (nk_file_is_remote(file->file)) {
+        *out = distinct_by_size(chunk);
+        return NK_OK;
+    }
     NK_AUTO_PAGES pages = {.file = file->file, .chunk = chunk};
     nk_parquet_page page;
     if (nk_parquet_pages_header(ctx, &pages, chunk->start, false, &page) != NK_OK)

@@ -1,0 +1,1 @@
+"""TPC-H query 6 from an S3 server on loopback."""

@@ -1,0 +1,1 @@
+"""Files in object stores and on web servers. `docs/remote.md` describes what users see."""
