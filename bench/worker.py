@@ -44,8 +44,12 @@ def time_runs(
     clock: str,
     keep: Callable[[Any], Any] = lambda answer: answer,
     only_last: bool = False,
+    hopeless: float = math.inf,
 ) -> Outcome:
-    """A run's first turn is a warm-up, unless it is its only one. `keep` makes what is kept of an answer."""
+    """A run's first turn is a warm-up, unless it is its only one, as when it takes over `hopeless` seconds.
+
+    `keep` makes what is kept of an answer.
+    """
     now = CLOCKS[clock]
     outcome = Outcome()
     for run in runs:
@@ -56,10 +60,13 @@ def time_runs(
             start = now()
             answer = run()
             seconds = now() - start
-            if turn > 0 or repeats == 0:
+            is_last = turn == repeats or (turn == 0 and seconds > hopeless)
+            if turn > 0 or is_last:
                 outcome.seconds = min(outcome.seconds, seconds)
-            if turn == repeats or not only_last:
+            if is_last or not only_last:
                 outcome.answers.append(keep(answer))
+            if is_last:
+                break
     return outcome
 
 

@@ -2,7 +2,10 @@
 
 import argparse
 import sys
+import tempfile
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
 
 from bench.arguments import add_timing_options, describe, engine_names
 from bench.frames.engines import Job, measure
@@ -12,6 +15,7 @@ from bench.report import SpeedReport, Times
 from bench.worker import PEERS, Worker
 
 _USUAL_ROWS = 10**7
+_HOPELESS = 3  # times the faster peer, and at least a second
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,6 +52,8 @@ def _times(job: Job, workers: list[Worker], failures: list[str]) -> Times:
         else:
             times[worker.engine] = outcome.seconds
             times["pandas"] = times["pandas"] or outcome.pandas_seconds
+            if worker.engine in PEERS:
+                job = replace(job, hopeless=min(job.hopeless, max(1, _HOPELESS * outcome.seconds)))
     return times
 
 
@@ -71,10 +77,11 @@ def main() -> int:
     for variant in variants:
         # Fresh processes give back the last variant's memory.
         with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nock-bench-")))
             names = [name for name in args.engines if name != "pandas"]
             workers = [stack.enter_context(closing(Worker(name, args.threads))) for name in names]
             for case in cases:
-                job = Job(args.suite, variant, case, args.rows, args.repeats, args.clock, with_pandas)
+                job = Job(args.suite, variant, case, args.rows, args.repeats, args.clock, with_pandas, folder)
                 report.add(labels[variant, case], _times(job, workers, failures))
     is_whole = len(labels) == len(suite.variants) * len(suite.cases)
     report.finish(is_whole and args.rows == _USUAL_ROWS and args.clock == "wall")

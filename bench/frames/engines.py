@@ -1,9 +1,11 @@
 """Runs one case on one engine, in that engine's process."""
 
 import functools
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,10 +28,23 @@ class Job:
     repeats: int
     clock: str
     with_pandas: bool  # nock's process also times pandas, once, and compares the answers exactly
+    folder: Path  # where the first process to make a table leaves it for the others
+    hopeless: float = math.inf  # a peer whose first run takes longer gets no other
 
 
 # A process runs one variant of one suite.
 _held: dict[str, Any] = {}
+
+
+def _table(job: Job, name: str) -> pa.Table:
+    path = job.folder / f"{name}.arrow"
+    if not path.exists():
+        table = SUITES[job.suite].table(name, job.variant, job.rows)
+        with pa.ipc.new_file(str(path), table.schema) as writer:
+            writer.write_table(table)
+        return table
+    with pa.OSFile(str(path)) as file:
+        return pa.ipc.open_file(file).read_all()
 
 
 def _tables(job: Job, load: Callable[[str, pa.Table], Any]) -> dict[str, Any]:
@@ -39,7 +54,7 @@ def _tables(job: Job, load: Callable[[str, pa.Table], Any]) -> dict[str, Any]:
     for name in _held.keys() - names:
         del _held[name]
     for name in names - _held.keys():
-        _held[name] = load(name, suite.table(name, job.variant, job.rows))
+        _held[name] = load(name, _table(job, name))
     return _held
 
 
@@ -168,7 +183,14 @@ def _duckdb(job: Job, threads: int) -> Outcome:
 
 
 def _timed(job: Job, runs: list[Run], finish: Callable[[Any], Any]) -> Outcome:
-    return time_runs(runs, job.repeats, job.clock, lambda answer: totals(finish(answer)), only_last=True)
+    return time_runs(
+        runs,
+        job.repeats,
+        job.clock,
+        lambda answer: totals(finish(answer)),
+        only_last=True,
+        hopeless=job.hopeless,
+    )
 
 
 _ENGINES = {"nock": _nock, "polars": _polars, "duckdb": _duckdb, "fireducks": _fireducks}

@@ -155,4 +155,5 @@ def measure(engine: str, threads: int, job: Job) -> Outcome:
             return pa.Table.from_pandas(answer.to_pandas(), preserve_index=False)
         return pa.table(answer) if engine in PEERS else answer
 
-    return time_runs(ENGINES[engine](job, threads), job.repeats, job.clock, keep)
+    repeats = 0 if engine == "pandas" else job.repeats
+    return time_runs(ENGINES[engine](job, threads), repeats, job.clock, keep)

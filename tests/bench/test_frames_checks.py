@@ -1,6 +1,8 @@
 """The frame suites run natively with pandas' answers, and their checks can tell right from wrong."""
 
+import itertools
 import json
+import math
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from bench.frames import engines
 from bench.frames.suites import SUITES
 from bench.frames.totals import assert_same_totals, totals
 from bench.tpch import serial
+from bench.worker import time_runs
 from differential.modes import settings
 
 ROWS = 3000
@@ -38,11 +41,11 @@ def small_morsels():
         ("hard", ""),
     ],
 )
-def test_every_case_is_native_exact_and_the_same_question_for_polars(small_morsels, suite, variant):
+def test_every_case_is_native_exact_and_the_same_question_for_polars(small_morsels, tmp_path, suite, variant):
     cases = SUITES[suite].cases
     if not variant.startswith(("few", "many")):  # pandas warns of a correlation in a group of one row
         cases = [case for case in cases if "corr" not in case.pandas]
-    jobs = [engines.Job(suite, variant, case, ROWS, 0, "cpu", True) for case in cases]
+    jobs = [engines.Job(suite, variant, case, ROWS, 0, "cpu", True, tmp_path) for case in cases]
     before = nock.stats().queries
     ours = [engines.measure("nock", 2, job).answers[0] for job in jobs]
     assert nock.stats().queries >= before + len(jobs)
@@ -93,3 +96,10 @@ def test_the_serial_fraction_tells_python_from_the_engine(monkeypatch):
     job = serial.Job(None, None, 1, repeats=1)
     assert serial.measure("python", 8, job).seconds == 1
     assert 0 < serial.measure("engine", 8, job).seconds < 1
+
+
+@pytest.mark.parametrize(("hopeless", "turns"), [(0, 1), (math.inf, 4)])
+def test_a_hopeless_run_is_not_repeated(hopeless, turns):
+    count = itertools.count(1)
+    outcome = time_runs([lambda: next(count)], 3, "wall", only_last=True, hopeless=hopeless)
+    assert outcome.answers == [turns] and outcome.seconds < math.inf
