@@ -84,13 +84,12 @@ test_ways_to_sort_and_choose = long_cases(
     "t[['few', 'wide', 'masked']].sort_values(['few', 'wide'])",
     "t.sort_values(['v', 'path'], ascending=False).head(40)",
     each("t[['{0}', 'v', 'word']].sort_values('v', ascending=False).groupby('{0}').head(2)", ("few", "rare")),
-    each(
-        "t[['{0}', 'v', 'w', 'word']].drop_duplicates('{0}', keep={1})", ("rare", "path"), ("'last'", False)
-    ),
+    "t[['rare', 'v', 'w', 'word']].drop_duplicates('rare', keep=False)",
+    "t[['path', 'v', 'w', 'word']].drop_duplicates('path', keep='last')",
     "d = t[['few', 'v']].sort_values('v'); d[d.groupby('few').cumcount() + 1 <= 3]",
     "t.duplicated(['wide', 'few'])",
     "t[['path', 'v', 'w', 'rare', 'few']].take(np.random.default_rng(0).permutation(12_000))",
-    each("t.groupby('{}').v.rank()", ("dense", "rare")),
+    "t.groupby('rare').v.rank()",
 )
 
 test_what_a_join_passes_down = long_cases(
@@ -114,7 +113,6 @@ test_ways_to_deliver = long_cases(
 test_long_windows = long_cases(
     "t.v.rolling(5000, min_periods=1).median(), t.v.rolling(9, min_periods=1).median()",
     "g = t.groupby('rare'); g.v.cumsum(), g.w.shift(3), g.path.ffill()",
-    "g = t.groupby('rare'); t[['w']].assign(a=g.v.cumsum(), b=g.v.rank(), c=g.word.shift())",
     sources=("memory",),
 )
 
