@@ -5,9 +5,9 @@ from __future__ import annotations
 import abc
 import collections
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import pyarrow as pa
 
@@ -17,8 +17,10 @@ from nock._native import Expr
 from nock._report import totals
 
 Pieces: TypeAlias = Generator[pa.Table, None, None]
+_Result = TypeVar("_Result")
 
 POSITION = -1
+_GLANCE_SECONDS = 0.05
 _NO_END = 2**63 - 1
 
 
@@ -123,11 +125,25 @@ def in_order(jobs: Iterable[Callable[[], pa.Table]], threads: int, cancel: Calla
             while pending:
                 yield _first_result(pending)
         finally:
-            if [future for future in pending if not future.cancel() and not future.done()]:
-                cancel()
+            abandon(pending, cancel)
+
+
+def abandon(futures: Iterable[Future[_Result]], cancel: Callable[[], None]) -> None:
+    """Returns when none is running. A database loses a cancellation that comes before the statement."""
+    running = [future for future in futures if not future.cancel()]
+    while not all(future.done() for future in running):
+        cancel()
+        wait(running, 10 * _GLANCE_SECONDS)
+
+
+def result_of(future: Future[_Result]) -> _Result:
+    """A plain wait would not end for a signal that the system gave to another thread."""
+    while not wait([future], _GLANCE_SECONDS).done:
+        pass
+    return future.result()
 
 
 def _first_result(pending: collections.deque[Future[pa.Table]]) -> pa.Table:
-    result = pending[0].result()
+    result = result_of(pending[0])
     pending.popleft()
     return result

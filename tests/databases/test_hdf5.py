@@ -117,6 +117,7 @@ def test_text_in_another_encoding(write):
     with pytest.raises(ValueError, match=r"'s' is not in utf-8.*encoding="):
         read(path)
     assert read(path, encoding="latin-1").s.tolist() == ["é"]
+    assert read(write({"s": np.array([b"a\0b", b"c"])})).s.tolist() == ["a\0b", "c"]
 
 
 def test_what_is_no_table_names_its_cause(write):

@@ -40,12 +40,12 @@ def test_queries_and_tables_through_an_engine(engine, backend):
     assert_native(lambda: pd.read_sql_table("things", engine, **backend))
 
 
-def test_arguments_that_shape_the_frame(engine):
+def test_arguments_that_shape_the_frame(uri):
     query = "SELECT id, gappy, day::text, at, zoned, small FROM things"
-    assert_native(lambda: pd.read_sql_query(query, engine, ["id", "at"], dtype={"gappy": "Int64"}))
-    assert_native(lambda: pd.read_sql_query(query, engine, parse_dates={"day": "%Y-%m-%d", "small": "D"}))
-    assert_native(lambda: pd.read_sql("things", engine, "id", columns=["s", "gappy"], parse_dates=["gappy"]))
-    assert_native(lambda: pd.read_sql("SELECT id, s, id FROM things", engine))
+    assert_native(lambda: pd.read_sql_query(query, uri, ["id", "at"], dtype={"gappy": "Int64"}))
+    assert_native(lambda: pd.read_sql_query(query, uri, parse_dates={"day": "%Y-%m-%d", "small": "D"}))
+    assert_native(lambda: pd.read_sql("things", uri, "id", columns=["s", "gappy"], parse_dates=["gappy"]))
+    assert_native(lambda: pd.read_sql("SELECT id, s, id FROM things", uri))
 
 
 def test_values_stay_values(engine):

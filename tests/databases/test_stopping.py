@@ -4,6 +4,8 @@ Each statement sends or takes many rows and then waits for a lock, which is when
 """
 
 import contextlib
+import functools
+import signal
 import threading
 import time
 
@@ -36,17 +38,17 @@ def setting(server):
 
 
 @contextlib.contextmanager
-def stopping(server):
-    def stop_when_stalled():
+def when_stalled(server, act):
+    def act_when_stalled():
         while not is_over.is_set():
             if holder.execute("SELECT count(*) FROM pg_locks WHERE NOT granted").fetchone()[0]:
-                return server.stop()
+                return act()
             time.sleep(0.02)
 
     is_over = threading.Event()
     with contextlib.closing(psycopg.connect(server.uri(), autocommit=True)) as holder:
         holder.execute("SELECT pg_advisory_lock(1)")
-        thread = threading.Thread(target=stop_when_stalled)
+        thread = threading.Thread(target=act_when_stalled)
         thread.start()
         try:
             with on_engine():
@@ -54,8 +56,16 @@ def stopping(server):
         finally:
             is_over.set()
             thread.join()
-            server.stop()
-            server.start()
+
+
+@contextlib.contextmanager
+def stopping(server):
+    try:
+        with when_stalled(server, server.stop):
+            yield
+    finally:
+        server.stop()
+        server.start()
 
 
 def test_while_reading_through_a_uri(server):
@@ -85,4 +95,29 @@ def test_while_writing(server):
     numbers = pd.DataFrame({"n": np.arange(30000)})
     with stopping(server), pytest.raises(pd.errors.DatabaseError, match=f"(?s)Failed to write.*({GONE})"):
         numbers.to_sql("stalled", server.uri(), if_exists="delete_rows", index=False)
+    assert execute(server.uri(), "SELECT * FROM stalled") == [(-1,)]
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "pd.read_sql('SELECT * FROM stalling', uri)",
+        "nock.open(uri, table='stalling').n.max()",
+        "pd.DataFrame({'n': np.arange(30000)}).to_sql('stalled', uri, if_exists='delete_rows', index=False)",
+    ],
+)
+def test_a_signal_ends_the_wait(server, work):
+    class Interrupted(KeyboardInterrupt):
+        pass
+
+    def interrupt(*_):
+        raise Interrupted
+
+    previous = signal.signal(signal.SIGUSR1, interrupt)
+    send = functools.partial(signal.raise_signal, signal.SIGUSR1)  # on the other thread
+    try:
+        with when_stalled(server, send), pytest.raises(Interrupted):
+            eval(work, globals() | {"uri": server.uri()})
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
     assert execute(server.uri(), "SELECT * FROM stalled") == [(-1,)]

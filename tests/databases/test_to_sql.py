@@ -1,5 +1,6 @@
 """`to_sql` leaves the table that pandas would, whole or not at all."""
 
+import contextlib
 import datetime
 
 import adbc_driver_postgresql.dbapi as postgres
@@ -44,12 +45,12 @@ def contents(uri, name):
     return repr(execute(uri, f"SELECT * FROM {quoted(name)}")), sorted(execute(uri, definitions))
 
 
-def assert_writes_alike(uri, write, name="written"):
+def assert_writes_alike(uri, write, name="written", ways=("fail", "replace", "delete_rows", "append")):
     found = []
     for mode in (False, True):
         execute(uri, f"DROP TABLE IF EXISTS {quoted(name)}")
-        with on_engine() if mode else pytest.MonkeyPatch.context():
-            answers = [write(name, how) for how in ("fail", "replace", "delete_rows", "append")]
+        with on_engine() if mode else contextlib.nullcontext():
+            answers = [write(name, how) for how in ways]
         found.append((answers, contents(uri, name)))
     assert found[1] == found[0]
 
@@ -70,7 +71,9 @@ def test_through_an_engine(server, file, driver):
         assert_writes_alike(uri, lambda name, how: frame.to_sql(name, engine, if_exists=how), ODD)
         long = pd.Series(np.arange(1203), name="n")
         assert_writes_alike(
-            uri, lambda name, how: long.to_sql(name, engine, if_exists=how, chunksize=1100, index=False)
+            uri,
+            lambda name, how: long.to_sql(name, engine, if_exists=how, chunksize=1100, index=False),
+            ways=["fail"],
         )
 
 

@@ -9,7 +9,7 @@ import pytest
 
 # pandas' tests would use these to reach a server on localhost. Without them those are skipped, whatever
 # their marks.
-CLIENTS = ("adbc_driver_postgresql", "psycopg", "psycopg2", "pymysql")
+CLIENTS = ("MySQLdb", "adbc_driver_postgresql", "psycopg", "psycopg2", "pymysql")
 
 
 def pytest_addoption(parser):

@@ -10,16 +10,20 @@ import os
 import re
 import struct
 import sys
+import threading
 import urllib.parse
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
 
 import pyarrow as pa
 from pandas.errors import DatabaseError
 
 from nock import _hazards
+from nock._served import abandon, result_of
 
 Connection: TypeAlias = Any  # of adbc_driver_manager.dbapi
+_Result = TypeVar("_Result")
 
 _BUSY_MILLISECONDS = 5000  # as in Python's sqlite3
 _FLOCK = struct.Struct("hhqqi4x")
@@ -76,16 +80,40 @@ def explained(what: str, secrets: Sequence[str] = ()) -> Iterator[None]:
         raise DatabaseError(f"{what}: {message}") from None
 
 
+def cancel(cursor: Any) -> None:
+    with contextlib.suppress(driver("manager").Error):
+        cursor.adbc_cancel()
+
+
+def interruptibly(work: Callable[[], _Result], stop: Callable[[], None]) -> _Result:
+    """Ctrl-C calls `stop`, and is raised. On the main thread, ADBC would keep it to itself."""
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    with ThreadPoolExecutor(1, "nock-database") as pool:
+        future = pool.submit(work)
+        try:
+            return result_of(future)
+        finally:
+            abandon([future], stop)
+
+
+def waited_for(cursor: Any, work: Callable[..., _Result], /, *args: Any) -> _Result:
+    return interruptibly(lambda: work(*args), lambda: cancel(cursor))
+
+
 def fetch(connection: Connection, sql: str, values: Sequence[pa.Scalar] = ()) -> pa.Table:
     with connection.cursor() as cursor:
-        return start(cursor, sql, values).fetch_arrow_table()
+        return waited_for(cursor, lambda: start(cursor, sql, values).fetch_arrow_table())
 
 
 def start(cursor: Any, sql: str, values: Sequence[pa.Scalar] = ()) -> Any:
     _log.debug("%s", sql)
     arrays = [pa.repeat(value, 1) for value in values]
-    return cursor.execute(
-        sql, pa.record_batch(arrays, list(map(str, range(len(arrays))))) if arrays else None
+    return waited_for(
+        cursor,
+        cursor.execute,
+        sql,
+        pa.record_batch(arrays, list(map(str, range(len(arrays))))) if arrays else None,
     )
 
 
@@ -100,7 +128,7 @@ def run(connection: Connection, *statements: str) -> None:
         for statement in statements:
             _log.debug("%s", statement)
             cursor.adbc_statement.set_sql_query(statement)
-            cursor.adbc_statement.execute_update()
+            waited_for(cursor, cursor.adbc_statement.execute_update)
 
 
 def conninfo(settings: Mapping[str, object]) -> str:

@@ -71,7 +71,8 @@ def fetch(session: Session, sql: str, params: Any) -> tuple[list[str], pa.Table,
         # The driver settles the types on its first batch, and widens them within that.
         connection.cursor(adbc_stmt_kwargs={"adbc.sqlite.query.batch_rows": str(_ALL_ROWS)}) as cursor,
     ):
-        table = drivers.start(cursor, _with_kinds(query.text(), len(names)), values).fetch_arrow_table()
+        drivers.start(cursor, _with_kinds(query.text(), len(names)), values)
+        table = drivers.waited_for(cursor, cursor.fetch_arrow_table)
     examples = []
     for place, (name, kinds) in enumerate(zip(names, _kinds_in(table, len(names)), strict=False)):
         if kinds not in _KINDS or _KINDS[kinds][1] not in (None, table.field(place).type):

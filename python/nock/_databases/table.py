@@ -100,11 +100,7 @@ def batches_of(cursor: Any) -> Pieces:
             has_ended = batch is None
         return pa.Table.from_batches([] if batch is None else [batch], reader.schema)
 
-    def cancel() -> None:
-        with contextlib.suppress(drivers.driver("manager").Error):
-            cursor.adbc_cancel()
-
-    return in_order(iter(lambda: None if has_ended else read, None), 1, cancel)
+    return in_order(iter(lambda: None if has_ended else read, None), 1, lambda: drivers.cancel(cursor))
 
 
 def unused_name(names: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import datetime
+import functools
 import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -83,11 +84,19 @@ class _Feed:
     ) -> None:
         self._batches = _batches.plan_reader(plan, schema, _batches.BATCH_ROWS, dictionaries)
         self._error: BaseException | None = None
+        self._is_stopped = False
         self.rows = 0
+
+    def stop(self, cursor: Any) -> None:
+        """Not every driver can be cancelled. The caller must roll back."""
+        self._is_stopped = True
+        drivers.cancel(cursor)
 
     def _counted(self) -> Iterator[pa.RecordBatch]:
         try:
             for batch in self._batches:
+                if self._is_stopped:
+                    return
                 self.rows += batch.num_rows
                 yield batch
         except GeneratorExit:
@@ -187,10 +196,14 @@ def over_alchemy(
         drivers.run(connection, *before)
         with feed.reader() as rows, connection.cursor() as cursor:
             if session.vendor == "postgresql":
-                cursor.adbc_ingest(target.name, rows, "append", db_schema_name=schema)
+                insert = functools.partial(
+                    cursor.adbc_ingest, target.name, rows, "append", db_schema_name=schema
+                )
             else:
                 listed, marks = ", ".join(map(drivers.quoted, names)), ", ".join("?" * len(names))
-                cursor.executemany(f"INSERT INTO {target.quoted} ({listed}) VALUES ({marks})", rows)
+                insertion = f"INSERT INTO {target.quoted} ({listed}) VALUES ({marks})"
+                insert = functools.partial(cursor.executemany, insertion, rows)
+            drivers.interruptibly(insert, functools.partial(feed.stop, cursor))
         drivers.run(connection, *after)
     database.check_case_sensitive(target.name, target.schema)
     return _as_counted(session.dialect, feed.rows, chunksize or feed.rows, len(names))

@@ -91,7 +91,7 @@ class _Table(Server):
         dataset = columns[0].dataset
         try:
             return leaves.read(dataset, start, stop, columns)
-        except OSError as error:
+        except (OSError, RuntimeError) as error:
             raise OSError(f"{dataset.name!r} in {self._path!r} cannot be read: {error}") from None
         finally:
             if self._held.has_changed():

@@ -62,7 +62,10 @@ class Leaf:
         if h5py.check_string_dtype(dtype) is not None:
             if self.encoding != "utf-8":
                 return pa.array([text.decode(self.encoding) for text in values.tolist()], pa.large_string())
-            return pa.array(values, pa.binary()).cast(pa.large_string())
+            texts = pa.array(values, pa.binary())
+            if dtype.kind == "S" and texts.total_values_length != np.strings.str_len(values).sum():
+                texts = pa.array(values.tolist(), pa.binary())  # pyarrow stopped at a NUL within one
+            return texts.cast(pa.large_string())
         item = h5py.check_vlen_dtype(dtype)
         if item is not None and item.kind in "iuf":
             return pa.array(values, pa.large_list(pa.from_numpy_dtype(item.newbyteorder("="))))
