@@ -237,7 +237,14 @@ def test_another_process_shares_objects_and_its_death_releases_all_it_holds(priv
     nock.options.store_capacity = 2 * UNIT
     store.put("frame", pd.DataFrame({"a": [1, 2], "s": ["x", None]}))
     code = f"""
-import nock
+import os, nock
+with nock.store.create("helped", 1) as array:
+    if not os.fork():
+        array[0] = 3
+        os._exit(0)
+    os.wait()
+assert nock.store.get("helped")[0] == 3
+nock.store.delete("helped")
 frame = nock.store.get("frame")
 frame.loc[0, "a"] = 10
 nock.store.put("answer", frame.a.sum())

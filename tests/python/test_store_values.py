@@ -277,6 +277,34 @@ def test_other_libraries_values_come_back_as_arrows_and_numpys():
     np.testing.assert_array_equal(got[3], TENSORS["matrix"], strict=True)
 
 
+class Money(pd.api.extensions.ExtensionDtype):
+    name, type = "money", int
+
+    def construct_array_type(self):
+        return Amounts
+
+    def __from_arrow__(self, chunks):
+        return Amounts(chunks)
+
+
+class Amounts(pd.arrays.ArrowExtensionArray):
+    dtype = Money()
+
+
+def test_another_librarys_dtype_is_stored_if_pandas_finds_it_by_name(monkeypatch):
+    frame = pd.DataFrame({"price": Amounts(pa.chunked_array([[1]] * 8 + [[None]]))}, copy=False)
+    with pytest.raises(TypeError, match="the dtype money in the column 'price'"):
+        store.put("x", frame)
+    with monkeypatch.context() as patch:
+        registry = pd.api.extensions.register_extension_dtype.__globals__["_registry"]
+        patch.setattr(registry, "dtypes", [*registry.dtypes, Money])
+        store.put("x", frame)
+        got = store.get("x").price.array
+    assert type(got) is Amounts and pa.array(got).to_pylist() == [1] * 8 + [None]
+    with pytest.raises(TypeError, match="does not know the dtype 'money'; import its library"):
+        store.get("x")
+
+
 def test_a_failing_stream_stores_nothing():
     def batches():
         yield pa.record_batch({"a": [1]})

@@ -85,11 +85,18 @@ form(
 )
 
 
-def _extension_dtype(name: str) -> Any:
+def _find_dtype(name: str) -> Any:
     try:
         return pd.api.types.pandas_dtype(name)
     except TypeError:
-        raise TypeError(f"pandas does not know the dtype {name!r}; import its library first") from None
+        return None
+
+
+def _from_arrow(name: str, chunks: pa.ChunkedArray) -> Any:
+    dtype = _find_dtype(name)
+    if dtype is None:
+        raise TypeError(f"pandas does not know the dtype {name!r}; import its library first")
+    return dtype.__from_arrow__(chunks)
 
 
 @encodes(pd.api.extensions.ExtensionArray, subclasses=True)
@@ -98,15 +105,13 @@ def _extension_array(array: Any, depth: int) -> Item:
     if not (
         hasattr(array, "__arrow_array__")
         and hasattr(array.dtype, "__from_arrow__")
-        and pd.api.types.is_dtype_equal(array.dtype, str(array.dtype))
+        and _find_dtype(str(array.dtype)) == array.dtype
     ):
-        raise Refusal(f"an array of dtype {array.dtype}, which does not convert to Arrow and back")
-    return made_of(
-        "extension", (str(array.dtype), pa.chunked_array(pa.table({"": pa.array(array)})[0])), depth
-    )
+        raise Refusal(f"an array of the dtype {array.dtype}")
+    return made_of("extension", (str(array.dtype), pa.table({"": pa.array(array)})[0]), depth)
 
 
-decodes("extension", lambda name, chunks: _extension_dtype(name).__from_arrow__(chunks))
+decodes("extension", _from_arrow)
 
 
 def _index(values: Any, name: Any, frequency: Any) -> pd.Index:
@@ -151,7 +156,7 @@ def _to_arrow(values: Any) -> Any:
 
 def _in_few_chunks(values: Any) -> Any:
     """Each chunk costs every `get` a few microseconds, and pandas does not show them."""
-    if not isinstance(values, pd.arrays.ArrowExtensionArray):
+    if type(values) not in (pd.arrays.ArrowExtensionArray, pd.arrays.ArrowStringArray):
         return values
     chunks = private.arrow_chunks(values)
     if chunks.num_chunks <= _MOST_CHUNKS or pa.types.is_dictionary(chunks.type):
