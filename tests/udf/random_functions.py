@@ -307,6 +307,34 @@ class Writer:
                 self.leaves["str" if kind == "list" else own].append(name)
         return lines
 
+    def loop_over_pieces(self, name, result_sort):
+        """Most read only their item, and so become the engine's."""
+        random = self.random
+        inner = Writer(random, {"str": ["w"] * 4 + self.leaves["str"] * (random.random() < 0.1)})
+        start, update = random.choice(
+            [
+                ("1", " += {int}"),
+                ("'>'", " += {str}"),
+                ("[]", ".append({str})"),
+                ("''", " = {str}"),
+            ]
+        )
+        update = name + inner.fill(update, 1)
+        leaving = random.choice(
+            ["break", "continue", f"return {inner.result(result_sort)}", update, f"{update}; break"]
+        )
+        body = [f"if {inner.tree('bool', 1)}:", f"    {leaving}", random.choice([update, "pass"])]
+        if random.random() < 0.2:
+            body = [
+                "try:",
+                *(f"    {line}" for line in body),
+                "except IndexError:",
+                f"    {random.choice(['continue', 'break'])}",
+            ]
+        head = f"for w in {self.tree('str', 1)}.split({random.choice(['', repr(','), repr('p')])}):"
+        lines = [f"{name} = {start}", head, *(f"    {line}" for line in body)]
+        return [*lines, f"{name} = '|'.join({name})"] if start == "[]" else lines
+
     def assignment(self, kind, name, sort):
         if kind == "list":
             lines = [f"{name} = []"]
@@ -377,6 +405,20 @@ RECORDS = [
     "pd.Series([{}, {}])",
     "pd.Series({{'b': {}, 'a': {}}})",
 ]
+
+
+def random_loop(random):
+    """The same, for a loop over the pieces of a string."""
+    lines = [*Writer(random, {"str": ["v"]}).loop_over_pieces("kept", "str"), "return str(kept)"]
+    if random.random() < 0.3:
+        lines = [
+            "try:",
+            *(f"    {line}" for line in lines),
+            "except (IndexError, TypeError):",
+            "    return str(kept)",
+        ]
+    call = random.choice(["df.s.apply(f)", "df.s.fillna('').map(f)"])
+    return random_table(random, ["s"]), "\n    ".join(["def f(v):", *lines]), call
 
 
 def random_record(random):

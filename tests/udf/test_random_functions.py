@@ -10,7 +10,8 @@ import random
 import re
 import warnings
 
-from random_functions import PRELUDE, SCOPE, random_case, random_record, random_summary
+import pytest
+from random_functions import PRELUDE, SCOPE, random_case, random_loop, random_record, random_summary
 
 import nock
 from differential.compare import assert_agrees
@@ -66,8 +67,9 @@ def test_reckless_functions_agree_whether_or_not_they_compile():
     assert reasons.count(None) > len(reasons) / 2
 
 
-def test_functions_that_give_several_values_agree():
-    reasons = [run(seed, random_record) for seed in range(FIRST, FIRST + (COUNT or 400) // 8)]
+@pytest.mark.parametrize("make", [random_record, random_loop])
+def test_several_values_and_loops_over_text_agree(make):
+    reasons = [run(seed, make) for seed in range(FIRST, FIRST + (COUNT or 400) // 8)]
     print(f"{reasons.count(None)} of {len(reasons)} compiled")
     assert reasons.count(None) > len(reasons) / 2
 

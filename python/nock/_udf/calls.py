@@ -63,7 +63,8 @@ class Compiler(Context):
             with np.errstate(all="ignore"):
                 result = self.call(function, *args, **kwargs)
         except Unroll:
-            self.path, self.heap, self.hazards, self.steps, self.unrolls = self.root, {}, [], 0, True
+            self.path, self.heap, self.hazards, self.steps = self.root, {}, [], 0
+            self.looped = self.looped[:-1]
             return self.compile(function, *args, **kwargs)
         except TooLarge as error:
             self.doubts_if(TRUE, error.reason)

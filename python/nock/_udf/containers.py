@@ -73,7 +73,7 @@ def is_named_tuple(value: Value) -> bool:
 
 def looped_over(context: Context, value: Value) -> Guarded | Each:
     """What a loop over it meets, for one that may be the engine's."""
-    if context.unrolls:
+    if not context.looped:
         return entries(context, value)
     if type(value) is Choice:
         value = context.each(_iterable, value)
@@ -83,7 +83,9 @@ def looped_over(context: Context, value: Value) -> Guarded | Each:
         each: Each = context.read(value)
         return each
     return (
-        Each.of(value.expr) if type(value) is Scalar and value.cls in (str, list) else entries(context, value)
+        Each.of(value.expr)
+        if type(value) is Scalar and value.cls in context.looped
+        else entries(context, value)
     )
 
 

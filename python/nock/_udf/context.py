@@ -101,7 +101,7 @@ class Context:
         self.reads: list[Symbolic] = []  # from the heap
         self.steps = 0
         self.has_handlers = False
-        self.unrolls = False  # after an `Unroll`
+        self.looped: tuple[type, ...] = (str, list)  # by the engine; one less after each `Unroll`
         self._store = store
         self._stored: dict[Expr, Expr] = {}
 

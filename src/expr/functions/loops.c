@@ -17,6 +17,19 @@ enum {
     FIRST,
 };
 
+enum {
+    ASCII_CODES = 128
+};
+
+/* One thread's. A loop over characters runs its body on all of ASCII once, and looks the results up. */
+typedef struct {
+    nk_program *body;
+    bool knows_ascii;
+    nk_string results[ASCII_CODES]; /* or narrower values */
+    uint8_t valid[ASCII_CODES];
+    nk_arena strings;
+} loop_state;
+
 typedef struct {
     nk_prepared head;
     nk_expr *body;
@@ -155,23 +168,73 @@ static void pick_firsts(const nk_items *results, int64_t rows, int64_t width, ch
     }
 }
 
+NK_INLINE void look_up_bytes(const loop_state *state, const nk_string *text, int64_t width, nk_items *results)
+{
+    const uint8_t *bytes = (const uint8_t *)nk_string_data(text);
+    int64_t count = results->count;
+    for (int64_t k = 0, length = text->length; k < length; k++) {
+        memcpy((char *)results->strings + count * width, (const char *)state->results + bytes[k] * width,
+               (size_t)width);
+        count += state->valid[bytes[k]];
+    }
+    results->count = count;
+}
+
+/* The results that are not null, for the rows from `first` to `*end`. Does nothing if one is not ASCII. */
+static nk_status look_up_ascii(nk_ctx *ctx, const nk_call *call, int64_t first, nk_items *results,
+                               int64_t *end)
+{
+    const nk_string *texts = call->operands[0].values;
+    int64_t bytes = 0, row = first;
+    for (; row < call->rows && bytes < ctx->settings.batch_rows; row++) {
+        if (!nk_string_is_ascii(&texts[row]))
+            return NK_OK;
+        bytes += texts[row].length;
+    }
+    *end = row;
+    NK_SCRATCH(ctx, results->strings, bytes + 1);
+    NK_SCRATCH(ctx, results->valid, bytes + 1);
+    memset(results->valid, 1, (size_t)bytes);
+    const int64_t width = nk_type_width(body_of(call->expr)->type);
+    for (row = first; row < *end; row++) {
+        if (width == sizeof(nk_string))
+            look_up_bytes(*call->state, &texts[row], sizeof(nk_string), results);
+        else if (width == sizeof(int64_t))
+            look_up_bytes(*call->state, &texts[row], sizeof(int64_t), results);
+        else
+            look_up_bytes(*call->state, &texts[row], width, results);
+        results->ends[row - first] = results->count;
+    }
+    return NK_OK;
+}
+
+static nk_status compute(nk_ctx *ctx, const nk_call *call, int64_t *next, nk_items *items, nk_arena *kept)
+{
+    const nk_string *sources = call->operands[0].values;
+    const bool is_text = call->operands[0].type.id == NK_STRING;
+    NK_TRY(nk_items_grow(ctx, items));
+    for (const int64_t first = *next; *next < call->rows && items->count < ctx->settings.batch_rows;
+         ++*next) {
+        if (nk_call_wants(call, *next))
+            NK_TRY(add_items(ctx, &sources[*next], is_text, items));
+        items->ends[*next - first] = items->count;
+    }
+    for (int64_t done = 0; done < items->count; done += ctx->settings.batch_rows)
+        NK_TRY(run_body(ctx, ((loop_state *)*call->state)->body, items, done, kept));
+    return NK_OK;
+}
+
 /* Does the rows from `*next` on that make about one batch of items, and moves `*next` past them. */
 static nk_status run_some(nk_ctx *ctx, nk_call *call, int64_t *next, nk_arena *kept)
 {
     NK_SCRATCH_SCOPE(ctx);
-    const nk_vector *source = &call->operands[0];
     const int64_t first = *next;
     nk_items items = {0};
     NK_SCRATCH(ctx, items.ends, call->rows - first);
-    NK_TRY(nk_items_grow(ctx, &items));
-    for (; *next < call->rows && items.count < ctx->settings.batch_rows; ++*next) {
-        if (nk_call_wants(call, *next))
-            NK_TRY(add_items(ctx, (const nk_string *)source->values + *next, source->type.id == NK_STRING,
-                             &items));
-        items.ends[*next - first] = items.count;
-    }
-    for (int64_t done = 0; done < items.count; done += ctx->settings.batch_rows)
-        NK_TRY(run_body(ctx, *call->state, &items, done, kept));
+    if (((loop_state *)*call->state)->knows_ascii)
+        NK_TRY(look_up_ascii(ctx, call, first, &items, next));
+    if (*next == first)
+        NK_TRY(compute(ctx, call, next, &items, kept));
 
     const int64_t rows = *next - first;
     const int64_t width = nk_type_width(call->expr->type);
@@ -191,13 +254,27 @@ static nk_status run_some(nk_ctx *ctx, nk_call *call, int64_t *next, nk_arena *k
     return NK_OK;
 }
 
+static nk_status prepare(nk_ctx *ctx, const nk_call *call)
+{
+    if (!*call->state)
+        NK_ASSIGN_MEMORY(*call->state, nk_alloc_zeroed(ctx, sizeof(loop_state), 1));
+    loop_state *state = *call->state;
+    NK_TRY(nk_program_new(ctx, 1, (nk_expr *[]){body_of(call->expr)}, &state->body));
+    if (call->operands[0].type.id != NK_STRING || body_of(call->expr)->can_fail)
+        return NK_OK;
+    for (int code = 0; code < ASCII_CODES; code++)
+        state->results[code] = nk_string_view(&(char){(char)code}, 1);
+    nk_items items = {.count = ASCII_CODES, .strings = state->results, .valid = state->valid};
+    for (int64_t done = 0; done < items.count; done += ctx->settings.batch_rows)
+        NK_TRY(run_body(ctx, state->body, &items, done, &state->strings));
+    state->knows_ascii = true;
+    return NK_OK;
+}
+
 static nk_status run(nk_ctx *ctx, nk_call *call)
 {
-    if (!*call->state) {
-        nk_program *body;
-        NK_TRY(nk_program_new(ctx, 1, (nk_expr *[]){body_of(call->expr)}, &body));
-        *call->state = body;
-    }
+    if (!*call->state || !((loop_state *)*call->state)->body)
+        NK_TRY(prepare(ctx, call));
     NK_AUTO_ARENA kept = {0};
     for (int64_t next = 0; next < call->rows;)
         NK_TRY(run_some(ctx, call, &next, &kept));
@@ -208,12 +285,14 @@ static nk_status run(nk_ctx *ctx, nk_call *call)
                : NK_OK;
 }
 
-static void free_body(void *state)
+static void free_loop(void *state)
 {
-    nk_program_free(state);
+    nk_program_free(((loop_state *)state)->body);
+    nk_arena_destroy(&((loop_state *)state)->strings);
+    nk_free(state);
 }
 
-#define LOOP .options = 1, .extra_cost = 200, .free_state = free_body, .reads_lists = true
+#define LOOP .options = 1, .extra_cost = 200, .free_state = free_loop, .reads_lists = true
 
 const nk_function nk_loop_functions[] = {
     {"list_map", 1, bind, run, MAP, LOOP},

@@ -61,6 +61,9 @@ static void items_are_mapped_added_up_and_searched(void **state)
     nk_ctx *ctx = *state;
     assert_loop_gives(ctx, "list_map", WORDS, UNLESS_B("concat(#0, '!')", "string:null"),
                       "'é!', '', null, 'a!|longer-than-twelve!'");
+    assert_loop_gives(ctx, "list_map", "string['abc', null, 'é', 'b']",
+                      UNLESS_B("repeat(#0, int64:13)", "string:null"),
+                      "'aaaaaaaaaaaaa|ccccccccccccc', null, 'ééééééééééééé', ''");
     assert_loop_gives(ctx, "list_sum", WORDS, UNLESS_B("length(#0)", "int64:null"), "1, 0, null, 19");
     assert_loop_gives(ctx, "list_sum", TEXTS, UNLESS_B("int64:1", "int64:100"), "102, 0, null, 222");
     assert_loop_gives(ctx, "list_sum", WORDS, UNLESS_B("int64:9223372036854775807", "int64:0"),
