@@ -85,6 +85,8 @@ def _programs(root: Path) -> Path | None:
 
 @contextlib.contextmanager
 def running() -> Iterator[Server]:
+    for name in [name for name in os.environ if name.startswith("PG")]:
+        del os.environ[name]  # libpq's defaults, which could lead a client elsewhere
     with tempfile.TemporaryDirectory(prefix="nock-postgres-") as folder:
         server = Server(Path(folder))
         try:

@@ -1,7 +1,6 @@
 """One PostgreSQL server for all the tests of a process, and what they have in common."""
 
 import logging
-import os
 
 import pytest
 
@@ -24,9 +23,7 @@ THINGS = """
 
 @pytest.fixture(scope="session")
 def server():
-    with pytest.MonkeyPatch.context() as patch, servers.running() as running:
-        for name in [name for name in os.environ if name.startswith("PG")]:  # libpq's defaults
-            patch.delenv(name)
+    with servers.running() as running:
         execute(running.uri(), THINGS, "ANALYZE")
         yield running
 
