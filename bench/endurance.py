@@ -41,7 +41,7 @@ OPERATORS: dict[str, Callable[[Any, str], Any]] = {
     "group medians": lambda df, _: df.groupby(df.k % 3).v.agg(["median", "nunique", "std"]),
     "reductions": lambda df, _: (df.v.median(), df.s.nunique(), df.v.quantile([0.1, 0.9])),
     "products": lambda df, _: (df.v + 0.5).groupby(df.k % 2).prod(),
-    "concatenations": lambda df, _: df.s.groupby(df.k % 2).sum(),
+    "string_agg": lambda df, _: nock.sql("select string_agg(left(s, 1)) from df group by k % 2", df=df),
     "labels": lambda df, _: df.groupby([df.k % 5, df.k // 7]).v.sum(),
     "distinct": lambda df, _: df.drop_duplicates(["k", "s"]),
     "sort": lambda df, _: df.sort_values("v"),

@@ -26,8 +26,10 @@ static nk_status update_pieces(nk_ctx *ctx, void *states, const nk_update *updat
 static nk_status join_pieces(nk_ctx *ctx, const piece *pieces, int64_t count, nk_string *out)
 {
     int64_t length = 0;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
+        NK_TRY(nk_ctx_check_row(ctx, i + 1));
         length += pieces[i].string.length;
+    }
     if (length > NK_STRING_MAX_LENGTH)
         return NK_FAIL(ctx, NK_UNSUPPORTED, "a concatenation would be longer than the limit of 2 GiB");
     char *text;

@@ -9,6 +9,7 @@ enum {
     /* A batch this long, all of one group, becomes a block by itself. */
     LONG_RUN = 256,
     SORTED_AT_ONCE = 1 << 14,
+    CHECKED_BLOCKS = 64,
 };
 
 int64_t nk_value_list_length(const nk_value_block *list)
@@ -95,12 +96,15 @@ nk_status nk_value_list_copy_in_order(nk_ctx *ctx, const nk_value_block *list, i
     qsort_r(blocks, (size_t)block_count, sizeof(nk_value_block *), compare_first_ordinals, &words);
     uint64_t *next = out;
     for (int64_t i = 0; i < block_count; i++) {
-        NK_TRY(nk_ctx_check_row(ctx, i + 1));
+        if (i % CHECKED_BLOCKS == CHECKED_BLOCKS - 1)
+            NK_TRY(nk_ctx_check(ctx));
         next = mempcpy(next, blocks[i]->words, (size_t)blocks[i]->used * words * sizeof *out);
     }
     bool ascends = true;
-    for (int64_t row = 1; row < count; row++)
+    for (int64_t row = 1; row < count; row++) {
+        NK_TRY(nk_ctx_check_row(ctx, row));
         ascends &= out[row * words - 1] <= out[(row + 1) * words - 1];
+    }
     return ascends ? NK_OK : nk_values_sort(ctx, out, count, words, compare_ordinals);
 }
 
