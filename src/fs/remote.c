@@ -15,7 +15,7 @@ enum {
     LEAST_PIECE_BYTES = 64 << 10,
     PIECES_PER_READER = 5, /* of a range that is not held whole: one behind, one in use, and those ahead */
     /* A gap is fetched to save a request if it is tiny, or else while the gaps stay within their share. */
-    TINY_GAP_BYTES = 1 << 10,
+    TINY_GAP_BYTES = 4 << 10,
     MOST_GAP_BYTES = 256 << 10,
     SHARE_OF_GAPS = 8,
     LEAST_READAHEAD_BYTES = 256 << 20,

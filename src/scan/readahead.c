@@ -7,7 +7,7 @@
 enum {
     SMALL_STRETCH_BYTES = 512 << 10,
     /* What a stretch counts for at least, which bounds the requests that wait. */
-    LEAST_COST_BYTES = 128 << 10,
+    LEAST_COST_BYTES = 512 << 10,
     /* For each range of a task of which few rows are wanted. */
     GLIMPSE_BYTES = 1 << 20,
 };
@@ -66,8 +66,8 @@ static nk_status list_ranges(nk_ctx *ctx, nk_readahead *self, const nk_scan_task
 /* Returns the place of the stretch that it becomes part of. */
 static int64_t add_task(nk_readahead *self, stretch task)
 {
-    stretch *last = self->count ? &self->stretches[self->count - 1] : NULL;
-    if (!last || last->file != task.file ||
+    stretch *last = &self->stretches[NK_MAX(self->count - 1, 0)];
+    if (self->count == 0 || last->file != task.file ||
         last->bytes + task.bytes > NK_MIN(SMALL_STRETCH_BYTES, self->allowance)) {
         self->stretches[self->count] = task;
         return self->count++;

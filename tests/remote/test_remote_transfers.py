@@ -32,7 +32,7 @@ def test_only_the_needed_ranges_are_fetched_and_neighbours_together(bucket, wide
     url, proxy = bucket.put("t.parquet", data), bucket.proxy
     with on_engine():
         rows = pd.read_parquet(url, storage_options=bucket.options)
-        assert len(proxy.requests) == 2  # its size, and its footer
+        assert len(proxy.requests) == 1  # for its size and its footer together
         proxy.reset_counts()
         assert (rows.a + rows.b + rows.g).sum() == pytest.approx((frame.a + frame.b + frame.g).sum())
         assert 3 * 32 * CHUNK < proxy.bytes_answered < 1.05 * 3 * 32 * CHUNK
@@ -62,9 +62,12 @@ def test_the_footers_of_a_folder_are_fetched_together(bucket, frame):
     for number in range(8):
         bucket.put(f"t/{number}.parquet", frame.head().to_parquet())
     meeting = threading.Barrier(8)
-    bucket.proxy.before_request = lambda request: (
-        None if not is_range(request) or meeting.wait(PATIENCE) >= 0 else b""
-    )
+
+    def meet(request):
+        if is_range(request) and ".parquet" in request:
+            meeting.wait(PATIENCE)
+
+    bucket.proxy.before_request = meet
     with on_engine(threads=1):
         assert len(pd.read_parquet(bucket.url("t"), storage_options=bucket.options)) == 40
 
@@ -114,7 +117,9 @@ def test_a_signed_url_that_is_refused_is_done_without(bucket, frame):
     bucket.proxy.before_request = lambda request: FORBIDDEN if "X-Amz-Signature=" in request else None
     with on_engine():
         assert_frame_equal(pd.read_parquet(url, storage_options=bucket.options), frame)
-    assert sum("X-Amz-Signature=" in request for request in bucket.proxy.requests) == 1
+    assert (
+        sum("X-Amz-Signature=" in request for request in bucket.proxy.requests) == 2
+    )  # to open, and to read
 
 
 def test_an_object_that_changes_or_goes_is_an_error(bucket, web, frame):

@@ -14,7 +14,7 @@ import re
 import ssl
 import threading
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -67,7 +67,8 @@ class RangedFile(RemoteFile):
             self._has_address = address is not None
         if address is not None:
             try:
-                _fetch(address, self._version, offset, into)
+                with _answer(address, range_header(offset, len(into))) as response:
+                    receive(response, self._version, offset, into)
             except (OSError, http.client.HTTPException) as error:
                 is_there = was_proven or status_of(error) is not None
                 if isinstance(error, Changed) or (is_there and is_transient(error)):
@@ -136,10 +137,25 @@ _idle = _Idle()
 os.register_at_fork(after_in_child=_idle.forget)
 
 
-def _fetch(address: Address, version: Version, offset: int, into: memoryview) -> None:
+def fetch_end(address: Address, most: int) -> tuple[Version, bytearray] | None:
+    """An object's version and its last bytes, by one request."""
+    if _needs_proxy(address.url):
+        return None
+    with _answer(address, {"Range": f"bytes=-{most}"}) as response:
+        span, tag = content_range(response), response.headers.get("ETag")
+        if span is None or tag is None or not 0 < span[2] - span[0] <= most:
+            return None
+        version, end = Version("ETag", tag, span[2]), bytearray(span[2] - span[0])
+        receive(response, version, span[0], memoryview(end))
+        return version, end
+
+
+@contextlib.contextmanager
+def _answer(address: Address, extra: Mapping[str, str]) -> Iterator[http.client.HTTPResponse]:
+    """The connection is kept if the block reads all of it."""
     scheme, host, path, query, _ = urlsplit(address.url)
     target = (path or "/") + (query and f"?{query}")
-    headers = {**address.headers, **range_header(offset, len(into))}
+    headers = {**address.headers, **extra}
     while True:
         kept = _idle.take((scheme, host))
         connection = kept or _connect(scheme, host)
@@ -152,8 +168,8 @@ def _fetch(address: Address, version: Version, offset: int, into: memoryview) ->
                 if kept is None:
                     raise
                 continue  # the server had closed it meanwhile
-            receive(response, version, offset, into)
-            if not response.read(1) and not response.will_close:
+            yield response
+            if response.isclosed() and not response.will_close:
                 cleanup.pop_all()
                 _idle.give((scheme, host), connection)
             return

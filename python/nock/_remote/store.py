@@ -25,6 +25,7 @@ _PLAIN_S3_OPTIONS = {
     *("client_kwargs", "region_name", "aws_access_key_id", "aws_secret_access_key", "aws_session_token"),
     *("config_kwargs", "retries", "signature_version", "s3", "max_pool_connections"),
 }
+_END_BYTES = 256 << 10  # the most that the engine first asks for, in the hope of a whole footer
 _LEAST_PART_BYTES = 8 << 20
 _MOST_PARTS = 9000
 _PACKAGES = {"s3": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "abfs": "adlfs", "abfss": "adlfs", "az": "adlfs"}
@@ -92,6 +93,8 @@ class Store:
 
     def file(self) -> StoredFile:
         """Raises IsADirectoryError for a folder."""
+        if (file := self._file_by_its_end()) is not None:
+            return file
         try:
             info = self.call("open", self.name, lambda: self.fresh_info(self.path))
         except PermissionError as refusal:
@@ -105,6 +108,18 @@ class Store:
         if info["type"] == "directory":
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), self.name)
         return StoredFile(self, self.path, self.name, info)
+
+    def _file_by_its_end(self) -> StoredFile | None:
+        """The short cut, which gets a footer or a small file along with the size."""
+        try:
+            address = self.address_of(self.path)
+            found = address and ranges.fetch_end(address, _END_BYTES)
+        except Exception:  # whatever is wrong, the client's own request will say
+            return None
+        if not found:
+            return None
+        version, end = found
+        return StoredFile(self, self.path, self.name, {"size": version.size, "ETag": version.value}, end)
 
     def listed(self, is_pattern: bool) -> dict[str, dict[str, Any]]:
         """By path: the files under the folder, or those that match and those in the folders that match."""
@@ -124,7 +139,12 @@ class Store:
         found = self.call("list", self.name, list_all)
         return {path: info for path, info in found.items() if info["type"] == "file" and path[-1] != "/"}
 
-    def has_plain_options(self) -> bool:
+    def address_of(self, path: str) -> ranges.Address | None:
+        if not (self.is_s3 and self._has_plain_options()):
+            return None
+        return ranges.Address(self.client().sign(path, expiration=3600), {})
+
+    def _has_plain_options(self) -> bool:
         nested = [self.options.get(name) or {} for name in ("client_kwargs", "config_kwargs")]
         return "AWS_CA_BUNDLE" not in os.environ and set().union(self.options, *nested) <= _PLAIN_S3_OPTIONS
 
@@ -165,17 +185,26 @@ class Store:
 
 
 class StoredFile(ranges.RangedFile):
-    def __init__(self, store: Store, path: str, name: str, info: Mapping[str, Any]) -> None:
+    def __init__(
+        self, store: Store, path: str, name: str, info: Mapping[str, Any], end: bytearray | None = None
+    ) -> None:
+        """`end` is its last bytes, which are kept until they are read."""
         super().__init__(name, info["size"], store.secrets)
         self._store = store
         self._path = path
+        self._end = end
         self._marks = _marks(info)
         self._version = ranges.Version("ETag", info.get("ETag") or "", info["size"])
 
     def find_address(self) -> ranges.Address | None:
-        if not (self._store.is_s3 and self._version.value and self._store.has_plain_options()):
-            return None
-        return ranges.Address(self._store.client().sign(self._path, expiration=3600), {})
+        return self._store.address_of(self._path) if self._version.value else None
+
+    def fetch(self, offset: int, into: memoryview) -> None:
+        end = self._end
+        if end is not None and offset + len(into) == self.st_size and len(into) <= len(end):
+            into[:], self._end = memoryview(end)[len(end) - len(into) :], None
+        else:
+            super().fetch(offset, into)
 
     def fetch_as_opened(self, offset: int, into: memoryview) -> None:
         """A look at the version after the read misses no change before it."""

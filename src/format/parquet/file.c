@@ -12,7 +12,7 @@ enum {
     TAIL_BYTES = 16 << 10,           /* read at once, in the hope that it holds the footer */
     /* A second read of a remote file takes a round trip, so its tail is longer, and grows with the file. */
     LEAST_REMOTE_TAIL_BYTES = 64 << 10,
-    MOST_REMOTE_TAIL_BYTES = 512 << 10,
+    MOST_REMOTE_TAIL_BYTES = 256 << 10,
     REMOTE_TAIL_SHARE = 1024,
     MAX_FOOTER_BYTES = 1 << 30,
     /* Early parquet-mr left the header of the dictionary page out of a chunk's size. */
