@@ -16,11 +16,12 @@
  * Threads. Any function may be called from any thread, at the same time as any other and on the same
  * objects, but for freeing an object that another call is still using. An Arrow stream is for one thread at
  * a time. Your callbacks are called from the engine's threads, several at once, and must not unwind (by
- * longjmp or a C++ exception). A forked child may start new queries, but not read a stream begun before.
+ * longjmp or a C++ exception). A forked child may start new queries, but not read a stream begun before. SQL
+ * that is nested as deeply as the limits allow needs 4 MiB of the calling thread's stack.
  *
  * Compatibility. A program built against this header works with every later libnock.so.0. Enums and lists of
  * options may grow. So may the structs that start with `size`, at their end: set it to their sizeof, and zero
- * what you do not use. Text is UTF-8 and ends in a zero byte. */
+ * what you do not use. All other structs are fixed. Text is UTF-8 and ends in a zero byte. */
 #ifndef NOCK_H
 #define NOCK_H
 
@@ -144,7 +145,8 @@ typedef enum nk_note_kind {
 typedef void (*nk_listener)(void *data, const char *path, nk_note_kind kind, const char *note);
 
 /* Tells `listener` what is detected in each text file that the session opens (its encoding, its separator,
- * the order of its dates), on the thread that opens it. NULL stops that. */
+ * the order of its dates), on the thread that opens it. NULL stops that. Here and for a watcher, `data` stays
+ * yours, and is in use until the calls that have begun, and the children made meanwhile, have ended. */
 NK_API void nk_session_listen(nk_session *session, nk_listener listener, void *data);
 
 typedef void (*nk_watcher)(void *data, double share);
@@ -217,7 +219,8 @@ NK_API void nk_relation_free(nk_relation *relation); /* accepts NULL */
 /* ---- Building plans ----
  *
  * Each step gives a new relation in the session of its first input, and the whole chain is optimised as one
- * plan. Expressions are SQL, and so are code: pass values that come from outside as arguments. */
+ * plan. Expressions are SQL, and so are code: pass values that come from outside as arguments. For the
+ * steps that take none, put the value in a column with nk_relation_select. */
 
 /* "price > $1 and region is not null" */
 NK_API NK_MUST_CHECK nk_code nk_relation_filter(const nk_relation *input, const char *condition,

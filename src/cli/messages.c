@@ -33,7 +33,7 @@ void put_safely(const char *text, int64_t length, bool to_stdout)
     erase_progress();
     FILE *out = to_stdout ? stdout : stderr;
     const unsigned char *at = (const unsigned char *)text, *end = at + length;
-    while (at < end) {
+    while (at < end && !was_signalled()) {
         const unsigned char *start = at;
         for (int size; at < end && (size = safe_length(at, end - at));)
             at += size;

@@ -78,7 +78,7 @@ int report_problem(job *self, const nk_problem *problem);
 /* An nk_listener for a job. Notes on one file are gathered until show_notes, or the next file. */
 void take_note(void *data, const char *path, nk_note_kind kind, const char *note);
 void show_notes(job *self);
-/* Escapes control characters but for line feeds. */
+/* Escapes control characters but for line feeds. It gives up once a signal has come. */
 void put_safely(const char *text, int64_t length, bool to_stdout);
 
 /* progress.c */
@@ -89,7 +89,7 @@ void erase_progress(void);
 
 /* signals.c */
 
-/* From now on, Ctrl-C and the like cancel the session. */
+/* From now on, Ctrl-C and the like cancel the session, and make calls that wait fail with EINTR. */
 void watch_signals(nk_session *session);
 bool was_signalled(void);
 /* Ends the process by the signal that came, if one did, so that a shell stops its script too. */

@@ -2,17 +2,36 @@
  * signal again ends it at once. */
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/time.h>
 
 #include "program.h"
+
+enum {
+    INTERRUPT_MICROSECONDS = 20000
+};
 
 static const int ENDING[] = {SIGINT, SIGTERM, SIGHUP, 0};
 
 static nk_session *_Atomic watched;
 static atomic_int received;
 
+static void interrupt(int number)
+{
+}
+
+/* A signal interrupts only a call that is already waiting. One that starts to wait just afterwards, for a
+ * pipe or a terminal, could do so for ever, and so from now on every wait is cut short. */
+static void keep_interrupting(void)
+{
+    const struct timeval period = {.tv_usec = INTERRUPT_MICROSECONDS};
+    if (sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, NULL) == 0)
+        (void)setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+}
+
 static void cancel(int number)
 {
     received = number;
+    keep_interrupting();
     nk_session *session = watched;
     if (session)
         nk_session_cancel(session); /* NOLINT(bugprone-signal-handler): nock.h allows it */

@@ -11,7 +11,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
-    LONGEST_SCRIPT = 64 << 20
+    LONGEST_SCRIPT = 8 << 20 /* as in the library */
 };
 
 typedef struct {
@@ -48,7 +48,7 @@ static int read_statements(script *self, const char *path)
     if (memchr(self->text, 0, length))
         return complain(EXIT_FAILURE, "'%s' is not SQL in UTF-8: it has a zero byte, as UTF-16 does", name);
     if (length > LONGEST_SCRIPT)
-        return complain(EXIT_FAILURE, "'%s' is longer than the limit of 64 MiB for SQL", name);
+        return complain(EXIT_FAILURE, "'%s' is longer than the limit of 8 MiB for SQL", name);
     self->text[length] = '\0';
     return EXIT_SUCCESS;
 }
@@ -139,7 +139,7 @@ static int show_lines(job *asked, const nk_relation *lines)
         for (int64_t row = 0; row < column->length; row++) {
             put_safely((const char *)column->buffers[2] + offsets[row], offsets[row + 1] - offsets[row],
                        true);
-            (void)putchar('\n');
+            put_safely("\n", 1, true);
         }
         batch.release(&batch);
     }

@@ -69,7 +69,7 @@ static nk_status csv_writer_new(nk_ctx *ctx, nk_arena *arena, const nk_plan *pla
 static nk_status write_key(nk_ctx *ctx, nk_arena *arena, const char *before, const char *name,
                            nk_snippet *out)
 {
-    NK_AUTO_JSON_TEXT text = {0};
+    NK_AUTO_JSON_TEXT text = {.is_exact = true};
     NK_TRY(nk_json_add_word(ctx, &text, before));
     NK_TRY(nk_json_add_string(ctx, &text, name, (int64_t)strlen(name)));
     NK_TRY(nk_json_add_word(ctx, &text, ":"));

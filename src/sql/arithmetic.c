@@ -192,6 +192,9 @@ static nk_expr *adapted(nk_binder *b, char operation, nk_expr *operand, const nk
 {
     if (!nk_sql_is_untyped(b, operand) || nk_sql_is_untyped(b, other))
         return operand;
+    nk_expr *number = nk_sql_unquoted(b, operand);
+    if (number != operand && !nk_sql_is_moment(other->type))
+        return number;
     if (is_interval(other))
         return nk_sql_cast(b, operand, operation == '+' || operation == '-' ? NK_SQL_TIMESTAMP : INT64);
     if (!nk_sql_is_moment(other->type))

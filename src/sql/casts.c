@@ -99,6 +99,12 @@ static nk_expr *parse_moment(nk_binder *b, nk_expr *text, nk_type to)
     nk_expr *rest = nk_sql_only_if(b, CALL(b, "is_null", plain), text);
     nk_expr *with_offset =
         CALL_TO(b, nk_sql_timestamp_in(b, unit, "UTC"), "parse_time", rest, format, any_offset);
+    if (to.id == NK_DATE) { /* the one that is written, and not that in UTC */
+        nk_expr *spaced = CALL(b, "replace_parts", rest, nk_sql_text(b, "T"), nk_sql_text(b, " "));
+        nk_expr *day = CALL(b, "split_part", spaced, nk_sql_text(b, " "), nk_sql_int(b, 1));
+        with_offset = nk_sql_only_if(b, nk_sql_not_null(b, with_offset),
+                                     CALL_TO(b, plain->type, "parse_time", day, format, any_offset));
+    }
     return CALL(b, "coalesce", nk_sql_cast(b, plain, to), nk_sql_cast(b, with_offset, to));
 }
 

@@ -158,7 +158,7 @@ static nk_expr *bind_cast(nk_binder *b, const PgQuery__TypeCast *node)
     if (type.id == NK_TIMESTAMP && x->type.id == NK_TIMESTAMP && !node->type_name->n_typmods &&
         !nk_type_zone(type) == !nk_type_zone(x->type))
         return x;
-    return nk_sql_cast(b, nk_sql_whole_value(b, x), type);
+    return nk_sql_fit_precision(b, nk_sql_cast(b, nk_sql_whole_value(b, x), type), node->type_name);
 }
 
 static nk_expr *bind_clock(nk_binder *b, const PgQuery__SQLValueFunction *node)
@@ -201,7 +201,7 @@ static nk_expr *bind_kind(nk_binder *b, const nk_syntax *node)
     case PG_QUERY__NODE__NODE_A_CONST:
         return nk_sql_constant(b, node->a_const);
     case PG_QUERY__NODE__NODE_PARAM_REF:
-        return nk_sql_parameter_value(b, node->param_ref);
+        return nk_sql_parameter_value(b, node->param_ref->number);
     case PG_QUERY__NODE__NODE_A_EXPR:
         return nk_sql_bind_operator(b, node->a_expr);
     case PG_QUERY__NODE__NODE_BOOL_EXPR:

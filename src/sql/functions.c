@@ -10,7 +10,9 @@ static const nk_sql_function_entry *const SCALARS[] = {nk_sql_choice_functions, 
 
 /* What other systems have, so that a call of one is not taken for a slip of the pen. */
 static const char MISSING[] =
-    "random uuid gen_random_uuid unnest array_agg list mode md5 sha256 hash to_char age json_extract";
+    "random uuid gen_random_uuid unnest array_agg list mode string_split md5 sha256 hash to_char to_date age "
+    "json_extract initcap format printf overlay overlaps width_bucket skewness kurtosis bit_and bit_or "
+    "to_days epoch_ms grouping_id generate_series approx_quantile regr_r2 array_extract";
 
 static bool has_word(const char *words, const char *word)
 {
@@ -160,7 +162,8 @@ nk_expr *nk_sql_bind_call(nk_binder *b, const PgQuery__FuncCall *node)
         NK_SYNTAX_IS(node->args[0], TYPE_CAST)) {
         const PgQuery__TypeCast *cast = node->args[0]->type_cast;
         nk_expr *x = nk_sql_bind(b, cast->arg);
-        return nk_sql_try_cast(b, x, nk_sql_read_type(b, cast->type_name));
+        return nk_sql_fit_precision(b, nk_sql_try_cast(b, x, nk_sql_read_type(b, cast->type_name)),
+                                    cast->type_name);
     }
     const char *name = name_of(b, node);
     const nk_user_function *user =
@@ -177,7 +180,10 @@ nk_expr *nk_sql_bind_call(nk_binder *b, const PgQuery__FuncCall *node)
     if (!is_aggregate && !node->over != (user || !window))
         nk_sql_fail(b, NK_INVALID,
                     node->over ? "%s is not a window function, so it takes no OVER" : "%s needs OVER", name);
+    const nk_sql_ids *grouped = b->scope->grouped;
+    b->scope->grouped = is_aggregate && !node->over ? NULL : grouped;
     nk_sql_site site = site_of(b, node, name);
+    b->scope->grouped = grouped;
     return user ? call_user(b, user, &site)
                 : build(b,
                         window      ? window

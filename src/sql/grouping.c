@@ -1,8 +1,6 @@
 /* GROUP BY, with its grouping sets, each of which is an aggregate of its own over the same rows. */
 #include "sql/select.h"
 
-typedef NK_SQL_LIST(nk_sql_ids) set_list; /* each set has indexes of keys */
-
 typedef struct {
     nk_binder *b;
     const nk_sql_block *block;
@@ -60,17 +58,17 @@ static nk_sql_ids united(nk_binder *b, nk_sql_ids set, nk_sql_ids more)
     return set;
 }
 
-static void add_set(nk_binder *b, set_list *sets, nk_sql_ids set)
+static void add_set(nk_binder *b, nk_sql_sets *sets, nk_sql_ids set)
 {
     if (sets->count == NK_SQL_MAX_GROUPING_SETS)
         nk_sql_fail(b, NK_UNSUPPORTED, "there are more than %d grouping sets", NK_SQL_MAX_GROUPING_SETS);
     NK_SQL_PUSH(b, *sets, set);
 }
 
-static set_list bind_sets(grouping *g, const nk_syntax *node)
+static nk_sql_sets bind_sets(grouping *g, const nk_syntax *node)
 {
     nk_binder *b = g->b;
-    set_list sets = {0};
+    nk_sql_sets sets = {0};
     if (!NK_SYNTAX_IS(node, GROUPING_SET)) {
         add_set(b, &sets, bind_set(g, node));
         return sets;
@@ -80,7 +78,7 @@ static set_list bind_sets(grouping *g, const nk_syntax *node)
     if (!is_listed)
         add_set(b, &sets, (nk_sql_ids){0});
     for (size_t i = 0; i < given->n_content; i++) {
-        const set_list inner = bind_sets(g, given->content[i]);
+        const nk_sql_sets inner = bind_sets(g, given->content[i]);
         for (int k = 0; is_listed && k < inner.count; k++)
             add_set(b, &sets, inner.items[k]);
         /* ROLLUP extends its latest set, and CUBE all of them. */
@@ -98,7 +96,7 @@ static set_list bind_sets(grouping *g, const nk_syntax *node)
     return sets;
 }
 
-static bool has_set(nk_binder *b, set_list sets, nk_sql_ids set)
+static bool has_set(nk_binder *b, nk_sql_sets sets, nk_sql_ids set)
 {
     for (int i = 0; i < sets.count; i++) {
         if (sets.items[i].count == set.count && united(b, set, sets.items[i]).count == set.count)
@@ -107,13 +105,13 @@ static bool has_set(nk_binder *b, set_list sets, nk_sql_ids set)
     return false;
 }
 
-static set_list bind_clause(grouping *g, const PgQuery__SelectStmt *select)
+static nk_sql_sets bind_clause(grouping *g, const PgQuery__SelectStmt *select)
 {
-    set_list sets = {0};
+    nk_sql_sets sets = {0};
     add_set(g->b, &sets, (nk_sql_ids){0});
     for (size_t i = 0; i < select->n_group_clause; i++) {
-        const set_list more = bind_sets(g, select->group_clause[i]);
-        set_list product = {0};
+        const nk_sql_sets more = bind_sets(g, select->group_clause[i]);
+        nk_sql_sets product = {0};
         for (int k = 0; k < sets.count * more.count; k++) {
             const nk_sql_ids set = united(g->b, sets.items[k / more.count], more.items[k % more.count]);
             if (!select->group_distinct || !has_set(g->b, product, set))
@@ -122,6 +120,21 @@ static set_list bind_clause(grouping *g, const PgQuery__SelectStmt *select)
         sets = product;
     }
     return sets;
+}
+
+static bool has_groups(nk_binder *b, const nk_sql_block *block)
+{
+    const PgQuery__SelectStmt *select = b->scope->select;
+    return block->keys.count || select->having_clause || nk_sql_has_grouping_sets(select) ||
+           nk_sql_needs(b, nk_sql_block_exprs(b, block), NK_PENDING_OF_GROUPS);
+}
+
+bool nk_sql_bind_groups(nk_binder *b, nk_sql_block *block)
+{
+    grouping g = {b, block};
+    block->sets = bind_clause(&g, b->scope->select);
+    block->keys = g.keys;
+    return has_groups(b, block);
 }
 
 static void check_grouped(const grouping *g, int id)
@@ -240,13 +253,10 @@ static nk_sql_rel *group_by_set(const grouping *g, nk_sql_rel *rel, nk_sql_ids s
 
 nk_sql_rel *nk_sql_group(nk_binder *b, nk_sql_rel *rel, nk_sql_block *block)
 {
-    const PgQuery__SelectStmt *select = b->scope->select;
-    const bool has_aggregates =
-        select->having_clause || nk_sql_needs(b, nk_sql_block_exprs(b, block), NK_PENDING_OF_GROUPS);
-    grouping g = {b, block};
-    const set_list sets = bind_clause(&g, select);
-    if (!has_aggregates && !g.keys.count && !nk_sql_has_grouping_sets(select))
+    if (!has_groups(b, block))
         return rel;
+    grouping g = {b, block, block->keys};
+    const nk_sql_sets sets = block->sets;
     nk_sql_forbid(b, g.keys, NK_PENDING_OF_GROUPS | NK_PENDING_OF_WINDOWS, "GROUP BY");
     rel = nk_sql_provide(b, rel, g.keys);
     /* A subquery's column would be taken for pending again, so it too is grouped as a copy. */
@@ -272,5 +282,6 @@ nk_sql_rel *nk_sql_group(nk_binder *b, nk_sql_rel *rel, nk_sql_block *block)
     nk_sql_rels parts = {0};
     for (int i = 0; i < sets.count; i++)
         NK_SQL_PUSH(b, parts, group_by_set(&g, rel, sets.items[i], aggregates, calls));
+    assert(parts.count > 0);
     return parts.count == 1 ? parts.items[0] : nk_sql_concat(b, parts, parts.items[0]->columns);
 }

@@ -59,6 +59,18 @@ static nk_expr *number_of(nk_binder *b, const char *text)
     return !digits[whole] && value == (int64_t)value ? nk_sql_int(b, (int64_t)value) : decimal;
 }
 
+nk_expr *nk_sql_unquoted(nk_binder *b, nk_expr *expr)
+{
+    if (!nk_sql_is_constant(expr) || expr->type.id != NK_STRING ||
+        !nk_sql_is_constant(nk_sql_try_cast(b, expr, NK_SQL_TYPE(FLOAT64))))
+        return expr;
+    const char *text = nk_sql_text_of(b, expr);
+    text += strspn(text, " \t\r\n+");
+    text = nk_sql_print(b, "%.*s", (int)strcspn(text, " \t\r\n"), text);
+    const bool is_plain = !text[strspn(text, "-.0123456789")];
+    return is_plain ? number_of(b, text) : nk_sql_cast(b, expr, NK_SQL_TYPE(FLOAT64));
+}
+
 nk_expr *nk_sql_constant(nk_binder *b, const PgQuery__AConst *constant)
 {
     switch (constant->val_case) {
@@ -110,13 +122,12 @@ static const nk_sql_parameter *numbered_parameter(nk_binder *b, int number)
                 given == 1 ? "is" : "are");
 }
 
-nk_expr *nk_sql_parameter_value(nk_binder *b, const PgQuery__ParamRef *reference)
+nk_expr *nk_sql_parameter_value(nk_binder *b, int number)
 {
-    const int64_t index = (int64_t)reference->number - NK_SQL_NAMED_PARAMETER;
+    const int64_t index = (int64_t)number - NK_SQL_NAMED_PARAMETER;
     const bool is_named = index >= 0 && index < b->source->token_count;
     const nk_scalar *value =
-        &(is_named ? named_parameter(b, &b->source->tokens[index]) : numbered_parameter(b, reference->number))
-             ->value;
+        &(is_named ? named_parameter(b, &b->source->tokens[index]) : numbered_parameter(b, number))->value;
     if (value->valid && value->type.id == NK_STRING &&
         !nk_utf8_valid(nk_string_data(&value->value.string), value->value.string.length))
         nk_sql_fail(b, NK_VALUE, "the parameter is not valid UTF-8");

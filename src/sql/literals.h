@@ -17,7 +17,9 @@ typedef struct {
 const nk_sql_unit *nk_sql_find_unit(const char *name, int64_t length);
 
 nk_expr *nk_sql_constant(nk_binder *b, const PgQuery__AConst *constant);
-nk_expr *nk_sql_parameter_value(nk_binder *b, const PgQuery__ParamRef *reference);
+/* The number that a constant text spells, as if it had no quotes. Anything else is given back. */
+nk_expr *nk_sql_unquoted(nk_binder *b, nk_expr *expr);
+nk_expr *nk_sql_parameter_value(nk_binder *b, int number);
 
 /* An interval is a duration, or if it has months a `pair` of int64 months and a duration. Months have no
  * fixed length, so such a pair lasts only until arithmetic has added it to a date. */

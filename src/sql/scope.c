@@ -91,6 +91,17 @@ const char *nk_sql_referred_name(nk_binder *b, const PgQuery__ColumnRef *referen
     return nk_sql_print(b, "%.*s", token->end - token->start, b->source->text + token->start);
 }
 
+/* After `sum(amount) AS amount`, HAVING amount > 0 can only mean the alias. */
+static const nk_sql_entry *alias_instead(nk_binder *b, const nk_sql_entry *column, const char *name)
+{
+    const nk_sql_scope *scope = b->scope;
+    if (!scope->grouped || column->expr->kind != NK_EXPR_COLUMN ||
+        nk_sql_find_id(b, *scope->grouped, column->expr->column) >= 0)
+        return column;
+    const nk_sql_entry *alias = nk_sql_find_entry(b, scope->aliases, NULL, name);
+    return alias ? alias : column;
+}
+
 nk_expr *nk_sql_resolve(nk_binder *b, const PgQuery__ColumnRef *reference)
 {
     const nk_sql_scope *own = b->scope;
@@ -102,7 +113,7 @@ nk_expr *nk_sql_resolve(nk_binder *b, const PgQuery__ColumnRef *reference)
     for (const nk_sql_scope *scope = own; scope; scope = scope->parent) {
         const nk_sql_entry *entry = nk_sql_find_entry(b, scope->entries, table, name);
         if (entry)
-            return entry->expr;
+            return (scope == own && !table ? alias_instead(b, entry, name) : entry)->expr;
         if (table && has_table(scope, table))
             fail_unknown_column(b, scope, table, name);
     }

@@ -30,6 +30,8 @@ struct nk_sql_scope {
     const char *recursive_name; /* of the query of WITH RECURSIVE that is being bound */
     nk_sql_ids pending;
     bool is_in_window;
+    /* Set while names refer to groups, and so not within an aggregate: the columns that the keys read. */
+    const nk_sql_ids *grouped;
 };
 
 /* NULL if there is none; fails if there are several. `table` may be NULL. */

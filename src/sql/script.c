@@ -1,6 +1,7 @@
 /* Statements: queries, COPY, EXPLAIN and views, one after another. */
 #include <strings.h>
 
+#include "sql/literals.h"
 #include "sql/select.h"
 
 struct nk_sql_script {
@@ -81,12 +82,24 @@ static nk_sql_query query_of_table(nk_binder *b, const PgQuery__CopyStmt *copy)
     return query;
 }
 
+static const char *target_of(nk_binder *b, const char *written)
+{
+    if (nk_sql_role(b->source, written) != NK_ROLE_PARAMETER)
+        return written;
+    const nk_token *token = nk_sql_disguised(b->source, written);
+    b->place = token->place;
+    const nk_expr *path = nk_sql_parameter_value(b, token->parameter);
+    if (!nk_sql_is_constant(path) || path->type.id != NK_STRING)
+        nk_sql_fail(b, NK_TYPE, "the path of COPY must be a text");
+    return nk_sql_text_of(b, path);
+}
+
 static void bind_copy(nk_binder *b, const PgQuery__CopyStmt *copy, nk_sql_statement *out)
 {
     if (copy->is_from || copy->is_program)
         nk_sql_refuse(b, copy->is_from ? "COPY FROM" : "COPY to a program");
     out->kind = NK_SQL_COPY;
-    out->path = copy->filename[0] ? kept(b, &out->memory, copy->filename) : NULL;
+    out->path = copy->filename[0] ? kept(b, &out->memory, target_of(b, copy->filename)) : NULL;
     nk_file_setting *options =
         nk_arena_alloc(b->ctx, &out->memory, (int64_t)copy->n_options, sizeof *options);
     nk_sql_check(b, options ? NK_OK : NK_NO_MEMORY);

@@ -116,7 +116,6 @@ static void add_star(nk_binder *b, nk_sql_block *block, const PgQuery__ColumnRef
 
 static void bind_outputs(nk_binder *b, const PgQuery__SelectStmt *select, nk_sql_block *block)
 {
-
     for (size_t i = 0; i < select->n_target_list; i++) {
         const PgQuery__ResTarget *target = select->target_list[i]->res_target;
         b->place = target->location < 0 ? b->place : target->location;
@@ -233,7 +232,11 @@ static nk_sql_rel *bind_rows(nk_binder *b, const PgQuery__SelectStmt *select, nk
         select->where_clause ? nk_sql_bind_condition(b, select->where_clause, "WHERE") : NULL;
     if (predicate)
         nk_sql_forbid(b, EXPRS(b, predicate), NK_PENDING_OF_GROUPS | NK_PENDING_OF_WINDOWS, "WHERE");
+    const bool has_groups = nk_sql_bind_groups(b, block);
+    const nk_sql_ids grouped = nk_sql_reads(b, block->keys);
+    b->scope->grouped = has_groups ? &grouped : NULL;
     bind_late_clauses(b, select, block);
+    b->scope->grouped = NULL;
     nk_sql_rel *rel = nk_sql_group(b, nk_sql_where(b, items, predicate), block);
     if (block->having.count)
         rel = nk_sql_restrict(b, rel, block->having.items[0]);

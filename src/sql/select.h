@@ -34,11 +34,15 @@ nk_sql_table nk_sql_as_table(nk_binder *b, nk_sql_query query, const char *name,
 nk_sql_rel *nk_sql_where(nk_binder *b, nk_sql_rels items, nk_expr *predicate);
 nk_sql_rel *nk_sql_restrict(nk_binder *b, nk_sql_rel *rel, nk_expr *predicate);
 
+typedef NK_SQL_LIST(nk_sql_ids) nk_sql_sets; /* each set has indexes of keys */
+
 /* What a query computes from its rows, or once it is grouped from its groups. */
 typedef struct {
     nk_sql_names names;
     nk_sql_exprs outputs;
     nk_sql_ids places; /* of the outputs */
+    nk_sql_exprs keys; /* of GROUP BY */
+    nk_sql_sets sets;
     nk_sql_order order;
     nk_sql_exprs distinct_keys;
     nk_sql_exprs having; /* at most one each */
@@ -52,6 +56,8 @@ nk_expr *nk_sql_bind_item(nk_binder *b, const nk_sql_block *block, const nk_synt
 /* Whether the item is ALL. */
 bool nk_sql_is_all(const nk_binder *b, const nk_syntax *node);
 bool nk_sql_has_grouping_sets(const PgQuery__SelectStmt *select);
+/* Fills in the keys and the sets. Returns whether the query is known by now to have groups. */
+bool nk_sql_bind_groups(nk_binder *b, nk_sql_block *block);
 /* If the query has groups or aggregates, computes them and rewrites the block to read them. */
 nk_sql_rel *nk_sql_group(nk_binder *b, nk_sql_rel *rel, nk_sql_block *block);
 /* The order that groups first appear in would tie down the joins beneath them, so those are sorted instead.

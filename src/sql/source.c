@@ -107,14 +107,27 @@ static void read_tokens(nk_binder *b)
 __attribute__((noreturn)) static void fail_syntax(nk_binder *b, const char *message)
 {
     static const char *const FOREIGN[] = {"PIVOT", "UNPIVOT", "MATCH_RECOGNIZE", "DESCRIBE", "SUMMARIZE"};
+    static const char *const PAIRS[][2] = {{"*", "REPLACE"},    {"*", "RENAME"},    {"*", "EXCEPT"},
+                                           {"USING", "SAMPLE"}, {"WITH", "ROLLUP"}, {"SELECT", "TOP"}};
     const nk_token *token = nk_sql_token_at(b->source, b->place);
     for (const nk_token *word = token - 3; word <= token; word++) {
+        if (word->kind == NK_TOKEN(BY) &&
+            (word[-1].kind == NK_TOKEN(UNION) || word[-1].kind == NK_TOKEN(ALL)))
+            nk_sql_fail_at(b, word->start, NK_UNSUPPORTED, "UNION BY NAME is not supported");
+        for (int i = 0; i < NK_COUNT(PAIRS); i++) {
+            if (nk_sql_token_spells(b->source, word, PAIRS[i][0]) &&
+                nk_sql_token_spells(b->source, word + 1, PAIRS[i][1]))
+                nk_sql_fail_at(b, word->start, NK_UNSUPPORTED, "%s %s is not supported", PAIRS[i][0],
+                               PAIRS[i][1]);
+        }
         for (int i = 0; i < NK_COUNT(FOREIGN); i++) {
             if (nk_sql_token_spells(b->source, word, FOREIGN[i]) &&
                 (word == token || word[1].kind == '(' || !word[-1].kind))
                 nk_sql_fail_at(b, word->start, NK_UNSUPPORTED, "%s is not supported", FOREIGN[i]);
         }
     }
+    if (token->kind == '[')
+        nk_sql_refuse(b, "a list, or anything else in square brackets,");
     if (strcmp(message, "syntax error") != 0 || token->end - token->start > LONGEST_QUOTED)
         nk_sql_fail(b, NK_INVALID, "%s", message);
     nk_sql_fail(b, NK_INVALID, "syntax error at %.*s", token->end - token->start,

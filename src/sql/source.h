@@ -31,6 +31,8 @@ typedef enum {
     NK_ROLE_ALL,
     NK_ROLE_TRY_CAST,
     NK_ROLE_EXCLUDE,
+    NK_ROLE_PARAMETER,     /* as COPY's target, and so disguised as a string */
+    NK_ROLE_UNIT,          /* not disguised: of an interval whose amount is computed */
     NK_ROLE_IGNORES_NULLS, /* not disguised: the bracket that opens a call's arguments */
 } nk_token_role;
 
@@ -40,6 +42,7 @@ typedef struct {
     int place;
     bool is_word; /* an identifier or a keyword */
     nk_token_role role;
+    int parameter; /* its number, for NK_ROLE_PARAMETER */
 } nk_token;
 
 typedef struct {

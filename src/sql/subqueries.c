@@ -53,12 +53,19 @@ static nk_expr *value_of(nk_binder *b, nk_sql_rel *rel)
     return value;
 }
 
+/* Any part of an expression may turn out to be a key that some grouping set makes null. */
+static bool may_be_null(const nk_binder *b, const nk_expr *expr)
+{
+    return nk_expr_nullable(expr, b->fields.items) ||
+           (expr->kind == NK_EXPR_CALL && nk_sql_has_grouping_sets(b->scope->select));
+}
+
 /* True if `test` is true for some row, else unknown if it is unknown for some. Where unknown is as good as
  * false, simplifying leaves only the first part, and the rest is never provided. */
 static nk_expr *holds_for_any(nk_binder *b, nk_sql_rel *rel, nk_expr *test)
 {
     nk_expr *found = exists(b, rel, test);
-    if (!nk_expr_nullable(test, b->fields.items))
+    if (!may_be_null(b, test))
         return found;
     nk_sql_exprs doubts = {0};
     if (test->kind != NK_EXPR_CALL || test->function->nulls != NK_NULL_IF_ANY ||
@@ -67,13 +74,15 @@ static nk_expr *holds_for_any(nk_binder *b, nk_sql_rel *rel, nk_expr *test)
     } else {
         /* Apart, these need no comparison of each row with each. */
         nk_expr *subject = test->arguments[0], *item = test->arguments[1];
-        if (nk_expr_nullable(item, b->fields.items))
+        if (may_be_null(b, item))
             NK_SQL_PUSH(b, doubts, exists(b, rel, CALL(b, "is_null", item)));
-        if (nk_expr_nullable(subject, b->fields.items))
+        if (may_be_null(b, subject))
             NK_SQL_PUSH(
                 b, doubts,
                 CALL(b, "and", CALL(b, "is_null", subject), exists(b, rows_of(rel), nk_sql_bool(b, true))));
     }
+    if (!doubts.count)
+        return found;
     return CALL(b, "or", found,
                 CALL(b, "and", nk_sql_chain(b, "or", doubts), nk_sql_null(b, NK_SQL_TYPE(BOOL))));
 }

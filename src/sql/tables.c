@@ -1,9 +1,15 @@
 /* The items of FROM that are not joins: names, files, subqueries and series. */
 #include <strings.h>
 
+#include "sql/functions.h"
+#include "sql/literals.h"
 #include "sql/select.h"
 
 #define NK_SQL_LONGEST_SERIES ((int64_t)1 << 36)
+
+enum {
+    SHORTEST_MONTH = 28
+};
 
 nk_sql_table nk_sql_as_table(nk_binder *b, nk_sql_query query, const char *name, const PgQuery__Alias *alias)
 {
@@ -118,11 +124,16 @@ nk_sql_table nk_sql_bind_named_table(nk_binder *b, const PgQuery__RangeVar *node
     return nk_sql_as_table(b, cte ? *cte : query_of_plan(b, find_plan(b, whole)), name, node->alias);
 }
 
+static void check_constant(nk_binder *b, const nk_expr *value, const char *function)
+{
+    if (!nk_sql_is_constant(value))
+        nk_sql_fail(b, NK_UNSUPPORTED, "the arguments of %s must be constants, and not NULL", function);
+}
+
 static nk_expr *bind_constant(nk_binder *b, const nk_syntax *node, const char *function)
 {
     nk_expr *value = nk_sql_bind(b, node);
-    if (!nk_sql_is_constant(value))
-        nk_sql_fail(b, NK_UNSUPPORTED, "the arguments of %s must be constants, and not NULL", function);
+    check_constant(b, value, function);
     return value;
 }
 
@@ -156,38 +167,83 @@ static nk_sql_table bind_reader(nk_binder *b, const PgQuery__FuncCall *call, con
     return bind_file(b, path, &(nk_open_options){settings.count, settings.items}, alias);
 }
 
+static int64_t number_of(nk_binder *b, nk_expr **given, nk_type type, const char *name)
+{
+    *given = nk_sql_coerce(b, *given, type, name);
+    if (!nk_sql_is_constant(*given))
+        nk_sql_fail(b, NK_VALUE, "an argument of %s is out of range", name);
+    return (*given)->literal.value.int64;
+}
+
+/* One column, which counts the rows from 0. */
+static nk_sql_rel *numbered_rows(nk_binder *b, nk_int128 rows)
+{
+    if (rows > NK_SQL_LONGEST_SERIES)
+        nk_sql_fail(b, NK_UNSUPPORTED, "a series has at most 2^36 rows");
+    return nk_sql_leaf(b, NK_SQL_PLAN(b, nk_plan_row_number, nk_sql_bare_rows(b, (int64_t)rows), true));
+}
+
+/* `given` has the start, the end and the step. Returns the values, over the rows of `*rel`. */
+static nk_expr *even_series(nk_binder *b, nk_expr **given, const char *name, nk_sql_rel **rel)
+{
+    const bool has_times = given[2]->type.id == NK_DURATION;
+    const nk_type type = has_times ? NK_SQL_TIMESTAMP : NK_SQL_TYPE(INT64);
+    const int64_t start = number_of(b, &given[0], type, name), end = number_of(b, &given[1], type, name);
+    const int64_t step = number_of(b, &given[2], has_times ? NK_SQL_INTERVAL : type, name);
+    if (!step)
+        nk_sql_fail(b, NK_VALUE, "the step of %s cannot be zero", name);
+    const int direction = step < 0 ? -1 : 1;
+    const nk_int128 distance = ((nk_int128)end - start) * direction - (name[0] == 'r');
+    *rel = numbered_rows(b, distance < 0 ? 0 : distance / ((nk_int128)step * direction) + 1);
+    nk_expr *steps = CALL(b, "multiply", nk_sql_column(b, (*rel)->columns.items[0]), nk_sql_int(b, step));
+    return CALL_TO(b, type, "cast", CALL(b, "add", steps, nk_sql_int(b, start)));
+}
+
+/* From a later day of the month, systems disagree on what follows February. */
+static nk_expr *monthly_series(nk_binder *b, nk_expr **given, const char *name, nk_sql_rel **rel)
+{
+    const nk_type integer = NK_SQL_TYPE(INT64);
+    nk_expr *months = given[2]->arguments[0], *rest = CALL_TO(b, integer, "cast", given[2]->arguments[1]);
+    for (int i = 0; i < 2; i++)
+        (void)number_of(b, &given[i], NK_SQL_TIMESTAMP, name);
+    nk_expr *day = nk_sql_function(b, "day", EXPRS(b, given[0]));
+    if (number_of(b, &rest, integer, name) || number_of(b, &day, integer, name) > SHORTEST_MONTH)
+        nk_sql_refuse(b, "a series in months that starts after the 28th, or whose step also has days,");
+    const bool rises = number_of(b, &months, integer, name) > 0;
+    nk_expr *apart = nk_sql_function(b, "date_diff", EXPRS(b, nk_sql_text(b, "month"), given[0], given[1]));
+    nk_expr *steps = CALL(b, "floor_divide", apart, months);
+    *rel = numbered_rows(b, NK_MAX(number_of(b, &steps, integer, name) + 1, 0));
+    nk_expr *value = nk_sql_arithmetic(
+        b, '+', given[0], nk_sql_arithmetic(b, '*', given[2], nk_sql_column(b, (*rel)->columns.items[0])));
+    const char *within = name[0] == 'r' ? (rises ? "<" : ">") : (rises ? "<=" : ">=");
+    *rel = nk_sql_filter(b, *rel, EXPRS(b, nk_sql_compare(b, within, value, given[1])));
+    return value;
+}
+
+static nk_expr *bind_step(nk_binder *b, const nk_syntax *node, const nk_expr *start, const char *name)
+{
+    nk_expr *step = nk_sql_bind_operand(b, node);
+    if (nk_sql_is_moment(start->type) && step->type.id == NK_STRING && nk_sql_is_constant(step))
+        return nk_sql_read_interval(b, nk_sql_text_of(b, step));
+    const bool has_months = nk_sql_has_months(step);
+    for (int i = 0; i <= has_months; i++)
+        check_constant(b, has_months ? step->arguments[i] : step, name);
+    return step;
+}
+
 /* generate_series includes its end, and range does not. Dates and timestamps go in steps of an interval. */
 static nk_sql_table bind_series(nk_binder *b, const PgQuery__FuncCall *call, const char *name,
                                 const PgQuery__Alias *alias)
 {
     if (call->n_args < 1 || call->n_args > 3)
         nk_sql_fail(b, NK_INVALID, "%s takes 1 to 3 arguments, not %zu", name, call->n_args);
-    nk_expr *given[] = {nk_sql_int(b, 0), NULL, nk_sql_int(b, 1)};
-    for (size_t i = 0; i < call->n_args; i++)
+    nk_expr *given[] = {nk_sql_int(b, 0), nk_sql_int(b, 0), nk_sql_int(b, 1)};
+    for (size_t i = 0; i < NK_MIN(call->n_args, 2); i++)
         given[i + (call->n_args == 1)] = bind_constant(b, call->args[i], name);
-    const bool has_times = given[2]->type.id == NK_DURATION;
-    int64_t numbers[3];
-    for (int i = 0; i < 3; i++) {
-        given[i] = nk_sql_coerce(b, given[i],
-                                 !has_times ? NK_SQL_TYPE(INT64)
-                                 : i < 2    ? NK_SQL_TIMESTAMP
-                                            : NK_SQL_INTERVAL,
-                                 name);
-        if (!nk_sql_is_constant(given[i]))
-            nk_sql_fail(b, NK_VALUE, "argument %d of %s is out of range", i + 1, name);
-        numbers[i] = given[i]->literal.value.int64;
-    }
-    if (!numbers[2])
-        nk_sql_fail(b, NK_VALUE, "the step of %s cannot be zero", name);
-    const int direction = numbers[2] < 0 ? -1 : 1;
-    const nk_int128 distance = ((nk_int128)numbers[1] - numbers[0]) * direction - (name[0] == 'r');
-    const nk_int128 rows = distance < 0 ? 0 : distance / ((nk_int128)numbers[2] * direction) + 1;
-    if (rows > NK_SQL_LONGEST_SERIES)
-        nk_sql_fail(b, NK_UNSUPPORTED, "a series has at most 2^36 rows");
-    nk_sql_rel *rel =
-        nk_sql_leaf(b, NK_SQL_PLAN(b, nk_plan_row_number, nk_sql_bare_rows(b, (int64_t)rows), true));
-    nk_expr *steps = CALL(b, "multiply", nk_sql_column(b, rel->columns.items[0]), nk_sql_int(b, numbers[2]));
-    nk_expr *value = CALL_TO(b, given[0]->type, "cast", CALL(b, "add", steps, nk_sql_int(b, numbers[0])));
+    if (call->n_args == 3)
+        given[2] = bind_step(b, call->args[2], given[0], name);
+    nk_sql_rel *rel;
+    nk_expr *value = (nk_sql_has_months(given[2]) ? monthly_series : even_series)(b, given, name, &rel);
     nk_sql_table table =
         nk_sql_as_table(b, nk_sql_query_of(b, rel, (nk_sql_names){&name, 1}, EXPRS(b, value)), name, alias);
     assert(table.entries.items);

@@ -12,8 +12,13 @@
  *     * EXCLUDE (x, y)         *, name(x, y)
  *     f(x) IGNORE NULLS        f(x), and a role for its bracket
  *     INTERVAL 3 WEEKS         INTERVAL '3 WEEKS'
+ *     INTERVAL (n) DAY         (INTERVAL '1 DAY' * (n))
  *     ?, $x, :x                $1
+ *     FROM $1                  FROM read($1)
+ *     COPY t TO $1             COPY t TO 'name'
  *     a // b                   a / b, which has the right precedence */
+#include <stdlib.h>
+
 #include "sql/literals.h"
 
 enum {
@@ -166,6 +171,57 @@ static int put_interval(rewriter *r, const nk_token *token)
     return sign + 2 + 3 * has_precision;
 }
 
+/* How many tokens from here on are one parameter: 0, 1 or 2. */
+static int parameter_length(const rewriter *r, const nk_token *token)
+{
+    if (IS_ONE_OF(token, '$', ':'))
+        return 2 * (token[1].is_word && token[1].start == token->end);
+    return token->kind == NK_TOKEN(PARAM) || spells(r, token, "?");
+}
+
+static int put_parameter(rewriter *r, nk_token *token)
+{
+    const int length = parameter_length(r, token);
+    const long written =
+        token->kind == NK_TOKEN(PARAM) ? strtol(r->source->text + token->start + 1, NULL, 10) : 0;
+    const int number = length > 1 ? NK_SQL_NAMED_PARAMETER + (int)(token + 1 - r->source->tokens)
+                       : token->kind == NK_TOKEN(PARAM) ? (int)NK_MIN(written, NK_SQL_NAMED_PARAMETER - 1)
+                                                        : ++r->question_marks;
+    if (token[-1].kind == NK_TOKEN(TO) && token[-2].kind != NK_TOKEN(SIMILAR)) {
+        token->role = NK_ROLE_PARAMETER;
+        token->parameter = number;
+        PUT(r, " '\1%d' ", (int)(token - r->source->tokens));
+    } else {
+        PUT(r, r->at_table ? " read($%d) " : " $%d ", number);
+    }
+    return length;
+}
+
+/* The unit of an INTERVAL whose amount is a parameter or in brackets, or NULL. */
+static nk_token *unit_after_amount(const rewriter *r, nk_token *token)
+{
+    if (token->kind != NK_TOKEN(INTERVAL) || IS_ONE_OF(token - 1, NK_TOKEN(AS), NK_TOKEN(TYPECAST), '.'))
+        return NULL;
+    nk_token *unit = token + 1 + parameter_length(r, token + 1);
+    for (int depth = 0; unit->kind && (depth || (unit == token + 1 && unit->kind == '(')); unit++)
+        depth += (unit->kind == '(') - (unit->kind == ')');
+    const bool is_unit = unit > token + 1 && unit->is_word &&
+                         nk_sql_find_unit(r->source->text + unit->start, unit->end - unit->start);
+    return is_unit ? unit : NULL;
+}
+
+static bool put_computed_interval(rewriter *r, nk_token *token)
+{
+    nk_token *unit = unit_after_amount(r, token);
+    if (unit) {
+        unit->role = NK_ROLE_UNIT;
+        PUT(r, " (INTERVAL '1 %.*s' * ", unit->end - unit->start, r->source->text + unit->start);
+    } else if (token->role == NK_ROLE_UNIT) {
+        PUT(r, ") ");
+    }
+    return unit || token->role == NK_ROLE_UNIT;
+}
+
 /* IGNORE NULLS and RESPECT NULLS stand last in a call's brackets, or between those and OVER. */
 static bool take_null_treatment(const rewriter *r, const nk_token *token)
 {
@@ -185,6 +241,10 @@ static int put_token(rewriter *r, nk_token *token)
     const int taken = put_interval(r, token);
     if (taken)
         return taken;
+    if (parameter_length(r, token))
+        return put_parameter(r, token);
+    if (put_computed_interval(r, token))
+        return 1;
     if (take_null_treatment(r, token))
         return 2;
     if (r->in->in_from && token->kind == NK_TOKEN(LEFT) && starts_semi_join(r, token + 1))
@@ -193,10 +253,6 @@ static int put_token(rewriter *r, nk_token *token)
         PUT(r, " JOIN");
         disguise(r, token, spells(r, token, "semi") ? NK_ROLE_SEMI : NK_ROLE_ANTI);
         PUT(r, "CROSS ");
-    } else if ((token->kind == '$' || token->kind == ':') && token[1].is_word &&
-               token[1].start == token->end) {
-        PUT(r, " $%d ", NK_SQL_NAMED_PARAMETER + (int)(token + 1 - r->source->tokens));
-        return 2;
     } else if (token->kind == NK_TOKEN(Op)) {
         put_operator(r, token);
     } else if (token->kind == ')' && r->in > r->outermost) {
@@ -209,7 +265,8 @@ static int put_token(rewriter *r, nk_token *token)
         PUT(r, "AS (PARTITION BY ");
         r->in->in_qualify = true;
     } else if (token->kind == NK_TOKEN(ALL) && token[-1].kind == NK_TOKEN(BY) &&
-               nk_sql_ends_clause(r->source, token + 1)) {
+               (nk_sql_ends_clause(r->source, token + 1) ||
+                IS_ONE_OF(token + 1, NK_TOKEN(ASC), NK_TOKEN(DESC), NK_TOKEN(NULLS_P)))) {
         disguise(r, token, NK_ROLE_ALL);
     } else if (token->kind == NK_TOKEN(EXCLUDE) && token[-1].kind == '*' && token[1].kind == '(') {
         PUT(r, ",");

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "expr/functions/decimal.h"
+#include "sql/literals.h"
 
 enum {
     ZONED = NK_TYPE_COUNT,
@@ -90,6 +91,18 @@ nk_type nk_sql_read_type(nk_binder *b, const PgQuery__TypeName *name)
     nk_sql_fail_unknown(b, "type", wanted, known);
 }
 
+nk_expr *nk_sql_fit_precision(nk_binder *b, nk_expr *value, const PgQuery__TypeName *name)
+{
+    const int places = modifier(name, 0, -1), dropped = 3 * value->type.unit - places;
+    if (value->type.id != NK_TIMESTAMP || places < 0 || dropped <= 0)
+        return value;
+    const int64_t step = (int64_t)nk_power_of_ten(dropped);
+    nk_expr *ticks =
+        CALL(b, "add_checked", CALL_TO(b, NK_SQL_TYPE(INT64), "cast", value), nk_sql_int(b, step / 2));
+    return CALL_TO(b, value->type, "cast",
+                   CALL(b, "subtract_checked", ticks, CALL(b, "modulo", ticks, nk_sql_int(b, step))));
+}
+
 static nk_type decimal_holding(nk_type type, nk_int128 greatest)
 {
     int digits = 1;
@@ -157,6 +170,16 @@ static int turn_of(const nk_binder *b, const nk_expr *expr)
     return (expr->kind == NK_EXPR_LITERAL) + nk_sql_is_untyped(b, expr) + (expr == b->null);
 }
 
+/* A number in quotes takes an exact type only if that holds it: beside cents, '0.075' must not be 0.08. */
+static nk_expr *unrounded(nk_binder *b, nk_expr *expr, nk_type type)
+{
+    nk_expr *number = nk_sql_is_exact(type) ? nk_sql_unquoted(b, expr) : expr;
+    if (number == expr)
+        return expr;
+    nk_expr *held = nk_sql_try_cast(b, number, type);
+    return nk_expr_equal(nk_sql_try_cast(b, held, number->type), number) ? held : number;
+}
+
 void nk_sql_unify(nk_binder *b, nk_sql_exprs exprs, const char *what)
 {
     const nk_expr *first = NULL;
@@ -165,6 +188,8 @@ void nk_sql_unify(nk_binder *b, nk_sql_exprs exprs, const char *what)
         for (int i = 0; i < exprs.count; i++) {
             if (turn_of(b, exprs.items[i]) != turn)
                 continue;
+            if (first)
+                exprs.items[i] = unrounded(b, exprs.items[i], type);
             type = first ? common_type(b, type, exprs.items[i], what) : exprs.items[i]->type;
             first = first ? first : exprs.items[i];
         }

@@ -32,6 +32,8 @@ NK_INLINE bool nk_sql_is_untyped(const nk_binder *b, const nk_expr *expr)
 
 const char *nk_sql_type_name(nk_binder *b, nk_type type);
 nk_type nk_sql_read_type(nk_binder *b, const PgQuery__TypeName *name);
+/* The value with as many places of a second as the name of a timestamp's type allows. */
+nk_expr *nk_sql_fit_precision(nk_binder *b, nk_expr *value, const PgQuery__TypeName *name);
 nk_type nk_sql_timestamp_in(nk_binder *b, nk_time_unit unit, const char *zone);
 /* The decimal that holds an integer or a decimal; for a constant, no wider than it needs. */
 nk_type nk_sql_decimal_for(const nk_expr *exact);

@@ -1,5 +1,6 @@
 """The `nock` program: its commands, its outputs, and its manners in a shell."""
 
+import contextlib
 import datetime
 import gzip
 import json
@@ -59,6 +60,10 @@ def test_sql_reads_a_pipe_named_files_and_parameters():
     query = "select region from 'sales.csv' where amount > $least and region <> $not"
     assert output("sql", query, "-p", "least=2", "-p", "not=x' or 'a'='a") == "region\nsouth\n"
     assert output("sql", "select $1 as v", "-p", "=a=b") == "v\na=b\n"
+    scaled = "select 10.00 * $rate as tax, 7 > $rate as more"
+    assert output("sql", scaled, "-p", "rate=0.075") == "tax,more\n0.75000,true\n"
+    output("sql", "copy (select count(*) n from $1) to $2", "-p", "sales.csv", "-p", "it's; --.csv")
+    assert Path("it's; --.csv").read_text() == "n\n3\n"
 
 
 def test_a_script_runs_until_its_first_failure():
@@ -179,6 +184,17 @@ def test_nested_json_becomes_lists_and_structs_or_else_stays_text():
             assert f"'{name}' stays JSON text" in result.stderr.decode()
     assert output("sql", "select l from 'n.jsonl' where either = '1' limit 1", "-f", "jsonl") == '{"l":[]}\n'
     assert program.table("head", "n.jsonl", "--text", "l")["l"][0].as_py() == "[1, null, 2.5]"
+
+
+def test_json_leaves_slashes_alone():
+    Path("u.jsonl").write_text(line := '{"a/b":"x/y","l":[{"c/d":"/"}]}\n')
+    assert output("convert", "u.jsonl", "-f", "jsonl") == line
+
+
+def test_a_pipe_longer_than_the_memory_limit_goes_to_disk():
+    words = ["sql", "select count(*) n from '-'", "--memory-limit=16MB", "--threads=1", "--spill-dir=."]
+    assert output(*words, data=b"text\n" + (b"x" * 99 + b"\n") * 240_000) == "n\n240000\n"
+    assert sorted(os.listdir()) == ["sales.csv", "sales.parquet"]
 
 
 def test_schema():
@@ -317,9 +333,9 @@ def test_pipes_of_all_kinds(long_file):
 
 
 def has_draft(child):
-    for descriptor in Path(f"/proc/{child.pid}/fd").iterdir():
-        if re.search(r"/(#\d+ \(deleted\)|\.nock-\w+)$", os.path.realpath(descriptor)):
-            return True
+    with contextlib.suppress(OSError):  # a descriptor may be closed while they are looked at
+        targets = map(os.readlink, Path(f"/proc/{child.pid}/fd").iterdir())
+        return any(re.search(r"/(#\d+ \(deleted\)|\.nock-\w+)$", target) for target in targets)
     return False
 
 
@@ -355,6 +371,14 @@ def test_ctrl_c_ends_a_wait_for_input_or_for_a_reader(long_file, pause):
     os.mkfifo("pipe.csv")
     with subprocess.Popen([PROGRAM, "convert", long_file, "pipe.csv"]) as child, open("pipe.csv") as reader:
         reader.readline()
+        assert_interrupted(child)
+    with subprocess.Popen([PROGRAM, "sql"], stdin=-1) as child:
+        child.stdin.write(b" " * (1 << 18))
+        child.stdin.flush()
+        assert_interrupted(child)
+    Path("plans.sql").write_text(f"explain select n from '{long_file}';" * 2000)
+    with subprocess.Popen([PROGRAM, "sql", "plans.sql"], stdout=-1) as child:
+        child.stdout.read(1)
         assert_interrupted(child)
 
 

@@ -57,6 +57,7 @@ SCALARS = {
         "extract({day|hour|minute|second|millisecond|microsecond} FROM {time})",
         "date_diff('{day|week|month|quarter|year}', {date}, {date})",
         "date_diff('{minute|hour|day}', {time}, {time})",
+        "date_sub('{hour|week|month|year}', {time}, {time})",
     ],
     "float": [
         "({float} {+|-} {float})",
@@ -118,6 +119,8 @@ SCALARS = {
         "({time} {+|-} INTERVAL '{1 month|1 year 2 days|90 minutes|1.5 seconds|01:30:00}')",
         "({time} + {INT} * INTERVAL 1 {HOUR|MONTH})",
         "({date} + INTERVAL '36 hours')",
+        "({date} {+|-} INTERVAL (CAST({INT} AS INTEGER)) {DAY|MONTH})",
+        "time_bucket(INTERVAL '{15 minutes|7 hours|2 weeks}', {time})",
         "({time} + ({TIME} - {TIME}))",
         "CAST({date} AS TIMESTAMP)",
         "CAST(CAST({time} AS VARCHAR) AS TIMESTAMP)",

@@ -66,6 +66,10 @@ def expected_rows(query, params=None):
     except duckdb.InternalException:
         _duckdb.cache_clear()  # the connection is spoilt
         raise
+    return rows_of_table(table)
+
+
+def rows_of_table(table):
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
@@ -90,7 +94,7 @@ def _sort_key(row):
 
 def _is_same(ours, theirs):
     if isinstance(theirs, float) and math.isnan(theirs):
-        return ours is None  # pandas has one missing float
+        return ours is None or math.isnan(ours)  # pandas has one missing float
     if ours is None or theirs is None:
         return ours is theirs
     if isinstance(theirs, float):

@@ -1,4 +1,7 @@
-"""Random queries over the sample tables. Each has one answer, in whatever order rows are met."""
+"""Random queries over the sample tables. Each has one answer, in whatever order rows are met.
+
+Each table is also a Parquet file of its name, in the working folder.
+"""
 
 import itertools
 import random
@@ -160,6 +163,8 @@ class Generator:
             table = self.pick(
                 ["big"] * (5 if beside or scope.outer else 20) + ["mid"] * 20 + ["few"] * 10 + ["nil"]
             )
+            if self.chance(0.1):
+                table = self.pick([f"'{table}.parquet'", f"read_parquet('{table}.parquet')"])
             return (
                 f"{table} {alias}",
                 tuple((f"{alias}.{name}", kind) for name, kind in KINDS.items()),
@@ -195,6 +200,7 @@ class Generator:
             conditions += [self.pick([self.link(columns, more), self.expr("bool", both, 2)])] * self.chance(
                 0.3
             )
+            is_stored = own[0].endswith(".id") or identity[0].endswith(".id")  # so no names meet across types
             if other.startswith("LATERAL"):
                 text += self.pick(
                     [
@@ -211,7 +217,9 @@ class Generator:
                 and not scope.outer
                 and self.chance(0.15)
             ):
-                text += f" {kind} {other} USING (k)"
+                text += self.pick(
+                    [f" {kind} {other} USING (k)"] * 3 + [f" NATURAL {kind} {other}"] * is_stored
+                )
             else:
                 text += f" {kind} {other} ON {self.pick([' AND '] * 5 + [' OR ']).join(conditions)}"
             if other.startswith("LATERAL") or kind not in ("SEMI JOIN", "ANTI JOIN"):
@@ -343,11 +351,13 @@ class Generator:
                 outputs.append(self.expr(kind, scope, self.pick([0, 1, 2, 3])))
         if windows and self.chance(0.15):
             text += f" QUALIFY {self.window('int', scope, may_count_rows)} <= 3"
-        distinct = "DISTINCT " * (self.chance(0.12) and "inexact" not in kinds)
-        return (
-            f"SELECT {distinct}{', '.join(f'{one} AS o{place}' for place, one in enumerate(outputs))} "
-            f"FROM {text}"
-        )
+        listed = ", ".join(f"{one} AS o{place}" for place, one in enumerate(outputs))
+        if "inexact" in kinds or self.chance(0.85):
+            return f"SELECT {listed} FROM {text}"
+        if self.chance(0.8):
+            return f"SELECT DISTINCT {listed} FROM {text}"
+        order = ", ".join(f"o{place}{self.way()}" for place in range(len(outputs)))
+        return f"SELECT * FROM (SELECT DISTINCT ON (o0) {listed} FROM {text} ORDER BY {order})"
 
     def query(self, kinds, scope, limit=None):
         text = self.select(kinds, scope)

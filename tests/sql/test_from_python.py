@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import nock
+from bench.segments import in_pandas
 from differential.modes import on_engine
 from sql.oracle import TABLES, rows_of
 
@@ -131,6 +132,7 @@ def test_parameters_stay_values():
         np.int16(3),
     ]
     assert rows_of(nock.sql(f"SELECT {', '.join('?' * len(values))}", params=values)) == [tuple(values)]
+    assert rows_of(nock.sql("SELECT 'ab' SIMILAR TO ?", params=["a_"])) == [(True,)]
     assert rows_of(nock.sql("SELECT $2-$1, $1", params=[1, 5])) == [(4, 1)]
     named = "SELECT id FROM few WHERE id>=$low AND dt > :since ORDER BY id LIMIT $low"
     assert rows_of(nock.sql(named, params={"low": 1, "since": "1999-01-01"}, **TABLES)) == [(1,)]
@@ -138,6 +140,15 @@ def test_parameters_stay_values():
         nock.sql("SELECT ?", params=[1, 2])
     with pytest.raises(TypeError, match="no type for the parameter"):
         nock.sql("SELECT ?", params=[[1]])
+
+
+def test_a_parameter_can_be_a_path_or_an_amount_of_time(tmp_path):
+    path = tmp_path / "a'); -- ?$1.csv"
+    query = "SELECT DATE '2020-01-31' + INTERVAL $months MONTH - INTERVAL :days DAY AS day"
+    nock.sql(f"COPY ({query}) TO $path", params={"months": 1, "days": 2, "path": path})
+    assert rows_of(nock.sql("SELECT * FROM ? t", params=[path])) == [(datetime.datetime(2020, 2, 27),)]
+    with pytest.raises(nock.SQLError, match="path of COPY must be a text"):
+        nock.sql("COPY few TO ?", params=[1], **TABLES)
 
 
 def test_a_context_keeps_its_tables():
@@ -190,11 +201,13 @@ def test_registered_functions_are_called_by_name():
         span.unregister()
 
 
-def test_the_manual_lists_every_function():
+def test_every_function_is_in_the_manual_and_in_a_test():
     tables = "".join(path.read_text() for path in (ROOT / "src" / "sql" / "functions").glob("*.c"))
     names = " ".join(re.findall(r'^    \{"([a-z0-9_ ]+)", "[^"]*", \w', tables, re.MULTILINE)).split()
     manual = (ROOT / "docs" / "sql.md").read_text()
     assert len(names) > 150 and [name for name in names if f"`{name}`" not in manual] == []
+    tested = set(re.findall(r"\w+", "".join(path.read_text() for path in Path(__file__).parent.glob("*.py"))))
+    assert set(names) - tested == set()
 
 
 def test_explain_shows_that_a_subquery_became_a_join():
@@ -220,6 +233,15 @@ def test_explain_shows_that_a_subquery_became_a_join():
             [(None, None, datetime.date(2020, 1, 2))],
         ),
         ("postgres", "SELECT 7 / 2, 7 / 2.0, 'a_' LIKE 'a\\_', 'ab' NOT LIKE 'a\\_'", [(3, 3.5, True, True)]),
+        (
+            "postgres",
+            "SELECT round(1.23456::numeric, 4), extract(second FROM TIMESTAMP '2020-01-01 00:00:01.5'), "
+            "to_char(DATE '2020-01-01', 'YYYY') LIKE '20%'",
+            [(Decimal("1.2346"), Decimal("1.5"), True)],
+        ),
+        ("bigquery", "SELECT REGEXP_EXTRACT('a@b', r'@(.)'), REGEXP_EXTRACT('a', r'x')", [("b", None)]),
+        ("tsql", "SELECT CAST(1.9 AS INT), CAST('12' AS INT), CAST(1.6 AS DECIMAL)", [(1, 12, Decimal(2))]),
+        ("duckdb", "SELECT whole_part(-1.9), CAST(1.9 AS INT)", [(Decimal(-1), 2)]),
         ("mysql", 'SELECT 1 / 0, `id`, "text" FROM few ORDER BY id LIMIT 1, 1', [(None, 1, "text")]),
     ],
 )
@@ -250,6 +272,8 @@ def test_the_example_feeds_k_means():
     expected = connection.sql(example["QUERY"]).to_arrow_table()
     found = example["segments"](tables)
     assert pa.table(found.drop(columns="segment").reset_index()).to_pydict() == expected.to_pydict()
+    spelled = in_pandas(**tables, classes=example["CLASSES"])
+    assert spelled.to_dict("list") == expected.to_pydict()
     tastes = pd.crosstab(found.index.to_numpy() % example["TASTES"], found.segment.to_numpy())
     assert tastes.max().sum() > 0.95 * len(found) > 150
 

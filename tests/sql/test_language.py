@@ -23,6 +23,9 @@ AS_IN_DUCKDB = {
         "SELECT 1 FROM nil HAVING count(*) = 0",
         "SELECT NULL UNION SELECT s FROM mid",
         "SELECT k FROM mid EXCEPT ALL SELECT k FROM few",
+        "SELECT count(*) FROM few GROUP BY ROLLUP (k) HAVING 7 NOT IN (SELECT id FROM few)",
+        "SELECT coalesce(k, 0) NOT IN (SELECT id + 1 FROM few), (k IS NULL) IN (SELECT id > 1 FROM few) "
+        "FROM mid GROUP BY ROLLUP (coalesce(k, 0), k IS NULL)",
     ],
     "subqueries": [
         "SELECT id, (SELECT count(*) FROM few WHERE few.k = m.n), (SELECT count(*) + 1 FROM nil "
@@ -83,6 +86,30 @@ AS_IN_DUCKDB = {
         "SELECT extract(day FROM ts - dt), extract(hour FROM ts - dt), extract(epoch FROM ts - dt) FROM few",
         "SELECT make_timestamp(2020, 2, 29, 23, 59, 1.5), strptime('03/02/2020', '%d/%m/%Y'), "
         "try_strptime('x', '%Y')",
+        "SELECT CAST(ts + INTERVAL '0.3 seconds' AS TIMESTAMP(0)), "
+        "CAST(ts + INTERVAL '700 us' AS TIMESTAMP(3)) FROM mid",
+        "SELECT CAST(x AS DATE) FROM (VALUES ('2024-01-05 23:30:00-05:00'), "
+        "('2024-01-05T00:30:00+09:00')) v(x)",
+        "SELECT date_sub('month', a, b), date_sub('year', a, b) FROM range(DATE '2020-01-27', "
+        "DATE '2020-03-03', INTERVAL 1 DAY) x(a), range(DATE '2021-02-26', DATE '2021-03-02', "
+        "INTERVAL 1 DAY) y(b)",
+    ],
+    "functions": [
+        "SELECT ifnull(k, 9), date_part('dow', dt), datepart('month', ts), dayofweek(dt), dayofyear(dt), "
+        "dayofmonth(dt), weekofyear(dt), datetrunc('hour', ts), datediff('day', dt, ts), "
+        "date_add(dt, INTERVAL 1 MONTH), epoch(timezone('Asia/Tokyo', ts)), epoch(to_timestamp(f)), "
+        "time_bucket(INTERVAL 3 DAY, dt), time_bucket(INTERVAL 7 MINUTE, ts, "
+        "TIMESTAMP '2020-02-10 00:01') FROM mid",
+        "SELECT ceiling(f), mod(n, 4), pow(f, 3), log(id + 1), log(2, id + 1), pi(), degrees(f), tan(f), "
+        "cot(id + 1), asin(f / 8), acos(f / 8), atan2(f, n), sinh(f), cosh(f), isinf(1 / f), "
+        "isfinite(1 / f), "
+        "xor(n, k) FROM mid",
+        "SELECT char_length(s), character_length(s), strlen(s), ucase(s), lcase(s), substr(s, 2), "
+        "instr(s, 'b'), "
+        "unicode(s || 'x'), chr(CAST(230 + id AS INT)), regexp_full_match(s, 'a.') FROM big",
+        "SELECT countif(p), variance(f), stddev_samp(f), regr_slope(f, n), regr_intercept(f, n), "
+        "min_by(s, id), "
+        "max_by(s, id), listagg(s, '' ORDER BY id), group_concat(s ORDER BY id) FROM big",
     ],
     "groups and windows": [
         "SELECT k, p, sum(n), GROUPING(p) FROM big GROUP BY k, ROLLUP (p), GROUPING SETS ((), (s, dt))",
@@ -99,6 +126,10 @@ AS_IN_DUCKDB = {
         "SELECT sum(x) OVER w, min(x * 37 % 101) OVER w, stddev(x) OVER w FROM range(700) r(x) "
         "WINDOW w AS (PARTITION BY x % 2 ORDER BY x ROWS BETWEEN 100 PRECEDING AND 45 FOLLOWING "
         "EXCLUDE CURRENT ROW)",
+        "SELECT string_agg(s, '+') OVER w, any_value(n) OVER w FROM big WINDOW w AS (PARTITION BY k "
+        "ORDER BY id DESC ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)",
+        "SELECT k, sum(n) AS n FROM big GROUP BY k HAVING n > 15 AND max(big.n) > 0",
+        "SELECT count(*) AS k, sum(n) AS n FROM big GROUP BY k HAVING k > 1 AND sum(n) > 0",
     ],
     "syntax": [
         'SELECT ID, "id", Few.K AS "a ""b""", \'it\'\'s\' /* ( */ FROM FEW -- ?',
@@ -106,6 +137,11 @@ AS_IN_DUCKDB = {
         "SELECT * FROM ((SELECT 1) UNION ALL (SELECT 2)), ((SELECT 3 AS x))",
         "SELECT * FROM generate_series(10, 1, -3) g(x), range(2) r(y)",
         "SELECT * FROM generate_series(TIMESTAMP '2020-01-01', TIMESTAMP '2020-01-03', INTERVAL 1 DAY)",
+        "SELECT * FROM generate_series(DATE '2020-01-15', DATE '2020-07-15', INTERVAL 2 MONTH) a(x), "
+        "range(DATE '2021-01-01', DATE '2019-01-01', INTERVAL '-1 year') b(y), "
+        "generate_series(DATE '2020-01-15', DATE '2020-02-14', INTERVAL 1 MONTH) c(z)",
+        "SELECT dt + INTERVAL (k + 1) MONTH, ts - INTERVAL (k) HOURS AS day "
+        "FROM mid ORDER BY ALL DESC LIMIT 3",
         "SELECT * FROM (VALUES (1, (SELECT max(n) FROM big)), (2.5, NULL))",
         f"SELECT id FROM big WHERE n IN ({', '.join(map(str, range(0, 6000, 3)))})",
     ],
@@ -166,6 +202,20 @@ def answer(query, **tables):
             "WHERE k = few.id) FROM few WHERE id = 1",
             [(7,)],
         ),
+        (
+            "SELECT 1.26 > '1.255', 1.26 IN ('1.255', '7'), 10.00 * '0.075', 3 * ' 1.5', 2 < '3000000000', "
+            "typeof(coalesce(1::tinyint, '2'))",
+            [(True, False, Decimal("0.75"), Decimal("4.5"), True, "tinyint")],
+        ),
+        ("SELECT count(*) FROM generate_series(DATE '2020-01-01', DATE '2020-01-05', '2 days')", [(3,)]),
+        (
+            "SELECT nvl(NULL, 1), iff(true, 1, 2), div(7, 2), bitand(6, 3), bitor(6, 3), shift_left(1, 3), "
+            "shift_right(8, 2), octet_length('é'), btrim('xax', 'x'), regexp_like('A', 'a', 'i'), "
+            "regexp_count('aba', 'a'), today() = CAST(now() AS DATE), "
+            "minute(date_bin('15 min', TIMESTAMP '2020-01-01 10:29', TIMESTAMP '2001-01-01 00:01'))",
+            [(1, 1, 3, 2, 7, 8, 2, 2, "a", True, 2, True, 16)],
+        ),
+        ("SELECT approx_count_distinct(id), every(id > 0) FROM big", [(40, False)]),
         ("SELECT user FROM (SELECT 'ann' AS user)", [("ann",)]),
     ],
 )

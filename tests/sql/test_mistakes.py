@@ -54,6 +54,10 @@ MISTAKES = [
     ),
     ("SELECT 1 FROM few ↓ASOF JOIN mid USING (k)", "ASOF and POSITIONAL joins are not supported"),
     ("SELECT * FROM few ↓PIVOT (sum(n) FOR k IN (1))", "PIVOT is not supported"),
+    ("SELECT ↓* REPLACE (1 AS k) FROM few", "* REPLACE is not supported"),
+    ("TABLE few UNION ALL ↓BY NAME TABLE mid", "UNION BY NAME is not supported"),
+    ("SELECT k FROM few GROUP BY k ↓WITH ROLLUP", "WITH ROLLUP is not supported"),
+    ("SELECT * FROM ↓range(DATE '2020-01-31', DATE '2021-01-01', INTERVAL 1 MONTH)", "after the 28th"),
     ("SELECT 1; ↓DELETE FROM few", "this statement is not supported"),
     ("↓COPY few TO PROGRAM 'true'", "COPY to a program is not supported"),
 ]

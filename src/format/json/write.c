@@ -36,12 +36,17 @@ NK_INLINE char *put_spelled(char *to, const void *strings, int64_t row)
 
 NK_INLINE char *put_ascii(char *to, const void *strings, int64_t row)
 {
-    return nk_json_put_string(to, (const nk_string *)strings + row, true);
+    return nk_json_put_string(to, (const nk_string *)strings + row, true, false);
 }
 
 NK_INLINE char *put_unicode(char *to, const void *strings, int64_t row)
 {
-    return nk_json_put_string(to, (const nk_string *)strings + row, false);
+    return nk_json_put_string(to, (const nk_string *)strings + row, false, false);
+}
+
+NK_INLINE char *put_exact(char *to, const void *strings, int64_t row)
+{
+    return nk_json_put_string(to, (const nk_string *)strings + row, false, true);
 }
 
 static nk_status print(nk_ctx *ctx, const nk_line_writer *lines, const nk_cells *cells, char **at)
@@ -52,6 +57,8 @@ static nk_status print(nk_ctx *ctx, const nk_line_writer *lines, const nk_cells 
         nk_print_each(cells, at, cells->vector.values, put_spelled);
     else if (((const json_writer *)lines)->is_ascii)
         nk_print_each(cells, at, cells->vector.values, put_ascii);
+    else if (cells->column->style.is_exact)
+        nk_print_each(cells, at, cells->vector.values, put_exact);
     else
         nk_print_each(cells, at, cells->vector.values, put_unicode);
     return NK_OK;

@@ -32,7 +32,7 @@ static char *put_code_unit(char *to, uint32_t unit)
     return to;
 }
 
-char *nk_json_put_escaped(char *to, const nk_string *string, bool is_ascii)
+char *nk_json_put_escaped(char *to, const nk_string *string, bool is_ascii, bool is_exact)
 {
     const uint8_t *next = (const uint8_t *)nk_string_data(string);
     const uint8_t *end = next + string->length;
@@ -43,7 +43,7 @@ char *nk_json_put_escaped(char *to, const nk_string *string, bool is_ascii)
         const int more = code < 0xc0 ? 0 : code < 0xe0 ? 1 : code < 0xf0 ? 2 : 3;
         if (letter == 'u') {
             to = put_code_unit(to, code);
-        } else if (letter) {
+        } else if (letter && !(letter == '/' && is_exact)) {
             *to++ = '\\';
             *to++ = letter;
         } else if (is_ascii && more && end - next >= more &&
@@ -86,7 +86,8 @@ nk_status nk_json_add_string(nk_ctx *ctx, nk_json_text *text, const char *bytes,
         return NK_FAIL(ctx, NK_UNSPELLED, "a string is longer than 2 GiB");
     const nk_string string = nk_string_view(bytes, (uint32_t)length);
     NK_TRY(nk_json_make_room(ctx, text, nk_json_string_room(&string, text->is_ascii)));
-    text->length = nk_json_put_string(text->bytes + text->length, &string, text->is_ascii) - text->bytes;
+    text->length =
+        nk_json_put_string(text->bytes + text->length, &string, text->is_ascii, text->is_exact) - text->bytes;
     return NK_OK;
 }
 

@@ -14,7 +14,7 @@ NK_INLINE int64_t nk_json_string_room(const nk_string *string, bool is_ascii)
     return string->length <= 256 ? 6 * string->length + 2 : nk_json_long_string_room(string, is_ascii);
 }
 
-char *nk_json_put_escaped(char *to, const nk_string *string, bool is_ascii);
+char *nk_json_put_escaped(char *to, const nk_string *string, bool is_ascii, bool is_exact);
 
 static inline nk_lanes nk_json_find_escapes(nk_lanes bytes, const void *is_ascii)
 {
@@ -22,12 +22,12 @@ static inline nk_lanes nk_json_find_escapes(nk_lanes bytes, const void *is_ascii
     return (nk_lanes)((bytes < ' ') | (bytes == '"') | (bytes == '\\') | (bytes == '/')) | foreign;
 }
 
-/* May scribble on 16 bytes beyond the string's room. */
-NK_INLINE char *nk_json_put_string(char *to, const nk_string *string, bool is_ascii)
+/* May scribble on 16 bytes beyond the string's room. A slash is escaped, as by pandas, unless `is_exact`. */
+NK_INLINE char *nk_json_put_string(char *to, const nk_string *string, bool is_ascii, bool is_exact)
 {
     *to++ = '"';
     to = nk_copy_and_scan(to, string, &is_ascii, nk_json_find_escapes)
-             ? nk_json_put_escaped(to, string, is_ascii)
+             ? nk_json_put_escaped(to, string, is_ascii, is_exact)
              : to + string->length;
     *to = '"';
     return to + 1;

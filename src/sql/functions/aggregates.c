@@ -29,6 +29,12 @@ static nk_expr *over_frame(nk_binder *b, const nk_sql_site *site, const nk_aggre
                                   site->is_distinct ? " with DISTINCT" : ""));
 }
 
+/* In which the aggregate sees its rows. */
+static nk_sql_order order_at(const nk_sql_site *site)
+{
+    return site->window && !site->order.exprs.count ? site->window->order : site->order;
+}
+
 nk_expr *nk_sql_aggregate_at(nk_binder *b, const nk_sql_site *site, nk_aggregation aggregation,
                              nk_expr *value)
 {
@@ -39,7 +45,7 @@ nk_expr *nk_sql_aggregate_at(nk_binder *b, const nk_sql_site *site, nk_aggregati
     nk_sql_pending pending = {site->window ? NK_PENDING_TOTAL : NK_PENDING_AGGREGATE, value,
                               .aggregation = aggregation, .is_distinct = site->is_distinct};
     if (nk_aggregate_needs_order(aggregation.function))
-        pending.order = site->order;
+        pending.order = order_at(site);
     nk_sql_exprs read = pending.order.exprs;
     if (value)
         NK_SQL_PUSH(b, read, value);
@@ -155,6 +161,21 @@ static nk_expr *correlation(nk_binder *b, const nk_sql_site *site)
                 of(b, site, "correlation", CALL(b, "pair", site->arguments[0], site->arguments[1])));
 }
 
+/* The least-squares line of the first argument on the second. `detail` names the part of it. */
+static nk_expr *regression(nk_binder *b, const nk_sql_site *site)
+{
+    nk_expr *both = CALL(b, "pair", site->arguments[0], site->arguments[1]),
+            *has_both = nk_sql_not_null(b, both);
+    nk_expr *y = nk_sql_only_if(b, has_both, site->arguments[0]),
+            *x = nk_sql_only_if(b, has_both, site->arguments[1]);
+    nk_expr *spread = of(b, site, "squared_deviations", x);
+    nk_expr *varies = CALL(b, "not_equal", spread, nk_sql_float(b, 0));
+    nk_expr *slope = CALL(b, "divide", of(b, site, "co_deviations", both), nk_sql_only_if(b, varies, spread));
+    if (site->detail[0] == 's')
+        return slope;
+    return CALL(b, "subtract", of(b, site, "mean", y), CALL(b, "multiply", slope, of(b, site, "mean", x)));
+}
+
 /* The engine gives the values of rank floor(q (n - 1)) and the next. `detail` is "between" or "one of". */
 static nk_expr *quantile(nk_binder *b, const nk_sql_site *site)
 {
@@ -210,11 +231,12 @@ static nk_expr *first_in(nk_binder *b, const nk_sql_site *site, nk_expr *counts,
 
 static nk_expr *pick(nk_binder *b, const nk_sql_site *site)
 {
-    if (!site->order.exprs.count)
+    const nk_sql_order order = order_at(site);
+    if (!order.exprs.count)
         return plain(b, site);
     return first_in(
         b, site, site->name[0] == 'a' || site->ignores_nulls ? nk_sql_not_null(b, site->arguments[0]) : NULL,
-        site->order, site->detail[0] == 'l');
+        order, site->detail[0] == 'l');
 }
 
 static nk_expr *at_extreme(nk_binder *b, const nk_sql_site *site)
@@ -254,6 +276,8 @@ const nk_sql_function_entry nk_sql_aggregates[] = {
     {"covar_samp", "ff", spread, "cs"},
     {"covar_pop", "ff", spread, "c"},
     {"corr", "ff", correlation},
+    {"regr_slope", "ff", regression, "slope"},
+    {"regr_intercept", "ff", regression, "intercept"},
     {"quantile_cont percentile_cont", "aF", quantile, "between"},
     {"quantile_disc percentile_disc", "aF", quantile, "one of"},
     {"first any_value", "a", pick, "first"},

@@ -55,6 +55,12 @@ static nk_expr *rounded(nk_binder *b, const nk_sql_site *site)
     return CALL(b, "divide", CALL(b, function, CALL(b, "multiply", x, factor)), factor);
 }
 
+/* For the dialects in which a cast to an integer cuts the fraction off, whatever the operand's type. */
+static nk_expr *whole_part(nk_binder *b, const nk_sql_site *site)
+{
+    return nk_sql_is_number(site->arguments[0]->type) ? rounded(b, site) : site->arguments[0];
+}
+
 static nk_expr *operation(nk_binder *b, const nk_sql_site *site)
 {
     return nk_sql_arithmetic(b, site->detail[0], site->arguments[0], site->arguments[1]);
@@ -105,6 +111,7 @@ const nk_sql_function_entry nk_sql_number_functions[] = {
     {"sign", "n", sign},
     {"round", "n|i", rounded, "round_away"},
     {"trunc", "n|i", rounded, "trunc"},
+    {"whole_part", "a", whole_part, "trunc"},
     {"floor", "n", rounded, "floor"},
     {"ceil ceiling", "n", rounded, "ceil"},
     {"mod", "nn", operation, "%"},

@@ -148,6 +148,14 @@ static nk_expr *microseconds_on_clock(nk_binder *b, nk_expr *moment)
     return stored(b, nk_sql_cast(b, moment, NK_SQL_TIMESTAMP));
 }
 
+/* Going back from the instant keeps the two sides of a change of the clocks apart. */
+static nk_expr *back_by(nk_binder *b, nk_expr *moment, nk_expr *microseconds)
+{
+    nk_expr *instant =
+        nk_sql_cast(b, moment, nk_sql_timestamp_in(b, NK_MICROSECOND, nk_type_zone(moment->type)));
+    return CALL_TO(b, instant->type, "cast", CALL(b, "subtract", stored(b, instant), microseconds));
+}
+
 static nk_expr *truncated(nk_binder *b, const nk_sql_site *site)
 {
     const nk_sql_unit *unit = unit_named(b, nk_sql_text_of(b, site->arguments[0]));
@@ -160,11 +168,8 @@ static nk_expr *truncated(nk_binder *b, const nk_sql_site *site)
         return nk_sql_cast(
             b, unit->microseconds > NK_SQL_DAY ? day_in_week(b, moment, 0) : nk_sql_cast(b, moment, DATE),
             type);
-    /* Going back from the instant keeps the two sides of a change of the clocks apart. */
-    nk_expr *instant = nk_sql_cast(b, moment, nk_sql_timestamp_in(b, NK_MICROSECOND, nk_type_zone(type)));
     nk_expr *past = with(b, "modulo", microseconds_on_clock(b, moment), unit->microseconds);
-    return nk_sql_cast(b, CALL_TO(b, instant->type, "cast", CALL(b, "subtract", stored(b, instant), past)),
-                       type);
+    return nk_sql_cast(b, back_by(b, moment, past), type);
 }
 
 /* How many of the unit's borders lie between the two; but for weeks, whole weeks of days. */
@@ -186,16 +191,46 @@ static nk_expr *difference(nk_binder *b, const nk_sql_site *site)
     return unit->microseconds > NK_SQL_DAY ? with(b, "quotient", count, 7) : count;
 }
 
+/* A month that starts on a day that a later one lacks is whole on the last day of that. */
+static nk_expr *whole_months(nk_binder *b, const nk_sql_site *site)
+{
+    nk_expr **ends = site->arguments + 1;
+    nk_sql_unify(b, (nk_sql_exprs){ends, 2}, site->name);
+    nk_expr *first = CALL(b, "minimum", ends[0], ends[1]), *last = CALL(b, "maximum", ends[0], ends[1]);
+    nk_expr *months = CALL(b, "subtract", months_since_year_zero(b, last), months_since_year_zero(b, first));
+    nk_expr *none = nk_sql_literal(b, (nk_scalar){NK_SQL_INTERVAL, true});
+    nk_expr *reached = nk_sql_arithmetic(b, '+', first, nk_sql_interval(b, months, none));
+    months = CALL(b, "subtract", months, nk_sql_cast(b, nk_sql_compare(b, ">", reached, last), INT64));
+    return CALL(b, "if_else", CALL(b, "greater", ends[0], ends[1]), CALL(b, "negate", months), months);
+}
+
 /* How many whole units fit between the two. */
 static nk_expr *whole_units(nk_binder *b, const nk_sql_site *site)
 {
     const nk_sql_unit *unit = unit_named(b, nk_sql_text_of(b, site->arguments[0]));
     if (unit->months)
-        nk_sql_refuse(b, "date_sub by months or years");
+        return with(b, "quotient", whole_months(b, site), unit->months);
     nk_expr *between = nk_sql_arithmetic(b, '-', site->arguments[2], site->arguments[1]);
     between = between->type.id == NK_DURATION ? stored(b, nk_sql_cast(b, between, NK_SQL_INTERVAL))
                                               : with(b, "multiply_checked", between, NK_SQL_DAY);
     return with(b, "quotient", between, unit->microseconds);
+}
+
+/* The start of the span that the moment is in. Without an origin, weeks start on Mondays. */
+static nk_expr *binned(nk_binder *b, const nk_sql_site *site)
+{
+    nk_expr *width = nk_sql_coerce(b, site->arguments[0], NK_SQL_INTERVAL, site->name);
+    if (!nk_sql_is_constant(width) || width->literal.value.int64 <= 0)
+        nk_sql_fail(b, NK_VALUE, "%s needs an interval that is constant and positive", site->name);
+    nk_expr *moment = site->arguments[1];
+    nk_expr *origin = site->count > 2 ? site->arguments[2] : nk_sql_text(b, "2000-01-03");
+    origin = nk_sql_cast(b, origin, nk_sql_timestamp_in(b, NK_MICROSECOND, nk_type_zone(moment->type)));
+    nk_expr *since =
+        CALL(b, "subtract_checked", microseconds_on_clock(b, moment), microseconds_on_clock(b, origin));
+    nk_expr *past = with(b, "modulo", since, width->literal.value.int64);
+    const bool has_whole_days = width->literal.value.int64 % NK_SQL_DAY == 0;
+    return nk_sql_cast(b, back_by(b, has_whole_days ? nk_sql_wall_clock(b, moment) : moment, past),
+                       moment->type);
 }
 
 static nk_expr *moved(nk_binder *b, const nk_sql_site *site)
@@ -292,6 +327,7 @@ const nk_sql_function_entry nk_sql_time_functions[] = {
     {"date_trunc datetrunc", "St", truncated},
     {"date_diff datediff", "Stt", difference},
     {"date_sub", "Stt", whole_units},
+    {"time_bucket date_bin", "at|t", binned},
     {"date_add", "tv", moved},
     {"last_day", "t", last_day},
     {"date", "a", date_of},
