@@ -17,7 +17,7 @@ import pytest
 
 import nock
 from bench.segments import in_pandas
-from differential.modes import on_engine
+from differential.modes import on_engine, settings
 from sql.oracle import TABLES, rows_of
 
 ROOT = Path(__file__).parents[2]
@@ -281,5 +281,6 @@ def test_the_example_feeds_k_means():
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "sql.md").read_text(), re.DOTALL)
-    exec("\n".join(blocks), {})
-    assert blocks and not nock.fallbacks()
+    with settings(on_fallback="raise"):
+        exec("\n".join(blocks), {})
+    assert blocks
