@@ -55,10 +55,11 @@ def main() -> int:
     for name, case in CASES.items():
         if not any(part in name for part in args.cases.split(",")):
             continue
-        in_pandas, expected = timed(functools.partial(applied, head, case), 1)
+        some, whole, tiny = (part[case.columns] for part in (head, frame, few))
+        in_pandas, expected = timed(functools.partial(applied, some, case.function), 1)
         nock.install()
-        ours, answer = timed(functools.partial(applied, frame, case))
-        compiling, _ = timed(functools.partial(compiled_afresh, few, case, [10**6]))
+        ours, answer = timed(functools.partial(applied, whole, case.function))
+        compiling, _ = timed(functools.partial(compiled_afresh, tiny, case.function, [10**6]))
         nock.uninstall()
         # Polars has two engines, and the better one counts.
         query = peer.select(case.by_hand)

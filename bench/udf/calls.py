@@ -14,31 +14,31 @@ FEW_ROWS = 64
 FRESH_PROCESSES = 2
 
 
-def applied(frame: pd.DataFrame, case: Any, function: Any = None) -> pd.Series:
-    """The computed result."""
-    options: dict[str, Any] = {"axis": 1} if type(case.columns) is list else {}
-    result: pd.Series = frame[case.columns].apply(function or case.function, **options)
+def applied(subject: Any, function: Any) -> pd.Series:
+    """The computed result, for a Series' values or a frame's rows."""
+    result: pd.Series = subject.apply(function, **{"axis": 1} if subject.ndim == 2 else {})
     nock.collect(result)
     return result
 
 
-def compiled_afresh(frame: pd.DataFrame, case: Any, line: list[int]) -> pd.Series:
+def compiled_afresh(subject: Any, function: Any, line: list[int]) -> pd.Series:
     """On a copy of the function that nock has never seen."""
     line[0] += 1
-    code = case.function.__code__.replace(co_firstlineno=line[0])
-    return applied(frame, case, types.FunctionType(code, case.function.__globals__))
+    code = function.__code__.replace(co_firstlineno=line[0])
+    return applied(subject, types.FunctionType(code, function.__globals__))
 
 
 def first_call(name: str, threads: int) -> float:
     """For a fresh process, in which nock has run one query but compiled nothing."""
     from bench.udf.cases import CASES, table
 
-    few = table(FEW_ROWS)
+    few, case = table(FEW_ROWS), CASES[name]
+    subject = few[case.columns]
     nock.options.threads, nock.options.on_fallback, nock.options.min_rows = threads, "raise", 0
     nock.install()
     nock.collect(few["price"] + 1)
     start = time.perf_counter()
-    applied(few, CASES[name])
+    applied(subject, case.function)
     return time.perf_counter() - start
 
 

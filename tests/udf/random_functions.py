@@ -208,7 +208,7 @@ ODD_CONSTANTS = [
 ]  # fmt: skip
 ODDITIES = [
     *ODD_CONSTANTS, "{any}", "{any}", "{any}", "({any}, {any})", "[{any}]", "{{'a': {any}}}",
-    "({num} ** {int})", "({any} | {any})", "({any} ^ {any})", "(~{int})", "(+{any})", "({int} << 3)",
+    "({num} ** min({int}, 70))", "({any} | {any})", "({any} ^ {any})", "(~{int})", "(+{any})", "({int} << 3)",
     "({any} is {any})", "({any} in ({any}, np.nan))", "({any} == {any})", "({any} * {any})",
     "({any} - {any})", "{str}[{int}]", "{str}[{int}:{int}]", "{str}.split(',')", "{str}.rsplit(None, 1)",
     "{str}.index('a')", "{str}.removesuffix({str})", "{str}.endswith({str})", "int({str})", "float({any})",

@@ -61,7 +61,7 @@ def _attribute_variable(owner: str, attribute: str) -> str:
 
 
 class Loop:
-    def __init__(self, function: FunctionType, shape: Shape) -> None:
+    def __init__(self, function: Any, shape: Shape) -> None:
         node, code = shape.node, function.__code__
         self.shape = shape
         self.filename = code.co_filename

@@ -177,7 +177,7 @@ def compiled(
         found = {name: vars(value)[name] for name in names if name in vars(value)}
         vars(module).update({name: compiled(item, (), jit, done) for name, item in found.items()})
         return module
-    function: FunctionType = getattr(value, ORIGINAL, value)
+    function: Any = getattr(value, ORIGINAL, value)
     if function not in done:
         code = function.__code__
         require_no_formatting(code)
