@@ -20,6 +20,7 @@ from bench.worker import PEERS
 
 _NAMES = {
     "nock": "nock",
+    "nock-sql": "nock in SQL",
     "polars": "Polars",
     "duckdb": "DuckDB",
     "pandas": "pandas",

@@ -28,7 +28,9 @@ def folder(tmp_path):
 def conversions(monkeypatch):
     """The paths that were parsed as text."""
     paths, convert = [], text.convert
-    monkeypatch.setattr(text, "convert", lambda path, choices: paths.append(path) or convert(path, choices))
+    monkeypatch.setattr(
+        text, "convert", lambda file, choices: paths.append(file.path) or convert(file, choices)
+    )
     return paths
 
 
