@@ -12,11 +12,15 @@ enum {
     NK_MAX_BATCH_ROWS = 8192,
 };
 
+typedef struct nk_cluster nk_cluster;
+
 typedef struct {
     int threads;
-    int64_t batch_rows;  /* rows that move through a pipeline at once, at most NK_MAX_BATCH_ROWS */
-    int64_t morsel_rows; /* rows of a source that a worker claims at once */
-    int64_t spill_bytes; /* for tests: if not 0, an operator spills rather than hold more than this */
+    int64_t batch_rows;        /* rows that move through a pipeline at once, at most NK_MAX_BATCH_ROWS */
+    int64_t morsel_rows;       /* rows of a source that a worker claims at once */
+    int64_t spill_bytes;       /* for tests: if not 0, an operator spills rather than hold more than this */
+    nk_cluster *cluster;       /* borrowed; NULL unless queries are to be shared with other ranks */
+    int64_t least_shared_rows; /* every rank reads all of a table that has fewer */
 } nk_settings;
 
 /* What all the threads of one piece of work share. */

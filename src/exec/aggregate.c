@@ -296,12 +296,7 @@ nk_status nk_aggregator_emit(nk_ctx *ctx, const nk_step *step, nk_aggregator *ag
 
 nk_status nk_aggregate_input(nk_ctx *ctx, const nk_step *step, const nk_aggregator_spec *spec)
 {
-    nk_key_hints hints = {0};
-    for (int i = 0; i < step->hints->count; i++) {
-        const nk_key_hint hint = step->hints->items[i];
-        if (hint.column < spec->key_count && !hint.exposed)
-            nk_key_hints_add(&hints, hint, spec->keys[hint.column]);
-    }
+    const nk_key_hints hints = nk_hints_on_keys(step->hints, spec->key_count, spec->keys);
     NK_AUTO(nk_grouper) *grouper = NULL;
     NK_TRY(nk_grouper_new(ctx, spec, &grouper));
     NK_TRY(nk_produce(ctx, step->run, step->plan->inputs[0], &hints, nk_grouper_consumer(grouper)));
@@ -310,11 +305,6 @@ nk_status nk_aggregate_input(nk_ctx *ctx, const nk_step *step, const nk_aggregat
 
 nk_status nk_produce_aggregate(nk_ctx *ctx, const nk_step *step)
 {
-    const nk_plan *plan = step->plan;
-    const nk_aggregator_spec spec = {
-        plan->inputs[0]->column_count,     plan->inputs[0]->fields,
-        plan->aggregate.key_count,         plan->aggregate.keys,
-        plan->aggregate.aggregation_count, plan->aggregate.aggregations,
-        .ordered = !plan->any_order,       .expected_rows = plan->inputs[0]->estimated_rows};
+    const nk_aggregator_spec spec = nk_aggregator_spec_of(step->plan);
     return nk_aggregate_input(ctx, step, &spec);
 }

@@ -2,18 +2,7 @@
 #pragma once
 
 #include "exec/pipeline.h"
-#include "expr/accumulator.h"
-
-typedef struct {
-    int column_count; /* of the input */
-    const nk_field *fields;
-    int key_count;
-    const int *keys;
-    int aggregation_count;
-    const nk_aggregation *aggregations;
-    bool ordered;         /* deliver the groups by first appearance */
-    double expected_rows; /* of the input; 0 or less if unknown */
-} nk_aggregator_spec;
+#include "plan/saved_layout.h"
 
 typedef struct nk_aggregator nk_aggregator;
 

@@ -127,6 +127,8 @@ static void *run_query(void *argument)
 {
     nk_batches *self = argument;
     const nk_query_options options = {.optimize = self->optimize};
+    self->ctx.settings.cluster =
+        NULL; /* it runs beside the caller's later queries, which ranks take in turn */
     const nk_status status = nk_execute_into(&self->ctx, self->plan, &options, &self->writer);
     pthread_mutex_lock(&self->lock);
     self->status = status;

@@ -9,6 +9,7 @@ typedef struct {
      * computed first and kept, with the columns that the plans need, if it is small and costly to repeat. */
     int keep_count;
     nk_plan *const *keep;
+    bool in_shares; /* as in exec/prepare.h */
 } nk_query_options;
 
 /* Runs `count` plans together, sharing work, and writes a new table for each to `out`.

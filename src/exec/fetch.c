@@ -29,7 +29,7 @@ bool nk_join_is_on_position(const nk_plan *plan)
     const nk_join *join = &plan->join;
     const nk_plan *right = plan->inputs[1];
     if ((join->kind != NK_JOIN_INNER && join->kind != NK_JOIN_LEFT) || join->key_count != 1 ||
-        right->kind != NK_PLAN_SCAN || right->scan.predicate ||
+        right->kind != NK_PLAN_SCAN || right->scan.predicate || right->is_split ||
         right->scan.columns[join->right_keys[0]] != NK_ROW_POSITION)
         return false;
     const nk_table *table = nk_dataset_table(right->scan.dataset);

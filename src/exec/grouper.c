@@ -33,6 +33,7 @@ struct nk_grouper {
     atomic_int_fast64_t need;
     nk_claim claim;
     nk_tapes *_Atomic tapes;
+    nk_consumer *onward; /* if not NULL, where saved groups go instead */
 };
 
 void nk_grouper_free(nk_grouper *self)
@@ -52,7 +53,7 @@ void nk_grouper_free(nk_grouper *self)
 
 static nk_status start_tapes(nk_ctx *ctx, nk_grouper *self)
 {
-    if (atomic_load(&self->tapes))
+    if (self->onward || atomic_load(&self->tapes))
         return NK_OK;
     /* The number of groups is unknown, so there are as many tapes as the buffers allow. The memory that is
      * left understates that, since the groups are about to give theirs back. */
@@ -65,11 +66,14 @@ static nk_status start_tapes(nk_ctx *ctx, nk_grouper *self)
 typedef struct {
     const nk_grouper *grouper;
     int lane;
+    nk_origin origin;
 } saving;
 
-static nk_status add_to_tapes(nk_ctx *ctx, void *state, const nk_batch *batch)
+static nk_status add_saved(nk_ctx *ctx, void *state, const nk_batch *batch)
 {
     const saving *work = state;
+    if (work->grouper->onward)
+        return nk_push(ctx, work->grouper->onward, batch, work->origin);
     nk_tapes *tapes = work->grouper->tapes;
     const nk_split split = {{nk_tapes_count(tapes), 1}};
     uint32_t *labels;
@@ -79,13 +83,19 @@ static nk_status add_to_tapes(nk_ctx *ctx, void *state, const nk_batch *batch)
 
 static nk_status save_groups(nk_ctx *ctx, void *state, int worker, const nk_partial_groups *groups)
 {
-    const nk_grouper *self = state;
-    return nk_save_groups(ctx, &self->layout, groups, add_to_tapes, &(saving){self, worker});
+    return nk_save_groups(ctx, &((saving *)state)->grouper->layout, groups, add_saved, state);
 }
+
+typedef struct {
+    const nk_grouper *grouper;
+    int64_t first_morsel;
+} draining;
 
 static nk_status save_lane(nk_ctx *ctx, void *shared, int64_t index)
 {
-    return nk_aggregator_drain(ctx, ((nk_grouper *)shared)->aggregator, (int)index, save_groups, shared);
+    const draining *work = shared;
+    saving lane_work = {work->grouper, (int)index, {work->first_morsel + index}};
+    return nk_aggregator_drain(ctx, work->grouper->aggregator, (int)index, save_groups, &lane_work);
 }
 
 static int64_t growth_of(const nk_grouper *self, bool is_even, int64_t held)
@@ -99,6 +109,22 @@ static int64_t set_need(nk_grouper *self, lane *own, int64_t need)
     const int64_t change = need - own->need;
     own->need = need;
     return change ? atomic_fetch_add(&self->need, change) + change : atomic_load(&self->need);
+}
+
+nk_status nk_grouper_pass_on(nk_ctx *ctx, nk_grouper *self, nk_origin origin)
+{
+    lane *own = &self->lanes[ctx->worker];
+    NK_TRY(start_tapes(ctx, self));
+    NK_TRY(nk_aggregator_drain(ctx, self->aggregator, ctx->worker, save_groups,
+                               &(saving){self, ctx->worker, origin}));
+    own->floor = nk_pool_current(own->pool);
+    set_need(self, own, 0);
+    return NK_OK;
+}
+
+void nk_grouper_save_into(nk_grouper *self, nk_consumer *into)
+{
+    self->onward = into;
 }
 
 static nk_status feed(nk_ctx *ctx, const nk_grouper *self, lane *own, const nk_batch *batch, nk_origin origin)
@@ -123,11 +149,7 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
     /* A lane that holds little leaves it to the others. */
     if (nk_claim_raise(ctx, &self->claim, self->pool, 0, need) || own->need < need / 4 / self->lane_count)
         return NK_OK;
-    NK_TRY(start_tapes(ctx, self));
-    NK_TRY(save_lane(ctx, self, ctx->worker));
-    own->floor = nk_pool_current(own->pool);
-    set_need(self, own, 0);
-    return NK_OK;
+    return nk_grouper_pass_on(ctx, self, origin);
 }
 
 static nk_status expect(nk_ctx *ctx, nk_consumer *consumer, int64_t rows)
@@ -179,13 +201,17 @@ static nk_status merge_tapes(nk_ctx *ctx, nk_run *run, nk_grouper *self, nk_cons
 
 nk_status nk_grouper_emit(nk_ctx *ctx, const nk_step *step, nk_grouper *self)
 {
+    draining all = {self};
+    if (self->onward)
+        return nk_drive(ctx, step->run, self->onward, ctx->settings.threads, &all.first_morsel, save_lane,
+                        &all);
     bool in_memory = !self->pool;
     if (!in_memory && !self->tapes)
         NK_TRY(has_room_to_merge(ctx, self, &in_memory));
     if (in_memory)
         return nk_aggregator_emit(ctx, step, self->aggregator);
     NK_TRY(start_tapes(ctx, self));
-    NK_TRY(nk_parallel_for(ctx, self->lane_count, save_lane, self));
+    NK_TRY(nk_parallel_for(ctx, self->lane_count, save_lane, &all));
     NK_TRY(nk_tapes_finish(ctx, self->tapes));
     nk_claim_end(&self->claim);
     const nk_saved_layout *layout = &self->layout;

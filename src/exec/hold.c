@@ -148,3 +148,15 @@ nk_status nk_hold_drive(nk_ctx *ctx, nk_run *run, const nk_hold *hold, int64_t f
     NK_TRY(nk_slice_columns(ctx, hold->rows->columns, slice.column_count, first, count, &slice.columns));
     return nk_drive_rows(ctx, run, nk_rowset_source(&slice), into);
 }
+
+static nk_status produce_held(nk_ctx *ctx, nk_run *run, const nk_feed *feed, nk_consumer *into)
+{
+    const nk_hold *hold = ((const nk_held_plan *)feed)->hold;
+    return nk_hold_drive(ctx, run, hold, 0, nk_hold_count(hold), into);
+}
+
+nk_held_plan nk_held_plan_of(const nk_hold *hold)
+{
+    return (nk_held_plan){nk_feed_of(produce_held, hold->column_count, hold->fields, nk_hold_count(hold)),
+                          hold};
+}

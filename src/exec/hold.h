@@ -52,3 +52,11 @@ NK_INLINE int64_t nk_hold_count(const nk_hold *hold)
 /* Delivers `count` of the rows from `first`, after saying how many. */
 NK_CHECKED nk_status nk_hold_drive(nk_ctx *ctx, nk_run *run, const nk_hold *hold, int64_t first,
                                    int64_t count, nk_consumer *into);
+
+/* A plan that gives a finished hold's rows. */
+typedef struct {
+    nk_feed feed;
+    const nk_hold *hold;
+} nk_held_plan;
+
+nk_held_plan nk_held_plan_of(const nk_hold *hold);

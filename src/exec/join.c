@@ -19,6 +19,7 @@ typedef struct {
     const nk_join_table *table;
     nk_dictionary *dictionaries; /* per build column */
     uint8_t *matched;            /* per build row, where those without a match matter */
+    bool builds_all_rows;        /* that any rank could match */
 } join;
 
 /* Some rows of the result. */
@@ -296,9 +297,10 @@ static nk_status probe(nk_ctx *ctx, const nk_step *step, join *self, const nk_ve
     const nk_join *spec = self->spec;
     const bool drops_unmatched = spec->build_left ? spec->kind != NK_JOIN_FULL
                                                   : spec->kind == NK_JOIN_INNER || spec->kind == NK_JOIN_SEMI;
-    if (drops_unmatched && self->build->rows == 0)
+    if (drops_unmatched && self->build->rows == 0 && !step->plan->inputs[spec->build_left]->is_joint)
         return NK_OK;
-    __attribute__((cleanup(nk_join_filters_destroy))) nk_join_filters filters = {0};
+    __attribute__((cleanup(nk_join_filters_destroy)))
+    nk_join_filters filters = {.are_of_all_ranks = self->builds_all_rows};
     nk_key_hints hints = {0};
     if (drops_unmatched)
         nk_join_filters_offer(&filters, spec, keys, self->probe_keys, &hints);
@@ -321,6 +323,9 @@ nk_status nk_produce_join(nk_ctx *ctx, const nk_step *step)
 
     nk_key_hints hints = {0};
     nk_join_pass_hints(step, spec->build_left, &hints);
+    self.builds_all_rows = !step->plan->inputs[!spec->build_left]->is_split;
+    for (int i = 0; i < hints.count; i++)
+        self.builds_all_rows &= hints.items[i].keys->is_of_all_ranks;
     NK_AUTO(nk_hold) *held = NULL;
     NK_TRY(nk_hold_plan(ctx, step->run, step->plan->inputs[!spec->build_left], &hints, NK_JOIN_BYTES_PER_ROW,
                         &held));

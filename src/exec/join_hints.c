@@ -10,7 +10,7 @@ void nk_join_filters_offer(nk_join_filters *filters, const nk_join *spec, const 
         if (!nk_key_filter_supports(keys[k].type) || (spec->nulls_equal && keys[k].valid))
             continue;
         nk_build_keys *own = &filters->items[filters->count++];
-        *own = (nk_build_keys){.keys = keys[k]};
+        *own = (nk_build_keys){.keys = keys[k], .is_of_all_ranks = filters->are_of_all_ranks};
         nk_key_hints_add(hints, (nk_key_hint){.keys = own}, probe_keys[k]);
     }
 }
@@ -57,6 +57,18 @@ static nk_status add_morsel(nk_ctx *ctx, void *shared, int64_t morsel)
     return nk_key_filter_add(ctx, &keys->filter, &part);
 }
 
+nk_status nk_build_keys_fill(nk_ctx *ctx, nk_build_keys *keys, int64_t *words)
+{
+    const int64_t unit = ctx->settings.morsel_rows;
+    nk_key_filter *filter = &keys->filter;
+    *words = nk_key_filter_shape(filter);
+    if (*words == 0)
+        return NK_OK;
+    NK_ARENA_NEW(ctx, &keys->memory, filter->words, *words);
+    NK_TRY(nk_parallel_clear(ctx, filter->words, *words * (int64_t)sizeof *filter->words));
+    return nk_parallel_runs(ctx, (keys->keys.length + unit - 1) / unit, add_morsel, keys);
+}
+
 nk_status nk_build_keys_summarize(nk_ctx *ctx, nk_build_keys *keys)
 {
     const int64_t count = keys->keys.length;
@@ -68,10 +80,5 @@ nk_status nk_build_keys_summarize(nk_ctx *ctx, nk_build_keys *keys)
         return nk_key_filter_build(ctx, &keys->memory, &keys->keys, filter);
     *filter = (nk_key_filter){.keys = count};
     NK_TRY(nk_parallel_range(ctx, &keys->keys, &filter->min, &filter->max));
-    const int64_t words = nk_key_filter_shape(filter);
-    if (words == 0)
-        return NK_OK;
-    NK_ARENA_NEW(ctx, &keys->memory, filter->words, words);
-    NK_TRY(nk_parallel_clear(ctx, filter->words, words * (int64_t)sizeof *filter->words));
-    return nk_parallel_runs(ctx, (count - 1) / ctx->settings.morsel_rows + 1, add_morsel, keys);
+    return nk_build_keys_fill(ctx, keys, &(int64_t){0});
 }

@@ -4,6 +4,7 @@
 #include "exec/pipeline.h"
 
 typedef struct {
+    bool are_of_all_ranks;
     int count;
     nk_build_keys items[NK_MAX_KEY_HINTS / 2];
 } nk_join_filters;
@@ -13,6 +14,8 @@ void nk_join_filters_offer(nk_join_filters *filters, const nk_join *spec, const 
                            const int *probe_keys, nk_key_hints *hints);
 /* Makes the filter of some keys, unless that has been done. */
 NK_CHECKED nk_status nk_build_keys_summarize(nk_ctx *ctx, nk_build_keys *keys);
+/* The part of that which adds the keys to a filter that has its range and count. */
+NK_CHECKED nk_status nk_build_keys_fill(nk_ctx *ctx, nk_build_keys *keys, int64_t *words);
 void nk_join_filters_destroy(nk_join_filters *filters);
 
 /* Adds the hints from above that hold for the join's left input, or its right. */

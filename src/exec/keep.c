@@ -129,17 +129,6 @@ static nk_status keep_tape(nk_ctx *ctx, nk_hold **hold, const nk_field *fields, 
     return nk_dataset_of_fragment(ctx, &fragment->base, out);
 }
 
-typedef struct {
-    nk_feed feed;
-    const nk_hold *hold;
-} held_plan;
-
-static nk_status produce_held(nk_ctx *ctx, nk_run *run, const nk_feed *feed, nk_consumer *into)
-{
-    const nk_hold *hold = ((const held_plan *)feed)->hold;
-    return nk_hold_drive(ctx, run, hold, 0, nk_hold_count(hold), into);
-}
-
 nk_status nk_compute_kept(nk_ctx *ctx, nk_plan *plan, const nk_field *fields, nk_dataset **out)
 {
     NK_AUTO(nk_run) *run = NULL;
@@ -151,8 +140,7 @@ nk_status nk_compute_kept(nk_ctx *ctx, nk_plan *plan, const nk_field *fields, nk
     nk_hold_settle(hold);
     if (!hold->rows)
         return keep_tape(ctx, &hold, fields, out);
-    const held_plan held = {nk_feed_of(produce_held, plan->column_count, plan->fields, nk_hold_count(hold)),
-                            hold};
+    const nk_held_plan held = nk_held_plan_of(hold);
     NK_AUTO(nk_table) *table = NULL;
     NK_TRY(nk_collect(ctx, run, &held.feed.plan, fields, &table));
     return nk_dataset_of_table(ctx, table, out);

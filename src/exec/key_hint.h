@@ -12,6 +12,7 @@ typedef struct {
     nk_arena memory;
     nk_key_filter filter;
     bool built;
+    bool is_of_all_ranks; /* so the hint holds wherever a row is sent */
 } nk_build_keys;
 
 typedef struct {
@@ -37,4 +38,17 @@ NK_INLINE void nk_key_hints_add(nk_key_hints *hints, nk_key_hint hint, int colum
     hint.column = column;
     if (hints->count < NK_MAX_KEY_HINTS)
         hints->items[hints->count++] = hint;
+}
+
+/* The hints for the input of groups whose first columns are its `keys`, or its first columns if that is NULL.
+ */
+NK_INLINE nk_key_hints nk_hints_on_keys(const nk_key_hints *above, int key_count, const int *keys)
+{
+    nk_key_hints hints = {0};
+    for (int i = 0; i < above->count; i++) {
+        const nk_key_hint hint = above->items[i];
+        if (hint.column < key_count && !hint.exposed)
+            nk_key_hints_add(&hints, hint, keys ? keys[hint.column] : hint.column);
+    }
+    return hints;
 }

@@ -1,8 +1,8 @@
 /* A store whose columns are slices of one buffer. */
 #include "exec/matrix.h"
 
+#include "exec/prepare.h"
 #include "exec/run.h"
-#include "optimize/optimize.h"
 
 static nk_status check_columns(nk_ctx *ctx, const nk_plan *plan)
 {
@@ -12,20 +12,23 @@ static nk_status check_columns(nk_ctx *ctx, const nk_plan *plan)
     return suits ? NK_OK : NK_FAIL(ctx, NK_TYPE, "a matrix needs columns of one type, without nulls");
 }
 
-nk_status nk_execute_matrix(nk_ctx *ctx, nk_plan *plan, bool optimize, nk_table **out)
+typedef struct {
+    const nk_plan *plan;
+    nk_table *table;
+} filling;
+
+static nk_status fill(nk_ctx *ctx, nk_plan *const *prepared, void *state)
 {
-    NK_TRY(check_columns(ctx, plan));
-    NK_AUTO(nk_plan) *prepared = optimize ? NULL : nk_plan_ref(plan);
-    if (optimize)
-        NK_TRY(nk_optimize(ctx, 1, &plan, false, &prepared));
+    filling *self = state;
+    const nk_plan *plan = self->plan;
     NK_AUTO(nk_run) *run = NULL;
     NK_AUTO(nk_buffer) *block = NULL;
     NK_AUTO(nk_store) *store = NULL;
     NK_AUTO(nk_rowset) *rowset = NULL;
-    NK_TRY(nk_run_new(ctx, 1, &prepared, false, &run));
+    NK_TRY(nk_run_new(ctx, 1, prepared, false, &run));
     NK_TRY(nk_store_new(ctx, plan->column_count, plan->fields, &store));
     nk_store_use_one_block(store, &block);
-    NK_TRY(nk_produce(ctx, run, prepared, NULL, nk_store_consumer(store)));
+    NK_TRY(nk_produce(ctx, run, prepared[0], NULL, nk_store_consumer(store)));
     NK_TRY(nk_store_finish(ctx, store, &rowset));
 
     NK_AUTO(nk_array) *array = NULL;
@@ -34,6 +37,18 @@ nk_status nk_execute_matrix(nk_ctx *ctx, nk_plan *plan, bool optimize, nk_table 
     array->values = NK_MOVE(block);
     NK_TRY(nk_table_new(ctx, array->length, 1, &table));
     NK_TRY(nk_table_set_column(ctx, table, 0, "", array->type, 1, &array));
-    *out = NK_MOVE(table);
+    self->table = NK_MOVE(table);
     return NK_OK;
+}
+
+nk_status nk_execute_matrix(nk_ctx *ctx, nk_plan *plan, bool optimize, nk_table **out)
+{
+    NK_TRY(check_columns(ctx, plan));
+    filling self = {plan};
+    const nk_status status = nk_with_prepared(ctx, 1, &plan, (nk_preparation){optimize}, fill, &self);
+    if (status == NK_OK)
+        *out = self.table;
+    else
+        nk_table_unref(self.table);
+    return status;
 }

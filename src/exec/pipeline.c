@@ -6,7 +6,7 @@
 
 enum {
     /* An ordinal is a morsel's number and, in this many bits, a row's number within it. */
-    ROW_BITS = 36
+    ROW_BITS = 63 - NK_MORSEL_BITS
 };
 
 nk_consumer nk_sink(const nk_ctx *ctx, nk_push_function push)
@@ -101,9 +101,9 @@ nk_status nk_drive(nk_ctx *ctx, nk_run *run, const nk_consumer *into, int64_t mo
 {
     *first_morsel = run->morsels;
     run->morsels += morsels;
-    if (run->morsels >> (63 - ROW_BITS))
+    if (run->morsels >= run->morsel_limit)
         return NK_FAIL(ctx, NK_UNSUPPORTED, "the query has more than the limit of 2^%d morsels",
-                       63 - ROW_BITS);
+                       NK_MORSEL_BITS);
     wave current = {task, shared};
     if (run->current && morsels > 0) {
         current.work = (double)run->current->work_left / (double)morsels;

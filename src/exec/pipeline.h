@@ -10,6 +10,10 @@
 #include "exec/key_hint.h"
 #include "plan/plan.h"
 
+enum {
+    NK_MORSEL_BITS = 27
+};
+
 typedef struct {
     int64_t morsel;
     int64_t row; /* of the batch's first row among all the rows, if `expect` was called */
@@ -75,6 +79,11 @@ NK_CHECKED nk_status nk_produce_concat(nk_ctx *ctx, const nk_step *step);
 NK_CHECKED nk_status nk_produce_row_number(nk_ctx *ctx, const nk_step *step);
 NK_CHECKED nk_status nk_produce_window(nk_ctx *ctx, const nk_step *step);
 NK_CHECKED nk_status nk_produce_explode(nk_ctx *ctx, const nk_step *step);
+NK_CHECKED nk_status nk_produce_exchange(nk_ctx *ctx, const nk_step *step);
+NK_CHECKED nk_status nk_produce_halo(nk_ctx *ctx, const nk_step *step);
+NK_CHECKED nk_status nk_produce_window_across(nk_ctx *ctx, const nk_step *step);
+NK_CHECKED nk_status nk_produce_saved_groups(nk_ctx *ctx, const nk_step *step);
+NK_CHECKED nk_status nk_produce_merged_groups(nk_ctx *ctx, const nk_step *step);
 
 typedef nk_status (*nk_push_function)(nk_ctx *ctx, nk_consumer *self, const nk_batch *batch,
                                       nk_origin origin);

@@ -32,7 +32,7 @@ nk_provenance nk_provenance_of(const nk_run *run, const nk_plan *plan, int colum
     }
     const nk_scan *scan = &plan->scan;
     const nk_table *table = nk_dataset_table(scan->dataset);
-    if (!table || table->rows == 0 || scan->predicate)
+    if (!table || table->rows == 0 || scan->predicate || plan->is_split)
         return (nk_provenance){0};
     if (scan->columns[column] == NK_ROW_POSITION)
         return (nk_provenance){.is_position = true};

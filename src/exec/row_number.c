@@ -1,5 +1,6 @@
 /* Row numbers. Ascending ones always stream. Dense ones stream if the source says how many rows it has, and
  * so where each batch lies; otherwise the rows are stored first, all of them or a wave at a time. */
+#include "cluster/collectives.h"
 #include "exec/relay.h"
 
 typedef struct {
@@ -67,7 +68,21 @@ static nk_status produce_dense(nk_ctx *ctx, const nk_step *step)
     return self.counted ? NK_OK : nk_relay_finish(ctx, &relay);
 }
 
+/* No rank can start before it knows how many rows those before it have. */
+static nk_status produce_across(nk_ctx *ctx, const nk_step *step)
+{
+    NK_AUTO(nk_hold) *rows = NULL;
+    NK_TRY(nk_hold_plan(ctx, step->run, step->plan->inputs[0], NULL, 0, &rows));
+    numbering self = {nk_streaming(ctx, push_numbered, step->into, true)};
+    int64_t *starts;
+    NK_TRY(nk_all_starts(ctx, nk_hold_count(rows), &starts));
+    self.numbered = starts[nk_rank(ctx)];
+    return nk_hold_drive(ctx, step->run, rows, 0, nk_hold_count(rows), &self.consumer);
+}
+
 nk_status nk_produce_row_number(nk_ctx *ctx, const nk_step *step)
 {
+    if (step->plan->spans_ranks)
+        return produce_across(ctx, step);
     return step->plan->row_number.dense ? produce_dense(ctx, step) : produce_ascending(ctx, step);
 }

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "cluster/cluster.h"
+
 enum {
     /* The batches of all threads together may take this share of the limit, and each at least so much. */
     BATCHES_SHARE = 64,
@@ -26,6 +28,9 @@ static const struct {
     [NK_PLAN_ROW_NUMBER] = {"numbering of rows", nk_produce_row_number},
     [NK_PLAN_WINDOW] = {"window", nk_produce_window},
     [NK_PLAN_EXPLODE] = {"explosion of lists", nk_produce_explode},
+    [NK_PLAN_EXCHANGE] = {"exchange", nk_produce_exchange},
+    [NK_PLAN_SAVE_GROUPS] = {"partial aggregation", nk_produce_saved_groups},
+    [NK_PLAN_MERGE_GROUPS] = {"aggregation", nk_produce_merged_groups},
 };
 
 static const nk_key_hints NO_HINTS;
@@ -55,14 +60,14 @@ static nk_status grow(nk_ctx *ctx, nk_run *run)
 }
 
 /* The rows with which the node starts a pipeline, roughly. */
-static int64_t work_of(const nk_plan *plan)
+static int64_t work_of(const nk_plan *plan, int ranks)
 {
     const double most = 0x1p40;
     if (plan->kind == NK_PLAN_SCAN)
-        return NK_MIN(nk_dataset_rows(plan->scan.dataset), (int64_t)most);
+        return NK_MIN(nk_dataset_rows(plan->scan.dataset) / ranks, (int64_t)most);
     const bool holds_rows = plan->kind == NK_PLAN_AGGREGATE || plan->kind == NK_PLAN_DISTINCT ||
                             plan->kind == NK_PLAN_SORT || plan->kind == NK_PLAN_WINDOW;
-    return holds_rows && plan->estimated_rows > 0 ? (int64_t)NK_MIN(plan->estimated_rows, most) : 0;
+    return holds_rows && plan->estimated_rows > 0 ? (int64_t)NK_MIN(plan->estimated_rows, most) / ranks : 0;
 }
 
 static nk_status count_uses(nk_ctx *ctx, nk_run *run, const nk_plan *plan)
@@ -76,7 +81,7 @@ static nk_status count_uses(nk_ctx *ctx, nk_run *run, const nk_plan *plan)
         return NK_OK;
     }
     node->plan = plan;
-    node->work_left = work_of(plan);
+    node->work_left = work_of(plan, plan->is_split ? nk_ranks(ctx) : 1);
     run->work += node->work_left;
     run->count++;
     for (int i = 0; i < plan->input_count; i++)
@@ -121,6 +126,9 @@ nk_status nk_run_new(nk_ctx *ctx, int count, nk_plan *const *plans, bool analyze
     NK_AUTO(nk_run) *run = NULL;
     NK_NEW(ctx, run, 1);
     *run = (nk_run){.ctx = ctx, .settings = ctx->settings, .analyze = analyze};
+    const int64_t morsels = (1 << NK_MORSEL_BITS) / nk_ranks(ctx);
+    run->morsels = morsels * nk_rank(ctx);
+    run->morsel_limit = run->morsels + morsels;
     NK_TRY(nk_ticket_new(ctx, &run->ticket));
     run->pool = nk_ticket_pool(run->ticket);
     for (int i = 0; i < count; i++)
@@ -234,6 +242,8 @@ void nk_run_annotate(void *run, const nk_plan *plan, nk_text *text)
                    (double)nk_pool_peak(node->pool) / (1 << 20));
     if (nk_pool_spilled(node->pool))
         nk_text_append(text, " spilled=%.1fMiB", (double)nk_pool_spilled(node->pool) / (1 << 20));
+    if (node->gave_up)
+        nk_text_append(text, " given_up");
     if (node->key_filters)
         nk_text_append(text, " join_filters=%d", node->key_filters);
     nk_text_append(text, "]");

@@ -18,6 +18,7 @@ typedef struct {
     atomic_int_fast64_t delivered;
     int64_t nanoseconds;
     int key_filters;
+    bool gave_up; /* a partial aggregation found that it does not pay */
 } nk_node_run;
 
 struct nk_run {
@@ -25,8 +26,9 @@ struct nk_run {
     nk_pool *pool;        /* the query's */
     nk_ctx *ctx;          /* whose batches are shorter while it runs, if its rows are long */
     nk_settings settings; /* as they were */
-    int64_t morsels;      /* numbered so far */
-    nk_node_run *nodes;   /* open addressing, by the node's address */
+    int64_t morsels;      /* the next one's number; each rank's follow those of the rank before */
+    int64_t morsel_limit;
+    nk_node_run *nodes; /* open addressing, by the node's address */
     int64_t capacity;
     int64_t count;
     bool analyze;

@@ -1,51 +1,10 @@
-/* Partial groups as rows of plain columns, which can be written to tapes and merged again. Nothing is rounded
- * on the way, so the results have the bits that they would have had in memory.
- *
- * A row has the keys, a count of values for each column that is aggregated, and then each state: a column for
- * each of its words, and one of bytes for its string or its list. A long list takes several rows. */
+/* Saving partial groups as rows, and merging those again. */
 #pragma once
 
 #include "exec/aggregator.h"
 #include "exec/tape.h"
 #include "expr/value_list.h"
-
-typedef struct {
-    const nk_accumulator *accumulator;
-    nk_type type; /* of the argument */
-    int output;   /* the first that uses it */
-    bool is_list;
-    bool has_bytes; /* its first column holds a list, or a string that stands for its first two words */
-    int column;
-    int column_count;
-} nk_saved_state;
-
-typedef struct {
-    nk_aggregate_method method;
-    nk_type type; /* of the argument */
-    int argument; /* its column in the input, or -1 */
-    int count;    /* which count of values is its own */
-    int state;    /* or -1 */
-    bool is_count;
-    double option;
-} nk_saved_output;
-
-typedef struct {
-    bool has_lists;
-    bool is_ordered; /* the last output is then the group's least ordinal */
-    int key_count;
-    int count_count;
-    int *count_outputs; /* the first output that uses each count */
-    int state_count;
-    nk_saved_state *states;
-    int output_count;
-    nk_saved_output *outputs;
-    int column_count;
-    nk_field *fields;        /* of a saved row */
-    nk_field *result_fields; /* the keys and the outputs */
-} nk_saved_layout;
-
-NK_CHECKED nk_status nk_saved_layout_init(nk_ctx *ctx, nk_arena *arena, const nk_aggregator_spec *spec,
-                                          nk_saved_layout *out);
+#include "plan/saved_layout.h"
 
 /* Gives `add` the groups as batches of saved rows. */
 NK_CHECKED nk_status nk_save_groups(nk_ctx *ctx, const nk_saved_layout *layout,
@@ -67,3 +26,7 @@ NK_INLINE int nk_saved_value_words(const nk_saved_state *state)
 /* Merges the groups on each of the finished tapes, and delivers their keys and outputs in no order. */
 NK_CHECKED nk_status nk_merge_saved_groups(nk_ctx *ctx, nk_run *run, const nk_saved_layout *layout,
                                            const nk_tapes *tapes, nk_consumer *into);
+/* The same for saved rows in memory, if there is room for that. Without keys there is always one group. */
+bool nk_saved_rows_fit(const nk_ctx *ctx, const nk_saved_layout *layout, const nk_rowset *rows);
+NK_CHECKED nk_status nk_merge_saved_rows(nk_ctx *ctx, nk_run *run, const nk_saved_layout *layout,
+                                         const nk_rowset *rows, nk_consumer *into);

@@ -1,4 +1,5 @@
 /* The scan: a source with a cursor per thread, and the place where hints become key filters. */
+#include "cluster/cluster.h"
 #include "exec/join_hints.h"
 #include "exec/run.h"
 #include "scan/served.h"
@@ -45,19 +46,6 @@ static nk_status scan_morsel(nk_ctx *ctx, void *shared, int64_t index)
         origin.row += batch.rows;
     }
     return nk_scan_cursor_verify(ctx, *cursor);
-}
-
-static int64_t morsels_starting_before(const nk_scanner *scanner, int64_t row)
-{
-    int64_t low = 0;
-    for (int64_t high = nk_scanner_morsel_count(scanner); low < high;) {
-        const int64_t middle = low + (high - low) / 2;
-        if (nk_scanner_morsel_start(scanner, middle) < row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 /* Whether the filter could drop enough of the column's rows to repay making and asking it. */
@@ -115,7 +103,7 @@ nk_status nk_produce_scan(nk_ctx *ctx, const nk_step *step)
                                step->plan->any_order || spec->output_count == 0};
     node->first_row = node->end_row = 0; /* a scan with several parents runs for each */
     if (nk_dataset_is_served(spec->dataset))
-        return scan_served(ctx, step, &wanted);
+        return step->plan->is_split && nk_rank(ctx) ? NK_OK : scan_served(ctx, step, &wanted);
 
     nk_scan_key_filter filters[NK_MAX_KEY_HINTS];
     int filter_count;
@@ -124,14 +112,16 @@ nk_status nk_produce_scan(nk_ctx *ctx, const nk_step *step)
 
     __attribute__((cleanup(scanning_destroy))) scanning scan = {.into = step->into};
     NK_TRY(scanning_start(ctx, spec, filter_count, filters, &scan));
-    scan.end_row = NK_MIN(spec->predicate ? INT64_MAX : wanted.end_row, nk_dataset_rows(spec->dataset));
-    scan.first_row = NK_MIN(wanted.first_row, scan.end_row);
+    const int64_t *whole = (const int64_t[]){0, nk_dataset_rows(spec->dataset)};
+    const int64_t *share = step->plan->shares ? step->plan->shares + nk_rank(ctx) : whole;
+    scan.end_row = share[0] + NK_MIN(spec->predicate ? INT64_MAX : wanted.end_row, share[1] - share[0]);
+    scan.first_row = share[0] + NK_MIN(wanted.first_row, scan.end_row - share[0]);
     scan.skipped_morsels = NK_MAX(
-        0, morsels_starting_before(scan.scanner, scan.first_row + (scan.first_row < scan.end_row)) - 1);
-    const bool may_stop = step->into->cutoff && scan.end_row == nk_dataset_rows(spec->dataset);
+        0, nk_scanner_morsels_before(scan.scanner, scan.first_row + (scan.first_row < scan.end_row)) - 1);
+    const bool may_stop = step->into->cutoff && scan.end_row == share[1];
     NK_TRY(nk_scanner_read_ahead(ctx, scan.scanner, scan.first_row, scan.end_row, may_stop));
     if (!spec->predicate && filter_count == 0)
         NK_TRY(nk_expect(ctx, step->into, scan.end_row - scan.first_row));
-    const int64_t morsels = morsels_starting_before(scan.scanner, scan.end_row) - scan.skipped_morsels;
+    const int64_t morsels = nk_scanner_morsels_before(scan.scanner, scan.end_row) - scan.skipped_morsels;
     return nk_drive(ctx, step->run, step->into, morsels, &scan.first_morsel, scan_morsel, &scan);
 }

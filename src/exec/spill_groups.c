@@ -6,13 +6,18 @@
 #include "exec/group_table.h"
 #include "exec/grouper.h"
 #include "exec/paged.h"
+#include "exec/partition.h"
 #include "exec/saved_groups.h"
 #include "exec/scatter.h"
+#include "kernel/take.h"
 
 enum {
     TABLE_BYTES_PER_ROW = 24,
     /* A list's blocks, and the copies that finishing makes of them. */
     LIST_COPIES = 4,
+    /* Of rows in memory: so many that a part's groups stay in the cache. */
+    MORSELS_PER_PART = 2,
+    MOST_PARTS = 1024,
 };
 
 typedef struct {
@@ -312,4 +317,78 @@ nk_status nk_merge_saved_groups(nk_ctx *ctx, nk_run *run, const nk_saved_layout 
     for (; large < count && nk_wants_more(run, into); large++)
         NK_TRY(merge_large(ctx, &drive, &sorted[large]));
     return NK_OK;
+}
+
+bool nk_saved_rows_fit(const nk_ctx *ctx, const nk_saved_layout *layout, const nk_rowset *rows)
+{
+    int64_t bytes = 0;
+    for (const nk_saved_state *state = layout->states; state < layout->states + layout->state_count;
+         state++) {
+        for (int64_t row = 0; state->is_list && row < rows->rows; row++)
+            bytes += ((const nk_string *)rows->columns[state->column].values)[row].length;
+    }
+    return rows->rows == 0 || bytes * LIST_COPIES <= nk_claimable(ctx);
+}
+
+typedef struct {
+    const nk_saved_layout *layout;
+    const nk_rowset *rows;
+    nk_consumer *into;
+    nk_split split;
+    uint32_t *labels;
+    uint32_t *order;
+    int64_t *starts;
+    int64_t first_morsel;
+} row_merge;
+
+static nk_status label_batch(nk_ctx *ctx, void *shared, int64_t index)
+{
+    const row_merge *work = shared;
+    const int64_t first = index * ctx->settings.batch_rows;
+    const int64_t count = NK_MIN(ctx->settings.batch_rows, work->rows->rows - first);
+    const int key_count = work->layout->key_count;
+    nk_vector *keys;
+    uint32_t *labels;
+    NK_TRY(nk_slice_columns(ctx, work->rows->columns, key_count, first, count, &keys));
+    NK_TRY(nk_split_labels(ctx, &work->split, &(nk_batch){count, key_count, keys}, key_count, NULL, &labels));
+    memcpy(work->labels + first, labels, (size_t)count * sizeof *labels);
+    return NK_OK;
+}
+
+static nk_status merge_part(nk_ctx *ctx, void *shared, int64_t index)
+{
+    const row_merge *work = shared;
+    const int64_t end = work->starts[index + 1];
+    const nk_batch all = {work->rows->rows, work->rows->column_count, work->rows->columns};
+    __attribute__((cleanup(merging_destroy)))
+    merging self = {work->layout, .capacity = work->layout->key_count ? end - work->starts[index] : 1};
+    NK_TRY(merging_init(ctx, &self));
+    for (int64_t first = work->starts[index]; first < end; first += ctx->settings.batch_rows) {
+        NK_SCRATCH_SCOPE(ctx);
+        nk_batch batch;
+        NK_TRY(nk_ctx_check(ctx));
+        NK_TRY(nk_batch_take(ctx, &all, work->order + first, NK_MIN(ctx->settings.batch_rows, end - first),
+                             &batch));
+        NK_TRY(merge_batch(ctx, &self, &batch));
+    }
+    return deliver(ctx, &self, work->into, work->first_morsel + index);
+}
+
+nk_status nk_merge_saved_rows(nk_ctx *ctx, nk_run *run, const nk_saved_layout *layout, const nk_rowset *rows,
+                              nk_consumer *into)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    const int64_t wanted = rows->rows / (MORSELS_PER_PART * ctx->settings.morsel_rows) +
+                           (layout->has_lists ? 4 * (int64_t)ctx->settings.threads : 1);
+    const int parts = layout->key_count ? (int)NK_MIN(wanted, MOST_PARTS) : 1;
+    NK_AUTO_FREE uint32_t *labels = NULL;
+    NK_AUTO_FREE uint32_t *order = NULL;
+    NK_NEW(ctx, labels, rows->rows);
+    NK_NEW(ctx, order, rows->rows);
+    row_merge work = {layout, rows, into, {{parts}}, labels, order};
+    NK_SCRATCH(ctx, work.starts, parts + 1);
+    const int64_t batches = (rows->rows + ctx->settings.batch_rows - 1) / ctx->settings.batch_rows;
+    NK_TRY(nk_parallel_runs(ctx, batches, label_batch, &work));
+    NK_TRY(nk_partition(ctx, labels, rows->rows, 0, parts, order, work.starts));
+    return nk_drive(ctx, run, into, parts, &work.first_morsel, merge_part, &work);
 }

@@ -1,130 +1,26 @@
 /* A distribution sort. A sample cuts the keys into ranges, each row goes to its range's tape, and the ranges
- * are sorted one after another. Rows with equal keys are told apart by their positions, so the sort is stable
- * and a key that many rows share is cut up like any other range. */
+ * are sorted one after another. */
+#include "exec/ranges.h"
 #include "exec/sort_order.h"
 #include "exec/spill.h"
-#include "kernel/take.h"
 
 enum {
     SAMPLES_PER_RANGE = 32,
     MOST_SAMPLES = 2048,
 };
 
-/* Some rows' keys, and a word for each that settles most comparisons. */
-typedef struct {
-    const nk_vector *columns;
-    uint64_t **words;
-} keyed_rows;
-
 typedef struct {
     nk_consumer consumer;
-    int key_count;
-    const nk_sort_key *keys;
-    int *key_columns;
-    int64_t border_count;
-    keyed_rows borders; /* the first row of each range but the first */
-    const int64_t *border_positions;
+    nk_ranges ranges;
     nk_tapes *tapes;
 } distributing;
-
-static nk_status key_rows(nk_ctx *ctx, const distributing *self, const nk_vector *columns, keyed_rows *out)
-{
-    out->columns = columns;
-    NK_SCRATCH(ctx, out->words, self->key_count);
-    for (int k = 0; k < self->key_count; k++) {
-        NK_SCRATCH(ctx, out->words[k], columns[k].length);
-        nk_sort_prefixes(&columns[k], self->keys[k], out->words[k]);
-    }
-    return NK_OK;
-}
-
-/* For values whose words are equal. */
-static int compare_values(nk_sort_key key, const nk_vector *a, int64_t a_row, const nk_vector *b,
-                          int64_t b_row)
-{
-    const bool has_a = !a->valid || a->valid[a_row];
-    const bool has_b = !b->valid || b->valid[b_row];
-    if (!has_a || !has_b)
-        return key.nulls_first ? has_a - has_b : has_b - has_a;
-    int order = 0;
-    if (nk_type_is_bytes(a->type)) {
-        order = nk_string_compare((const nk_string *)a->values + a_row, (const nk_string *)b->values + b_row);
-    } else if (a->type.id == NK_DECIMAL) {
-        const nk_int128 x = ((const nk_int128 *)a->values)[a_row];
-        const nk_int128 y = ((const nk_int128 *)b->values)[b_row];
-        order = (x > y) - (x < y);
-    }
-    return key.descending ? (order < 0) - (order > 0) : order;
-}
-
-static bool is_before(const distributing *self, const keyed_rows *rows, int64_t row, int64_t position,
-                      int64_t border)
-{
-    for (int k = 0; k < self->key_count; k++) {
-        if (rows->words[k][row] != self->borders.words[k][border])
-            return rows->words[k][row] < self->borders.words[k][border];
-        const int order =
-            compare_values(self->keys[k], &rows->columns[k], row, &self->borders.columns[k], border);
-        if (order)
-            return order < 0;
-    }
-    return position < self->border_positions[border];
-}
-
-/* How many of the sorted words are less than `word`, without a branch on them. */
-static int64_t count_below(const uint64_t *words, int64_t count, uint64_t word)
-{
-    const uint64_t *low = words;
-    for (; count > 1; count -= count / 2)
-        low += low[count / 2 - 1] < word ? count / 2 : 0;
-    return low - words + (*low < word);
-}
 
 static nk_status push_to_ranges(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch, nk_origin origin)
 {
     const distributing *self = (distributing *)consumer;
-    nk_vector *columns;
-    keyed_rows rows;
     uint32_t *labels;
-    NK_TRY(nk_flat_columns(ctx, batch->columns, self->key_count, self->key_columns, &columns));
-    NK_TRY(key_rows(ctx, self, columns, &rows));
-    NK_SCRATCH(ctx, labels, batch->rows);
-    const uint64_t *borders = self->borders.words[0];
-    for (int64_t i = 0; i < batch->rows; i++) {
-        int64_t low = count_below(borders, self->border_count, rows.words[0][i]);
-        int64_t high =
-            low < self->border_count && borders[low] == rows.words[0][i] ? self->border_count : low;
-        while (low < high) {
-            const int64_t middle = (low + high) / 2;
-            if (is_before(self, &rows, i, origin.row + i, middle))
-                high = middle;
-            else
-                low = middle + 1;
-        }
-        labels[i] = (uint32_t)low;
-    }
+    NK_TRY(nk_ranges_find(ctx, &self->ranges, batch, origin.row, &labels));
     return nk_tapes_add(ctx, self->tapes, ctx->worker, batch, labels, origin.morsel);
-}
-
-/* The borders are in ctx->scratch and in `sample`, which has the keys and then the positions. */
-static nk_status choose_borders(nk_ctx *ctx, distributing *self, const nk_rowset *sample)
-{
-    nk_sort_key *keys;
-    uint32_t *chosen;
-    NK_SCRATCH(ctx, keys, self->key_count);
-    NK_SCRATCH(ctx, chosen, self->border_count);
-    for (int k = 0; k < self->key_count; k++) {
-        keys[k] = self->keys[k];
-        keys[k].column = k;
-    }
-    NK_AUTO_FREE uint32_t *order = NULL;
-    NK_TRY(nk_sort_order(ctx, sample, self->key_count, keys, sample->rows, &order));
-    for (int64_t i = 0; i < self->border_count; i++)
-        chosen[i] = order[(i + 1) * sample->rows / (self->border_count + 1)];
-    nk_batch borders = {sample->rows, sample->column_count, sample->columns};
-    NK_TRY(nk_batch_take(ctx, &borders, chosen, self->border_count, &borders));
-    self->border_positions = borders.columns[self->key_count].values;
-    return key_rows(ctx, self, borders.columns, &self->borders);
 }
 
 static nk_status distribute(nk_ctx *ctx, nk_run *run, const nk_tape *tape, int key_count,
@@ -134,16 +30,14 @@ static nk_status distribute(nk_ctx *ctx, nk_run *run, const nk_tape *tape, int k
     nk_tapes_layout layout =
         nk_tapes_layout_for(ctx, nk_tape_bytes(tape, NK_SORT_BYTES_PER_ROW), tape->depth + 1);
     layout.count = (int)NK_MIN(layout.count, tape->rows);
-    distributing self = {nk_sink(ctx, push_to_ranges), key_count, keys, .border_count = layout.count - 1};
-    NK_SCRATCH(ctx, self.key_columns, key_count);
-    for (int k = 0; k < key_count; k++)
-        self.key_columns[k] = keys[k].column;
+    distributing self = {nk_sink(ctx, push_to_ranges)};
+    NK_TRY(nk_ranges_init(ctx, key_count, keys, &self.ranges));
     nk_tape only_keys;
     NK_AUTO(nk_rowset) *sample = NULL;
-    NK_TRY(nk_tape_select(ctx, tape, key_count, self.key_columns, &only_keys));
+    NK_TRY(nk_tape_select(ctx, tape, key_count, self.ranges.key_columns, &only_keys));
     const int64_t samples = NK_MIN(MOST_SAMPLES, SAMPLES_PER_RANGE * (int64_t)layout.count);
     NK_TRY(nk_tape_sample(ctx, &only_keys, NK_MIN(samples, tape->rows), &sample));
-    NK_TRY(choose_borders(ctx, &self, sample));
+    NK_TRY(nk_ranges_cut(ctx, &self.ranges, sample, layout.count));
     NK_TRY(nk_tapes_new(ctx, tape->column_count, tape->fields, layout, out));
     self.tapes = *out;
     NK_TRY(nk_tape_drive(ctx, run, tape, &self.consumer));

@@ -5,10 +5,10 @@
 
 #include <stdlib.h>
 
+#include "exec/prepare.h"
 #include "exec/resident.h"
 #include "exec/run.h"
 #include "kernel/take.h"
-#include "optimize/optimize.h"
 
 enum {
     /* Threads wait for each other at the end of a wave, and find a new place in their file at its start. */
@@ -322,14 +322,18 @@ static nk_status settle(nk_ctx *ctx, nk_waves *waves)
     return self->overflow ? replay(ctx, self) : write_ready(ctx, self, false);
 }
 
-nk_status nk_execute_into(nk_ctx *ctx, nk_plan *plan, const nk_query_options *options, nk_writer *writer)
+typedef struct {
+    const nk_plan *plan;
+    nk_writer *writer;
+} writing;
+
+static nk_status write_prepared(nk_ctx *ctx, nk_plan *const *plans, void *state)
 {
-    assert(writer->chunk_rows > 0);
-    NK_AUTO(nk_plan) *prepared = options->optimize ? NULL : nk_plan_ref(plan);
+    const nk_plan *plan = ((writing *)state)->plan;
+    const nk_plan *prepared = plans[0];
+    nk_writer *writer = ((writing *)state)->writer;
     NK_AUTO(nk_run) *run = NULL;
-    if (options->optimize)
-        NK_TRY(nk_optimize(ctx, 1, &plan, false, &prepared));
-    NK_TRY(nk_run_new(ctx, 1, &prepared, false, &run));
+    NK_TRY(nk_run_new(ctx, 1, plans, false, &run));
     NK_AUTO(nk_pool) *pool = NULL;
     NK_TRY(nk_pool_new(ctx, run->pool, "output", &pool));
     NK_POOL_SCOPE(ctx, pool);
@@ -349,4 +353,11 @@ nk_status nk_execute_into(nk_ctx *ctx, nk_plan *plan, const nk_query_options *op
     NK_TRY(nk_produce(ctx, run, prepared, NULL, &self.consumer));
     NK_TRY(write_ready(ctx, &self, true));
     return writer->finish(ctx, writer);
+}
+
+nk_status nk_execute_into(nk_ctx *ctx, nk_plan *plan, const nk_query_options *options, nk_writer *writer)
+{
+    assert(writer->chunk_rows > 0);
+    return nk_with_prepared(ctx, 1, &plan, (nk_preparation){options->optimize, options->in_shares},
+                            write_prepared, &(writing){plan, writer});
 }

@@ -144,13 +144,18 @@ typedef struct {
     nk_consumer *into;
 } sampling;
 
+int64_t nk_sampled_row(int64_t rows, int64_t count, int64_t index)
+{
+    const int64_t first = (int64_t)((nk_int128)rows * index / count);
+    const int64_t end = (int64_t)((nk_int128)rows * (index + 1) / count);
+    /* Even steps would miss much of a column that repeats. */
+    return first + (int64_t)(nk_hash_word((uint64_t)index) % (uint64_t)(end - first));
+}
+
 static nk_status take_sample(nk_ctx *ctx, void *shared, int64_t index)
 {
     const sampling *work = shared;
-    const int64_t first = (int64_t)((nk_int128)work->tape->rows * index / work->count);
-    const int64_t end = (int64_t)((nk_int128)work->tape->rows * (index + 1) / work->count);
-    /* Even steps would miss much of a column that repeats. */
-    const int64_t row = first + (int64_t)(nk_hash_word((uint64_t)index) % (uint64_t)(end - first));
+    const int64_t row = nk_sampled_row(work->tape->rows, work->count, index);
     const nk_tape one = nk_tape_slice(work->tape, row, 1);
     nk_batch batch;
     nk_batch numbered;

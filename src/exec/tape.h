@@ -37,6 +37,8 @@ NK_CHECKED nk_status nk_tape_drive(nk_ctx *ctx, nk_run *run, const nk_tape *tape
 /* The rows from `row` to the end of its block, in `arena`. */
 NK_CHECKED nk_status nk_tape_read(nk_ctx *ctx, nk_arena *arena, const nk_tape *tape, int64_t row,
                                   nk_batch *out);
+/* One of `count` different rows from all over `rows`; they ascend with `index`. */
+int64_t nk_sampled_row(int64_t rows, int64_t count, int64_t index);
 /* `count` different rows from all over the tape, in order, each followed by its int64 position. */
 NK_CHECKED nk_status nk_tape_sample(nk_ctx *ctx, const nk_tape *tape, int64_t count, nk_rowset **out);
 

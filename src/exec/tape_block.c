@@ -201,3 +201,16 @@ nk_status nk_block_read(nk_ctx *ctx, nk_arena *arena, const nk_temporary *file, 
     *out = (nk_batch){block->rows, count, vectors};
     return NK_OK;
 }
+
+nk_status nk_block_decode(nk_ctx *ctx, const uint8_t *block, int64_t rows, int count, const nk_field *fields,
+                          nk_batch *out)
+{
+    nk_vector *vectors;
+    NK_SCRATCH(ctx, vectors, count);
+    for (int c = 0; c < count; c++) {
+        const column_header *header = (const column_header *)block + c;
+        NK_TRY(decode(ctx, &ctx->scratch, header, block + header->offset, fields[c].type, rows, &vectors[c]));
+    }
+    *out = (nk_batch){rows, count, vectors};
+    return NK_OK;
+}

@@ -1,4 +1,4 @@
-/* The form in which a batch lies in a spill file. Only the process that wrote it reads it. */
+/* The form in which a batch lies in a spill file, or travels to another rank. It is never stored. */
 #pragma once
 
 #include "column/vector.h"
@@ -45,3 +45,6 @@ typedef struct {
 NK_CHECKED nk_status nk_block_read(nk_ctx *ctx, nk_arena *arena, const nk_temporary *file,
                                    const nk_tape_block *block, int stored, int count, const int *columns,
                                    const nk_field *fields, nk_batch *out);
+/* All the columns of a block that lies in memory, aligned. They point into it, and into ctx->scratch. */
+NK_CHECKED nk_status nk_block_decode(nk_ctx *ctx, const uint8_t *block, int64_t rows, int count,
+                                     const nk_field *fields, nk_batch *out);

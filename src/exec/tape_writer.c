@@ -1,18 +1,13 @@
-/* Writing tapes. Each lane gathers a block for each tape, and appends it to the file when it is full or when
- * the lane moves to morsels elsewhere. So a block's rows are neighbours on their tape, and finishing only has
- * to put the blocks in order. */
+/* Writing tapes. Their blocks are appended to one file as they come, and finishing puts them in order. */
 #include <stdlib.h>
 
 #include "base/sharing.h"
-#include "exec/partition.h"
+#include "exec/stages.h"
 #include "exec/tape.h"
-#include "kernel/take.h"
 
 enum {
-    SMALLEST_BLOCK = 4 << 10,
     /* Below this, a block's call to the system costs more than a second round of splitting. */
     EFFICIENT_BLOCK = 16 << 10,
-    LARGEST_BLOCK = 512 << 10,
     FEWEST_TAPES = 8,
     MOST_TAPES = 256,
     /* Smaller parts are worked on sooner, since more of them stays in the cache. */
@@ -28,28 +23,14 @@ typedef struct {
     int64_t capacity;
 } block_list;
 
-typedef struct {
-    nk_staged_column *columns; /* their values follow them; NULL until it gets a row */
-    nk_tape_block block;       /* so far */
-    block_list written;
-} stage;
-
-typedef struct {
-    _Alignas(NK_ALIGNMENT) stage *stages; /* per tape */
-    int64_t morsel;
-    nk_block_packer packer;
-} lane;
-
 struct nk_tapes {
     nk_tapes_layout layout;
     int column_count;
     nk_field *fields;
-    int64_t block_rows;
-    int64_t block_text;
     nk_temporary *file;
-    lane *lanes;
+    nk_stages *stages;
+    block_list *written;  /* per lane, and then per tape */
     block_list *finished; /* per tape */
-    nk_claim claim;
 };
 
 int nk_most_tapes(int64_t buffer_bytes, int lanes)
@@ -66,27 +47,12 @@ nk_tapes_layout nk_tapes_layout_for(const nk_ctx *ctx, int64_t bytes, int depth)
     return (nk_tapes_layout){(int)NK_MIN(wanted, most), depth, buffers, ctx->settings.threads};
 }
 
-static void free_buffers(const nk_tapes *tapes, stage *own)
-{
-    for (int c = 0; own->columns && c < tapes->column_count; c++)
-        nk_free(own->columns[c].text);
-    nk_free(NK_MOVE(own->columns));
-}
-
 static void free_lanes(nk_tapes *tapes)
 {
-    for (int i = 0; tapes->lanes && i < tapes->layout.lanes; i++) {
-        lane *own = &tapes->lanes[i];
-        for (int t = 0; own->stages && t < tapes->layout.count; t++) {
-            free_buffers(tapes, &own->stages[t]);
-            nk_free(own->stages[t].written.items);
-        }
-        nk_free(own->stages);
-        nk_compressor_free(own->packer.compressor);
-        nk_free(own->packer.rests);
-    }
-    nk_free(NK_MOVE(tapes->lanes));
-    nk_claim_end(&tapes->claim);
+    nk_stages_free(NK_MOVE(tapes->stages));
+    for (int i = 0; tapes->written && i < tapes->layout.lanes * tapes->layout.count; i++)
+        nk_free(tapes->written[i].items);
+    nk_free(NK_MOVE(tapes->written));
 }
 
 void nk_tapes_free(nk_tapes *tapes)
@@ -102,6 +68,24 @@ void nk_tapes_free(nk_tapes *tapes)
     nk_free(tapes);
 }
 
+static nk_status write_block(nk_ctx *ctx, void *owner, int lane, int tape, nk_tape_block block,
+                             const uint8_t *bytes)
+{
+    const nk_tapes *tapes = owner;
+    block_list *written = &tapes->written[lane * tapes->layout.count + tape];
+    NK_TRY(nk_temporary_append(ctx, tapes->file, bytes, block.bytes, &block.offset));
+    nk_pool_add_spilled(ctx->pool, block.bytes);
+    nk_progress_extend(ctx, block.rows); /* they are still to be read back */
+    NK_RESERVE(ctx, written->items, written->capacity, written->count + 1);
+    written->items[written->count++] = block;
+    return NK_OK;
+}
+
+static bool compresses(const nk_ctx *ctx, void *owner)
+{
+    return ctx->settings.spill_bytes || nk_temporary_is_costly(((nk_tapes *)owner)->file);
+}
+
 nk_status nk_tapes_new(nk_ctx *ctx, int column_count, const nk_field *fields, nk_tapes_layout layout,
                        nk_tapes **out)
 {
@@ -111,13 +95,10 @@ nk_status nk_tapes_new(nk_ctx *ctx, int column_count, const nk_field *fields, nk
     NK_NEW(ctx, tapes->fields, column_count);
     for (int c = 0; c < column_count; c++)
         tapes->fields[c] = (nk_field){"", fields[c].type, true};
-    const int64_t blocks = (int64_t)layout.lanes * layout.count;
-    const int64_t block_bytes = NK_MAX(SMALLEST_BLOCK, NK_MIN(layout.buffer_bytes / blocks, LARGEST_BLOCK));
-    const int64_t rows = block_bytes / (1 + nk_row_bytes(column_count, tapes->fields));
-    tapes->block_rows = NK_MAX(1, NK_MIN(rows, ctx->settings.batch_rows));
-    tapes->block_text = block_bytes / 2;
-    nk_claim_take(ctx, &tapes->claim, blocks * block_bytes);
-    NK_NEW_ZEROED(ctx, tapes->lanes, layout.lanes);
+    const nk_stages_spec spec = {layout.count, layout.lanes, layout.buffer_bytes,
+                                 write_block,  compresses,   tapes};
+    NK_TRY(nk_stages_new(ctx, column_count, tapes->fields, spec, &tapes->stages));
+    NK_NEW_ZEROED(ctx, tapes->written, (int64_t)layout.lanes * layout.count);
     NK_TRY(nk_temporary_new(ctx, "spill rows that exceed the memory limit", &tapes->file));
     *out = NK_MOVE(tapes);
     return NK_OK;
@@ -138,167 +119,10 @@ int nk_tapes_count(const nk_tapes *tapes)
     return tapes->layout.count;
 }
 
-static nk_status make_buffers(nk_ctx *ctx, const nk_tapes *tapes, stage *own)
+nk_status nk_tapes_add(nk_ctx *ctx, nk_tapes *tapes, int lane, const nk_batch *batch, const uint32_t *labels,
+                       int64_t morsel)
 {
-    const int64_t rows = (tapes->block_rows + 15) & ~(int64_t)15; /* keeps every column aligned */
-    const int64_t header = (tapes->column_count * (int64_t)sizeof *own->columns + 15) & ~(int64_t)15;
-    int64_t size = header;
-    for (int c = 0; c < tapes->column_count; c++)
-        size += rows * (nk_staged_width(tapes->fields[c].type) + 1);
-    NK_ASSIGN_MEMORY(own->columns, nk_alloc(ctx, size, 1));
-    char *next = (char *)own->columns + header;
-    for (int c = 0; c < tapes->column_count; c++) {
-        own->columns[c] = (nk_staged_column){next + rows, (uint8_t *)next};
-        next += rows * (nk_staged_width(tapes->fields[c].type) + 1);
-    }
-    return NK_OK;
-}
-
-static nk_status flush(nk_ctx *ctx, const nk_tapes *tapes, nk_block_packer *packer, stage *own)
-{
-    if (own->block.rows == 0)
-        return NK_OK;
-    NK_SCRATCH_SCOPE(ctx);
-    const bool compresses = ctx->settings.spill_bytes || nk_temporary_is_costly(tapes->file);
-    if (compresses && !packer->rests) {
-        NK_NEW_ZEROED(ctx, packer->rests, tapes->column_count);
-        NK_TRY(nk_compressor_new(ctx, NK_CODEC_LZ4_BLOCK, NK_DEFAULT_LEVEL, &packer->compressor));
-    }
-    nk_bytes bytes;
-    NK_TRY(nk_block_encode(ctx, tapes->column_count, tapes->fields, own->columns, own->block.rows,
-                           compresses ? packer : NULL, &bytes));
-    own->block.bytes = nk_bytes_left(&bytes);
-    NK_TRY(nk_temporary_append(ctx, tapes->file, bytes.next, own->block.bytes, &own->block.offset));
-    nk_pool_add_spilled(ctx->pool, own->block.bytes);
-    nk_progress_extend(ctx, own->block.rows); /* they are still to be read back */
-    NK_RESERVE(ctx, own->written.items, own->written.capacity, own->written.count + 1);
-    own->written.items[own->written.count++] = own->block;
-    own->block = (nk_tape_block){0};
-    for (int c = 0; c < tapes->column_count; c++) {
-        nk_staged_column *column = &own->columns[c];
-        column->text_bytes = column->has_null = 0;
-        if (column->text_capacity > 2 * tapes->block_text) {
-            nk_free(NK_MOVE(column->text));
-            column->text_capacity = 0;
-        }
-    }
-    return NK_OK;
-}
-
-static nk_status flush_lane(nk_ctx *ctx, const nk_tapes *tapes, lane *own)
-{
-    for (int t = 0; own->stages && t < tapes->layout.count; t++)
-        NK_TRY(flush(ctx, tapes, &own->packer, &own->stages[t]));
-    return NK_OK;
-}
-
-static nk_status stage_strings(nk_ctx *ctx, const nk_vector *vector, const uint32_t *rows, int64_t count,
-                               nk_tape_block *block, nk_staged_column *column)
-{
-    const nk_string *strings = vector->values;
-    uint32_t *lengths = (uint32_t *)column->values + block->rows;
-    int64_t bytes = 0;
-    int64_t long_bytes = 0;
-    for (int64_t i = 0; i < count; i++) {
-        lengths[i] = !vector->valid || vector->valid[rows[i]] ? strings[rows[i]].length : 0;
-        bytes += lengths[i];
-        long_bytes += lengths[i] > NK_STRING_INLINE ? lengths[i] : 0;
-    }
-    if (bytes == 0)
-        return NK_OK;
-    NK_RESERVE(ctx, column->text, column->text_capacity, column->text_bytes + bytes);
-    char *next = column->text + column->text_bytes;
-    for (int64_t i = 0; i < count; next += lengths[i++]) {
-        if (lengths[i] <= NK_STRING_INLINE)
-            memcpy(next, strings[rows[i]].bytes, NK_STRING_INLINE); /* into the padding, at worst */
-        else
-            memcpy(next, strings[rows[i]].pointer, lengths[i]);
-    }
-    column->text_bytes += bytes;
-    block->text_bytes += long_bytes;
-    return NK_OK;
-}
-
-static nk_status stage_column(nk_ctx *ctx, const nk_vector *vector, const uint32_t *rows, int64_t count,
-                              nk_tape_block *block, nk_staged_column *column)
-{
-    uint8_t *valid = column->valid + block->rows;
-    if (vector->valid) {
-        nk_gather(vector->valid, 1, rows, count, valid);
-        if (!column->has_null && memchr(valid, 0, (size_t)count)) {
-            memset(column->valid, 1, (size_t)block->rows);
-            column->has_null = true;
-        }
-    } else if (column->has_null) {
-        memset(valid, 1, (size_t)count);
-    }
-    if (nk_type_is_bytes(vector->type))
-        return stage_strings(ctx, vector, rows, count, block, column);
-    const int width = nk_type_width(vector->type);
-    nk_gather(vector->values, width, rows, count, column->values + block->rows * width);
-    return NK_OK;
-}
-
-static nk_status stage_rows(nk_ctx *ctx, const nk_tapes *tapes, lane *own, stage *to,
-                            const nk_vector *columns, const uint32_t *rows, int64_t count)
-{
-    if (count && !to->columns)
-        NK_TRY(make_buffers(ctx, tapes, to));
-    for (int64_t taken = 0; count > 0; rows += taken, count -= taken) {
-        if (to->block.rows == 0)
-            to->block.morsel = own->morsel;
-        taken = NK_MIN(count, tapes->block_rows - to->block.rows);
-        for (int c = 0; c < tapes->column_count; c++)
-            NK_TRY(stage_column(ctx, &columns[c], rows, taken, &to->block, &to->columns[c]));
-        to->block.rows += taken;
-        if (to->block.rows == tapes->block_rows || to->block.text_bytes >= tapes->block_text)
-            NK_TRY(flush(ctx, tapes, &own->packer, to));
-    }
-    return NK_OK;
-}
-
-/* The rows by label; tape t gets rows[starts[t]] up to rows[starts[t + 1]]. */
-static nk_status sort_by_label(nk_ctx *ctx, int count, const uint32_t *labels, int64_t length,
-                               uint32_t **rows, int64_t **starts)
-{
-    int64_t *next;
-    NK_SCRATCH(ctx, *rows, length);
-    NK_SCRATCH(ctx, *starts, count + 1);
-    NK_SCRATCH_ZEROED(ctx, next, count);
-    for (int64_t i = 0; labels && i < length; i++)
-        next[labels[i]]++;
-    next[0] = labels ? next[0] : length;
-    nk_partition_offsets(next, 1, count, *starts);
-    for (int64_t i = 0; i < length; i++)
-        (*rows)[labels ? next[labels[i]]++ : i] = (uint32_t)i;
-    return NK_OK;
-}
-
-nk_status nk_tapes_add(nk_ctx *ctx, nk_tapes *tapes, int lane_index, const nk_batch *batch,
-                       const uint32_t *labels, int64_t morsel)
-{
-    NK_SCRATCH_SCOPE(ctx);
-    lane *own = &tapes->lanes[lane_index];
-    if (!own->stages)
-        NK_NEW_ZEROED(ctx, own->stages, tapes->layout.count);
-    if (morsel != own->morsel && morsel != own->morsel + 1)
-        NK_TRY(flush_lane(ctx, tapes, own));
-    own->morsel = morsel;
-    nk_vector *columns;
-    uint32_t *rows;
-    int64_t *starts;
-    NK_TRY(nk_flat_columns(ctx, batch->columns, tapes->column_count, NULL, &columns));
-    NK_TRY(sort_by_label(ctx, tapes->layout.count, labels, batch->rows, &rows, &starts));
-    for (int t = 0; t < tapes->layout.count; t++)
-        NK_TRY(stage_rows(ctx, tapes, own, &own->stages[t], columns, rows + starts[t],
-                          starts[t + 1] - starts[t]));
-    return NK_OK;
-}
-
-static nk_status finish_lane(nk_ctx *ctx, void *shared, int64_t index)
-{
-    const nk_tapes *tapes = shared;
-    return flush_lane(ctx, tapes, &tapes->lanes[index]);
+    return nk_stages_add(ctx, tapes->stages, lane, batch, labels, morsel);
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -312,8 +136,8 @@ static int compare_blocks(const void *left, const void *right)
 
 static nk_status line_up_blocks(nk_ctx *ctx, const nk_tapes *tapes, int index, block_list *list)
 {
-    for (const lane *each = tapes->lanes; each < tapes->lanes + tapes->layout.lanes; each++) {
-        const block_list *written = each->stages ? &each->stages[index].written : &(block_list){0};
+    for (int lane = 0; lane < tapes->layout.lanes; lane++) {
+        const block_list *written = &tapes->written[lane * tapes->layout.count + index];
         NK_RESERVE(ctx, list->items, list->capacity, list->count + written->count);
         for (int64_t i = 0; i < written->count; i++)
             list->items[list->count++] = written->items[i];
@@ -327,7 +151,7 @@ static nk_status line_up_blocks(nk_ctx *ctx, const nk_tapes *tapes, int index, b
 
 nk_status nk_tapes_finish(nk_ctx *ctx, nk_tapes *tapes)
 {
-    NK_TRY(nk_parallel_for(ctx, tapes->layout.lanes, finish_lane, tapes));
+    NK_TRY(nk_stages_flush(ctx, tapes->stages));
     NK_NEW_ZEROED(ctx, tapes->finished, tapes->layout.count);
     for (int t = 0; t < tapes->layout.count; t++)
         NK_TRY(line_up_blocks(ctx, tapes, t, &tapes->finished[t]));

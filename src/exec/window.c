@@ -177,6 +177,8 @@ static nk_status deliver(nk_ctx *ctx, const nk_step *step, const windowing *self
 
 nk_status nk_produce_window(nk_ctx *ctx, const nk_step *step)
 {
+    if (step->plan->spans_ranks)
+        return nk_produce_window_across(ctx, step);
     const nk_window *window = &step->plan->window;
     NK_AUTO_BORROWED input = {0};
     NK_TRY(

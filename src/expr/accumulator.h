@@ -84,7 +84,8 @@ struct nk_aggregate {
     bool (*bind)(nk_type type, nk_aggregate_method *out);
     bool takes_no_column;
     bool needs_order;
-    bool is_count; /* gives 0, not null, for no values */
+    bool is_count;        /* gives 0, not null, for no values */
+    bool lists_summaries; /* its list has an entry for each batch, not for each value */
     /* A registered function has no `bind`, but one method for one type. */
     struct nk_user_function *owner;
     const nk_aggregate_method *own_method;

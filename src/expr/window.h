@@ -45,6 +45,20 @@ typedef enum {
     NK_MARKS_LONE,
 } nk_window_marks;
 
+/* Which other rows a result can depend on, for ranks that each have a run of a partition's rows. */
+typedef struct {
+    int64_t before; /* at most so many rows */
+    int64_t after;
+    int until_value; /* a column, or -1: nothing counts beyond its nearest value that is not null */
+    int along;       /* an int64 column, or -1: `before` and `after` are distances in it */
+    int32_t tag;     /* for the error if that column is out of order */
+} nk_reach;
+
+/* What a result needs to know of all earlier rows. It starts zeroed, and holds no pointer. */
+typedef struct {
+    int64_t words[10];
+} nk_carry;
+
 /* A method has `run`, `sweep` or both. A sweep saves lining the rows up, unless the window has an order. */
 struct nk_window_method {
     nk_status (*run)(nk_ctx *ctx, const nk_window_span *span);
@@ -64,6 +78,10 @@ struct nk_window_method {
     /* Optional, with `by_batch`: whether the span's results are a run of an operand's rows, and which. */
     bool (*view)(const nk_window_span *span, nk_vector *out);
     nk_window_marks marks;
+    /* One of these two lets ranks share a partition. `resume` computes the rows after those of `carry`, which
+     * are at most a batch and all that the span has, and brings `carry` up to date. */
+    nk_reach (*reach)(const nk_expr *call);
+    nk_status (*resume)(nk_ctx *ctx, const nk_window_span *span, nk_carry *carry);
 };
 
 extern const nk_function nk_offset_windows[], nk_rank_windows[], nk_running_windows[], nk_nearest_windows[];

@@ -24,12 +24,29 @@ static uint64_t hash_exprs(uint64_t hash, int count, nk_expr *const *exprs)
     return hash;
 }
 
-static uint64_t hash_step(const nk_plan *node)
+static uint64_t hash_exchange(uint64_t hash, const nk_exchange *exchange)
+{
+    hash = nk_hash_combine(hash, 2 * (uint64_t)exchange->route + exchange->is_stable);
+    for (int i = 0; i < exchange->border_count; i++)
+        hash = nk_hash_combine(hash, (uint64_t)exchange->borders[i]);
+    for (int i = 0; i < exchange->staying.count; i++)
+        hash = nk_hash_combine(hash, exchange->staying.items[i]);
+    hash = hash_sort_keys(hash, exchange->order_count, exchange->order);
+    return hash_columns(hash, exchange->key_count, exchange->keys);
+}
+
+static uint64_t hash_aggregation(uint64_t hash, const nk_aggregation *aggregation)
+{
+    const char *name = nk_aggregate_name(aggregation->function);
+    hash = nk_hash_combine(hash, nk_hash_bytes(name, (int64_t)strlen(name)));
+    return nk_hash_combine(hash, (uint64_t)aggregation->column);
+}
+
+uint64_t nk_node_step_hash(const nk_plan *node)
 {
     uint64_t hash = nk_hash_combine(node->kind, (uint64_t)node->column_count);
     switch (node->kind) {
     case NK_PLAN_SCAN:
-        hash = nk_hash_combine(hash, (uintptr_t)node->scan.dataset);
         hash = nk_hash_combine(hash, node->scan.predicate ? node->scan.predicate->hash : 0);
         return hash_columns(hash, node->scan.column_count, node->scan.columns);
     case NK_PLAN_FILTER:
@@ -42,10 +59,9 @@ static uint64_t hash_step(const nk_plan *node)
         hash = hash_columns(hash, node->join.key_count, node->join.right_keys);
         return hash_columns(hash, node->join.output_count, node->join.outputs);
     case NK_PLAN_AGGREGATE:
-        for (int a = 0; a < node->aggregate.aggregation_count; a++) {
-            hash = nk_hash_combine(hash, (uintptr_t)node->aggregate.aggregations[a].function);
-            hash = nk_hash_combine(hash, (uint64_t)node->aggregate.aggregations[a].column);
-        }
+    case NK_PLAN_SAVE_GROUPS:
+        for (int a = 0; a < node->aggregate.aggregation_count; a++)
+            hash = hash_aggregation(hash, &node->aggregate.aggregations[a]);
         return hash_columns(hash, node->aggregate.key_count, node->aggregate.keys);
     case NK_PLAN_DISTINCT:
         return hash_columns(nk_hash_combine(hash, node->distinct.keep), node->distinct.key_count,
@@ -62,6 +78,8 @@ static uint64_t hash_step(const nk_plan *node)
         hash = hash_sort_keys(hash, node->window.order_count, node->window.order);
         hash = hash_exprs(hash, node->window.call_count, node->window.calls);
         return hash_columns(hash, node->window.key_count, node->window.keys);
+    case NK_PLAN_EXCHANGE:
+        return hash_exchange(hash, &node->exchange);
     default:
         return hash;
     }
@@ -69,7 +87,9 @@ static uint64_t hash_step(const nk_plan *node)
 
 uint64_t nk_node_hash(const nk_plan *node)
 {
-    uint64_t hash = hash_step(node);
+    uint64_t hash = nk_node_step_hash(node);
+    if (node->kind == NK_PLAN_SCAN)
+        hash = nk_hash_combine(hash, (uintptr_t)node->scan.dataset);
     for (int i = 0; i < node->input_count; i++)
         hash = nk_hash_combine(hash, node->inputs[i]->hash);
     return hash;
@@ -164,6 +184,10 @@ bool nk_plan_same_step(const nk_plan *a, const nk_plan *b)
                same_exprs(a->explode.list_count, a->explode.lists, b->explode.lists);
     case NK_PLAN_WINDOW:
         return same_window(&a->window, &b->window);
+    case NK_PLAN_EXCHANGE:
+    case NK_PLAN_SAVE_GROUPS:
+    case NK_PLAN_MERGE_GROUPS:
+        return a == b;
     default:
         return true;
     }

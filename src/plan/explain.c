@@ -75,7 +75,7 @@ static void describe_join(const nk_plan *node, nk_text *text)
 static void describe_aggregate(const nk_plan *node, nk_text *text)
 {
     const nk_field *fields = node->inputs[0]->fields;
-    nk_text_append(text, "aggregate [");
+    nk_text_append(text, "%saggregate [", node->kind == NK_PLAN_SAVE_GROUPS ? "partial " : "");
     for (int a = 0; a < node->aggregate.aggregation_count; a++) {
         const nk_aggregation aggregation = node->aggregate.aggregations[a];
         nk_text_append(text, "%s%s(%s", a ? ", " : "", nk_aggregate_name(aggregation.function),
@@ -164,6 +164,40 @@ static void describe_explode(const nk_plan *node, nk_text *text)
     }
 }
 
+static void describe_keyed_exchange(const nk_plan *node, nk_text *text)
+{
+    const nk_exchange *exchange = &node->exchange;
+    if (exchange->key_count == 0) {
+        nk_text_append(text, exchange->from_copies ? "keep on the first rank" : "gather on the first rank");
+        return;
+    }
+    nk_text_append(text, "%s by %s of ", exchange->from_copies ? "keep a share" : "shuffle",
+                   exchange->border_count ? "stored ranges" : "hash");
+    list_columns(text, node->fields, exchange->key_count, exchange->keys);
+    if (exchange->staying.count)
+        nk_text_append(text, ", hot keys staying: %d", exchange->staying.count);
+    if (exchange->copied.count)
+        nk_text_append(text, ", hot keys copied: %d", exchange->copied.count);
+}
+
+static void describe_exchange(const nk_plan *node, nk_text *text)
+{
+    const nk_exchange *exchange = &node->exchange;
+    if (exchange->route == NK_ROUTE_KEYS) {
+        describe_keyed_exchange(node, text);
+    } else if (exchange->route == NK_ROUTE_RANGES) {
+        nk_text_append(text, "shuffle by sampled ranges of ");
+        list_sort_keys(text, node->fields, exchange->order_count, exchange->order);
+    } else {
+        nk_text_append(text, exchange->route == NK_ROUTE_HALO ? "add halo rows" : "broadcast");
+    }
+}
+
+static void describe_merge(const nk_plan *node, nk_text *text)
+{
+    nk_text_append(text, "merge partial aggregates");
+}
+
 static void (*const describers[NK_PLAN_KIND_COUNT])(const nk_plan *, nk_text *) = {
     [NK_PLAN_SCAN] = describe_scan,           [NK_PLAN_FILTER] = describe_filter,
     [NK_PLAN_PROJECT] = describe_project,     [NK_PLAN_JOIN] = describe_join,
@@ -171,6 +205,8 @@ static void (*const describers[NK_PLAN_KIND_COUNT])(const nk_plan *, nk_text *) 
     [NK_PLAN_SORT] = describe_sort,           [NK_PLAN_LIMIT] = describe_limit,
     [NK_PLAN_CONCAT] = describe_concat,       [NK_PLAN_ROW_NUMBER] = describe_row_number,
     [NK_PLAN_WINDOW] = describe_window,       [NK_PLAN_EXPLODE] = describe_explode,
+    [NK_PLAN_EXCHANGE] = describe_exchange,   [NK_PLAN_SAVE_GROUPS] = describe_aggregate,
+    [NK_PLAN_MERGE_GROUPS] = describe_merge,
 };
 
 static nk_status count_uses(explainer *self, const nk_plan *node)
@@ -197,9 +233,11 @@ static void show(explainer *self, const nk_plan *node, int indent)
         nk_text_append(text, "#%d: ", self->labels);
     }
     describers[node->kind](node, text);
+    if (node->spans_ranks)
+        nk_text_append(text, " across ranks");
     if (node->estimated_rows >= 0)
-        nk_text_append(text, "  (about %.0f rows%s)", node->estimated_rows,
-                       node->any_order ? ", any order" : "");
+        nk_text_append(text, "  (about %.0f rows%s%s)", node->estimated_rows,
+                       node->any_order ? ", any order" : "", node->is_split ? ", split" : "");
     if (self->annotate)
         self->annotate(self->state, node, text);
     nk_text_append(text, "\n");

@@ -23,8 +23,11 @@ nk_status nk_node_new(nk_ctx *ctx, nk_plan_kind kind, int input_count, nk_plan *
     node->estimated_rows = -1;
     node->input_count = input_count;
     node->inputs = (nk_plan **)(node + 1);
-    for (int i = 0; i < input_count; i++)
+    for (int i = 0; i < input_count; i++) {
         node->inputs[i] = nk_plan_ref(inputs[i]);
+        node->is_split |= inputs[i]->is_split;
+        node->is_joint |= inputs[i]->is_joint;
+    }
     if (input_count) {
         node->column_count = inputs[0]->column_count;
         node->fields = inputs[0]->fields;
@@ -122,6 +125,22 @@ int64_t nk_plan_exact_rows(const nk_plan *plan)
     return plan->input_count ? rows_given(plan, nk_plan_exact_rows(plan->inputs[0])) : -1;
 }
 
+/* Shared inputs would multiply the paths, so only so many nodes are looked at. */
+static int64_t largest_input(const nk_plan *plan, int *nodes_left)
+{
+    int64_t rows = plan->kind == NK_PLAN_SCAN ? nk_dataset_rows(plan->scan.dataset) : 0;
+    for (int i = 0; i < plan->input_count && --*nodes_left > 0; i++) {
+        const int64_t below = largest_input(plan->inputs[i], nodes_left);
+        rows = NK_MAX(rows, below);
+    }
+    return rows;
+}
+
+int64_t nk_plan_largest_input(const nk_plan *plan)
+{
+    return largest_input(plan, &(int){NK_MAX_PLAN_DEPTH});
+}
+
 nk_plan *nk_plan_ref(const nk_plan *plan)
 {
     nk_plan *shared = (nk_plan *)plan;
@@ -142,7 +161,7 @@ void nk_plan_unref(nk_plan *plan)
     } else if (plan->kind == NK_PLAN_PROJECT && plan->project.exprs) {
         for (int c = 0; c < plan->column_count; c++)
             nk_expr_unref(plan->project.exprs[c]);
-    } else if (plan->kind == NK_PLAN_AGGREGATE) {
+    } else if (plan->kind == NK_PLAN_AGGREGATE || plan->kind == NK_PLAN_SAVE_GROUPS) {
         for (int i = 0; i < plan->aggregate.aggregation_count; i++)
             nk_user_function_unref(plan->aggregate.aggregations[i].function->owner);
     } else if (plan->kind == NK_PLAN_WINDOW) {

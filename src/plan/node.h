@@ -11,6 +11,8 @@ NK_CHECKED nk_status nk_node_new_fields(nk_ctx *ctx, nk_plan *node, int count, n
 /* Checks that each of `columns` is below `width`, and copies them into the node. */
 NK_CHECKED nk_status nk_node_copy_columns(nk_ctx *ctx, nk_plan *node, const char *role, int count,
                                           const int *columns, int width, const int **out);
+/* Of what the node does, without its inputs or its dataset. No address goes into it. */
+uint64_t nk_node_step_hash(const nk_plan *node);
 /* The hash of a node whose other members are set. */
 uint64_t nk_node_hash(const nk_plan *node);
 /* Completes the node in `*node` and moves it to `*out`. */

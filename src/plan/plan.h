@@ -8,6 +8,7 @@
 #pragma once
 
 #include "expr/aggregate.h"
+#include "expr/window.h"
 #include "scan/scanner.h"
 
 enum {
@@ -29,6 +30,10 @@ typedef enum {
     /* The input's columns, then an item of each list: a row for each place in the longest, and at least one.
      * A list that has no item there gives a null. */
     NK_PLAN_EXPLODE,
+    /* The rest appear only in plans for several ranks, which are not optimised again: see plan/ranks.h. */
+    NK_PLAN_EXCHANGE,
+    NK_PLAN_SAVE_GROUPS,  /* partial groups, as in plan/saved_layout.h */
+    NK_PLAN_MERGE_GROUPS, /* those, finished and in no order */
     NK_PLAN_KIND_COUNT,
 } nk_plan_kind;
 
@@ -85,7 +90,40 @@ typedef struct {
     nk_expr **calls; /* of window functions (expr/window.h), on plain columns */
 } nk_window;
 
+typedef enum {
+    NK_ROUTE_KEYS,   /* equal keys meet; with no key, all rows do, on the first rank */
+    NK_ROUTE_RANGES, /* each rank gets an even share, and all its rows sort before the next rank's */
+    NK_ROUTE_EVERYWHERE,
+    /* Rows stay, between copies of the other ranks' rows within reach. One more column, a bool, is true for a
+     * rank's own. */
+    NK_ROUTE_HALO,
+} nk_route;
+
+typedef struct {
+    int count;
+    const uint64_t *items;
+} nk_key_hashes;
+
+typedef struct {
+    nk_route route;
+    /* Rows come in the order of their senders, and then in each one's own. Otherwise they stream. */
+    bool is_stable;
+    bool from_copies; /* every rank has all the input, so it only drops what is not its own */
+    int key_count;
+    const int *keys;
+    /* If there are any, the one integer key is not hashed: these are the least of each rank but the first. */
+    int border_count;
+    const int64_t *borders;
+    nk_key_hashes staying; /* keys too frequent for one rank, whose rows stay where they are */
+    nk_key_hashes copied;  /* the same keys on the other side of a join, whose rows go to every rank */
+    int order_count;
+    const nk_sort_key *order; /* for ranges; rows that tie may be parted, but keep their order */
+    int reach_count;
+    const nk_reach *reaches;
+} nk_exchange;
+
 typedef struct nk_kept nk_kept;
+typedef struct nk_saved_layout nk_saved_layout;
 
 typedef struct nk_plan nk_plan;
 struct nk_plan {
@@ -101,6 +139,11 @@ struct nk_plan {
     /* Set by the optimiser, before it shares the node. */
     bool any_order;        /* nothing observes the order of its rows */
     double estimated_rows; /* negative if unknown */
+    /* Set by nk_distribute, likewise. */
+    bool is_split;    /* each rank has only some of its rows */
+    bool spans_ranks; /* a dense row number or a window that goes on from one rank's rows to the next's */
+    bool is_joint;    /* it, or a node below, communicates, so every rank must run it */
+    const int64_t *shares; /* of a split scan: the position of each rank's first row, and then the end */
     union {
         nk_scan scan;
         struct {
@@ -115,6 +158,7 @@ struct nk_plan {
             const int *keys; /* a null is a key like any other */
             int aggregation_count;
             const nk_aggregation *aggregations;
+            const nk_saved_layout *saved; /* if the groups are saved or merged */
         } aggregate;
         struct {
             int key_count;
@@ -145,6 +189,7 @@ struct nk_plan {
             int list_count;
             nk_expr **lists;
         } explode;
+        nk_exchange exchange;
     };
     nk_kept *kept; /* the one mutable part; see plan/kept.h */
     nk_arena memory;
@@ -185,6 +230,8 @@ bool nk_plan_equal(const nk_plan *a, const nk_plan *b);
 bool nk_plan_same_step(const nk_plan *a, const nk_plan *b);
 /* The number of rows if it is known without running anything, else -1. */
 int64_t nk_plan_exact_rows(const nk_plan *plan);
+/* The rows of the largest dataset that it reads. In a very large plan it may miss some. */
+int64_t nk_plan_largest_input(const nk_plan *plan);
 
 /* Appends a remark on `node`, such as what it measured, to its line. */
 typedef void (*nk_plan_annotate)(void *state, const nk_plan *node, nk_text *text);

@@ -3,6 +3,12 @@
 
 #include "scan/morsels.h"
 
+enum {
+    UNITS_PER_SHARE = 1 << 16,
+    /* A share may be off by this part of itself, if it then starts with a task. */
+    SLACK_DIVISOR = 40,
+};
+
 static nk_status check_columns(nk_ctx *ctx, const nk_scan *scan)
 {
     for (int i = 0; i < scan->column_count; i++) {
@@ -118,6 +124,50 @@ int64_t nk_scanner_morsel_start(const nk_scanner *scanner, int64_t morsel)
 {
     const nk_open_task *task = nk_scanner_task_of(scanner, morsel);
     return task->task->start + (morsel - task->first_morsel) * scanner->morsel_rows;
+}
+
+int64_t nk_scanner_morsels_before(const nk_scanner *scanner, int64_t row)
+{
+    int64_t low = 0;
+    for (int64_t high = nk_scanner_morsel_count(scanner); low < high;) {
+        const int64_t middle = low + (high - low) / 2;
+        if (nk_scanner_morsel_start(scanner, middle) < row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A rank that starts within a task must read its dictionaries too, and skip pages. */
+static int64_t start_near(const nk_scanner *scanner, int64_t morsel, int64_t slack)
+{
+    const nk_open_task *task = nk_scanner_task_of(scanner, morsel);
+    const bool has_next = task + 1 < scanner->tasks + scanner->task_count;
+    const int64_t behind = morsel - task->first_morsel;
+    const int64_t ahead = has_next ? task[1].first_morsel - morsel : INT64_MAX;
+    if (NK_MIN(behind, ahead) <= slack)
+        return task[ahead < behind].task->start;
+    return nk_scanner_morsel_start(scanner, morsel);
+}
+
+nk_status nk_scan_share_out(nk_ctx *ctx, const nk_scan *scan, int ranks, int64_t *starts)
+{
+    const int64_t rows = nk_dataset_rows(scan->dataset);
+    const int64_t morsel_rows = ctx->settings.morsel_rows;
+    NK_AUTO(nk_scanner) *scanner = NULL;
+    /* The ranks' own morsels may differ. */
+    ctx->settings.morsel_rows = rows / ranks / UNITS_PER_SHARE + 1;
+    const nk_status status = nk_scanner_new(ctx, scan, 0, NULL, &scanner);
+    ctx->settings.morsel_rows = morsel_rows;
+    NK_TRY(status);
+    const int64_t units = scanner->morsel_count;
+    starts[0] = 0;
+    for (int rank = 1; rank < ranks; rank++)
+        starts[rank] =
+            units ? start_near(scanner, units * rank / ranks, units / ranks / SLACK_DIVISOR) : rows;
+    starts[ranks] = rows;
+    return NK_OK;
 }
 
 static nk_status open_task(nk_ctx *ctx, const nk_scanner *scanner, nk_open_task *task)

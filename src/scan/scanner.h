@@ -43,6 +43,12 @@ NK_CHECKED nk_status nk_scanner_read_ahead(nk_ctx *ctx, nk_scanner *scanner, int
 int64_t nk_scanner_morsel_count(const nk_scanner *scanner);
 /* The position in the dataset of the morsel's first row. */
 int64_t nk_scanner_morsel_start(const nk_scanner *scanner, int64_t morsel);
+/* How many morsels start before this position. */
+int64_t nk_scanner_morsels_before(const nk_scanner *scanner, int64_t row);
+
+/* Cuts the rows that statistics do not rule out into even shares. Rank r gets the positions from starts[r] up
+ * to starts[r + 1]. */
+NK_CHECKED nk_status nk_scan_share_out(nk_ctx *ctx, const nk_scan *scan, int ranks, int64_t *starts);
 
 /* A cursor may be made, used and freed under different contexts, by one thread at a time. */
 NK_CHECKED nk_status nk_scan_cursor_new(nk_ctx *ctx, nk_scanner *scanner, nk_scan_cursor **out);

@@ -68,8 +68,15 @@ NK_INLINE double blend(double mean, double stays, double value, double enters)
     return mean == value ? mean : stays * mean + enters * value;
 }
 
+typedef struct {
+    int64_t count;
+    double value;
+    double past;
+    double time;
+} carried_mean;
+
 /* With a second operand, a step is as long as that rises, in units of the last option. */
-static nk_status run_mean(nk_ctx *ctx, const nk_window_span *span)
+static nk_status resume_mean(nk_ctx *ctx, const nk_window_span *span, nk_carry *carry)
 {
     const decay rule = decay_of(span->expr);
     const nk_samples x = nk_samples_of(span, 0);
@@ -78,9 +85,11 @@ static nk_status run_mean(nk_ctx *ctx, const nk_window_span *span)
     const double unit = times ? nk_option(span->expr, OPTIONS)->value.float64 : 1;
     const double halvings = times ? log2(rule.kept) : 0;
     double *out = span->values;
-    double value = 0;
-    double past = 1;
-    for (int64_t row = span->begin, count = 0; row < span->end; row++) {
+    carried_mean *state = (carried_mean *)carry;
+    int64_t count = state->count;
+    double value = state->value;
+    double past = count ? state->past : 1;
+    for (int64_t row = span->begin; row < span->end; row++) {
         if (NK_UNLIKELY((row + 1) % CHECKED_ROWS == 0))
             NK_TRY(nk_ctx_check(ctx));
         const bool is_present = nk_has_sample(x, row);
@@ -89,7 +98,8 @@ static nk_status run_mean(nk_ctx *ctx, const nk_window_span *span)
         } else if (is_sum && (is_present || !rule.skips_gaps)) {
             value = is_present ? rule.kept * value + x.values[row] : rule.kept * value;
         } else if (is_present || !rule.skips_gaps) {
-            const double steps = times ? (times[row] - times[row - 1]) / unit : 0;
+            const double steps =
+                times ? (times[row] - (row > span->begin ? times[row - 1] : state->time)) / unit : 0;
             past *= !times ? rule.kept : steps == 0 ? 1 : exp2(halvings * steps);
             if (is_present) {
                 const double weight = new_weight(&rule, past);
@@ -101,6 +111,7 @@ static nk_status run_mean(nk_ctx *ctx, const nk_window_span *span)
         count += is_present;
         out[row] = count < rule.least ? NAN : value;
     }
+    *state = (carried_mean){count, value, past, times && span->end > span->begin ? times[span->end - 1] : 0};
     return NK_OK;
 }
 
@@ -139,15 +150,24 @@ NK_INLINE double moment(const moments *m, int code)
     return square > m->squared_weights ? square / (square - m->squared_weights) * m->xy : NAN;
 }
 
-static nk_status run_moments(nk_ctx *ctx, const nk_window_span *span)
+typedef struct {
+    int64_t count;
+    moments so_far;
+} carried_moments;
+
+static_assert(sizeof(carried_moments) <= sizeof(nk_carry), "a carry has room for every state");
+
+static nk_status resume_moments(nk_ctx *ctx, const nk_window_span *span, nk_carry *carry)
 {
     const decay rule = decay_of(span->expr);
     const nk_samples x = nk_samples_of(span, 0);
     const nk_samples y = nk_samples_of(span, 1);
     const int code = span->expr->function->code;
     double *out = span->values;
-    moments m = {0};
-    for (int64_t row = span->begin, count = 0; row < span->end; row++) {
+    carried_moments *state = (carried_moments *)carry;
+    moments m = state->so_far;
+    int64_t count = state->count;
+    for (int64_t row = span->begin; row < span->end; row++) {
         if (NK_UNLIKELY((row + 1) % CHECKED_ROWS == 0))
             NK_TRY(nk_ctx_check(ctx));
         const bool is_present = nk_has_sample(x, row) && nk_has_sample(y, row);
@@ -162,11 +182,17 @@ static nk_status run_moments(nk_ctx *ctx, const nk_window_span *span)
         count += is_present;
         out[row] = count < rule.least ? NAN : moment(&m, code);
     }
+    *state = (carried_moments){count, m};
     return NK_OK;
 }
 
-static const nk_window_method of_one = {run_mean};
-static const nk_window_method of_two = {run_moments};
+static nk_status run_from_start(nk_ctx *ctx, const nk_window_span *span)
+{
+    return span->expr->function->window->resume(ctx, span, &(nk_carry){0});
+}
+
+static const nk_window_method of_one = {run_from_start, .resume = resume_mean};
+static const nk_window_method of_two = {run_from_start, .resume = resume_moments};
 
 #define DECAYING(name, operands, more_options, code_, method)                                            \
     {                                                                                                    \

@@ -96,3 +96,14 @@ bool nk_frames_are_short(const nk_window_span *all, int64_t rows)
     }
     return true;
 }
+
+nk_reach nk_frame_reach(const nk_expr *call)
+{
+    const int64_t first = nk_option(call, NK_FRAME_FIRST)->value.int64;
+    const int64_t last = nk_option(call, NK_FRAME_LAST)->value.int64;
+    const bool looks_ahead = nk_option(call, NK_FRAME_AHEAD)->value.int64 != 0;
+    /* At a distance of 0 there may still be rows, so a side without any has a negative one. */
+    return (nk_reach){-NK_MAX(first, -INT64_MAX), looks_ahead ? last : -1, -1,
+                      has_positions(call) ? call->arguments[call->function->operands - 1]->column : -1,
+                      call->tag};
+}

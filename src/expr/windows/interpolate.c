@@ -72,7 +72,12 @@ static nk_status run_interpolate(nk_ctx *ctx, const nk_window_span *span)
     return NK_OK;
 }
 
-static const nk_window_method interpolating = {run_interpolate};
+static nk_reach reach_values(const nk_expr *call)
+{
+    return (nk_reach){INT64_MAX, INT64_MAX, call->arguments[0]->column, -1};
+}
+
+static const nk_window_method interpolating = {run_interpolate, .reach = reach_values};
 
 const nk_function nk_interpolation_windows[] = {
     {"interpolate", 1, bind_interpolate, .options = 4, .window = &interpolating},

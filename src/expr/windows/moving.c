@@ -124,7 +124,7 @@ static nk_status run_moving(nk_ctx *ctx, const nk_window_span *span)
 }
 
 static const nk_window_method moving = {run_moving, .divisible = true,
-                                        .is_worth_dividing = nk_frames_are_short};
+                                        .is_worth_dividing = nk_frames_are_short, .reach = nk_frame_reach};
 
 const nk_function nk_moving_windows[] = {
     NK_MOVING("sum", 1, 0, SUM, &moving),

@@ -268,7 +268,7 @@ static nk_status run_ordered(nk_ctx *ctx, const nk_window_span *span)
 }
 
 static const nk_window_method in_order = {run_ordered, .divisible = true,
-                                          .is_worth_dividing = nk_frames_are_short};
+                                          .is_worth_dividing = nk_frames_are_short, .reach = nk_frame_reach};
 
 const nk_function nk_moving_order_windows[] = {
     NK_MOVING("median", 1, 0, MEDIAN, &in_order),

@@ -209,13 +209,26 @@ static void sweep_fill(const nk_window_step *step)
     nk_gather(x->values, width, sources, count, step->values);
 }
 
-static const nk_window_method shifting = {run_shift,          sweep_shift,       shift_state_bytes,
-                                          shift_direction,    .by_batch = true,  .divisible = true,
-                                          .only_moves = true, .view = view_shift};
-static const nk_window_method forward = {NULL, sweep_fill, fill_state_bytes, nk_window_forward,
-                                         .only_moves = true};
-static const nk_window_method backward = {NULL, sweep_fill, fill_state_bytes, nk_window_backward,
-                                          .only_moves = true};
+static nk_reach shift_reach(const nk_expr *call)
+{
+    const int64_t offset = nk_option(call, 0)->value.int64;
+    return (nk_reach){NK_MAX(offset, 0), -NK_MAX(NK_MIN(offset, 0), -INT64_MAX), -1, -1};
+}
+
+static nk_reach fill_reach(const nk_expr *call)
+{
+    const int64_t limit = nk_option(call, 0)->value.int64;
+    const bool is_forward = nk_window_direction(call) > 0;
+    return (nk_reach){is_forward ? limit : 0, is_forward ? 0 : limit, call->arguments[0]->column, -1};
+}
+
+static const nk_window_method shifting = {run_shift,          sweep_shift,        shift_state_bytes,
+                                          shift_direction,    .by_batch = true,   .divisible = true,
+                                          .only_moves = true, .view = view_shift, .reach = shift_reach};
+static const nk_window_method forward = {
+    NULL, sweep_fill, fill_state_bytes, nk_window_forward, .only_moves = true, .reach = fill_reach};
+static const nk_window_method backward = {
+    NULL, sweep_fill, fill_state_bytes, nk_window_backward, .only_moves = true, .reach = fill_reach};
 
 const nk_function nk_offset_windows[] = {
     {"shift", 1, bind_shift, .options = 2, .nulls = NK_NULL_ADDED, .window = &shifting},

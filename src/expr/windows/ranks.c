@@ -46,6 +46,21 @@ static void sweep_count(const nk_window_step *step)
         out[i] = counts[labels ? labels[first + i] : 0]++;
 }
 
+static nk_status resume_count(nk_ctx *ctx, const nk_window_span *span, nk_carry *carry)
+{
+    int64_t *out = span->values;
+    const int64_t earlier = carry->words[0];
+    for (int64_t row = 0, end = span->end; row < end; row++)
+        out[row] = earlier + row;
+    carry->words[0] += span->end;
+    return NK_OK;
+}
+
+static nk_reach reach_neighbours(const nk_expr *call)
+{
+    return (nk_reach){1, 1, -1, -1};
+}
+
 static nk_status bind_mark(nk_ctx *ctx, nk_expr *call, const nk_type *type)
 {
     call->type = nk_type_of(NK_BOOL);
@@ -111,8 +126,9 @@ static nk_status run_rank(nk_ctx *ctx, const nk_window_span *span)
     return NK_OK;
 }
 
-static const nk_window_method before = {run_count,         sweep_count,      count_state_bytes,
-                                        nk_window_forward, .by_batch = true, .divisible = true};
+static const nk_window_method before = {
+    run_count,        sweep_count,       count_state_bytes,     nk_window_forward,
+    .by_batch = true, .divisible = true, .resume = resume_count};
 static const nk_window_method after = {run_count,          sweep_count,      count_state_bytes,
                                        nk_window_backward, .by_batch = true, .divisible = true};
 static const nk_window_method sizing = {run_count, .by_batch = true, .divisible = true,
@@ -120,9 +136,11 @@ static const nk_window_method sizing = {run_count, .by_batch = true, .divisible 
 static const nk_window_method ranking = {run_rank, .needs_ties = true, .ignores_tie_order = true};
 static const nk_window_method averaging = {run_mean_rank, .needs_ties = true, .ignores_tie_order = true};
 static const nk_window_method marking[] = {
-    {run_mark, .direction = nk_window_forward, .by_batch = true, .divisible = true, .marks = NK_MARKS_FIRST},
-    {run_mark, .by_batch = true, .divisible = true, .marks = NK_MARKS_LAST},
-    {run_mark, .by_batch = true, .divisible = true, .ignores_tie_order = true, .marks = NK_MARKS_LONE},
+    {run_mark, .direction = nk_window_forward, .by_batch = true, .divisible = true, .marks = NK_MARKS_FIRST,
+     .reach = reach_neighbours},
+    {run_mark, .by_batch = true, .divisible = true, .marks = NK_MARKS_LAST, .reach = reach_neighbours},
+    {run_mark, .by_batch = true, .divisible = true, .ignores_tie_order = true, .marks = NK_MARKS_LONE,
+     .reach = reach_neighbours},
 };
 
 const nk_function nk_rank_windows[] = {

@@ -144,9 +144,20 @@ static void sweep_compensated(const nk_window_step *step)
     (step->expr->type.id == NK_FLOAT32 ? compensate_float32 : compensate_float64)(step);
 }
 
-static const nk_window_method running = {NULL, sweep_running, running_state_bytes, nk_window_forward};
+/* The first word says whether the sweep has begun, and its state follows. */
+static nk_status resume_sweep(nk_ctx *ctx, const nk_window_span *span, nk_carry *carry)
+{
+    span->expr->function->window->sweep(&(nk_window_step){span->expr, span->operands, NULL, 1,
+                                                          carry->words + 1, !carry->words[0], 0, span->end,
+                                                          span->values, span->valid});
+    carry->words[0] = 1;
+    return NK_OK;
+}
+
+static const nk_window_method running = {NULL, sweep_running, running_state_bytes, nk_window_forward,
+                                         .resume = resume_sweep};
 static const nk_window_method compensated = {NULL, sweep_compensated, compensated_state_bytes,
-                                             nk_window_forward};
+                                             nk_window_forward, .resume = resume_sweep};
 
 const nk_function nk_running_windows[] = {
     {"running_sum", 1, bind_running, .code = SUM, .window = &running},

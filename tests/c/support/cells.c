@@ -30,7 +30,7 @@ nk_scalar *test_cells_add_row(nk_ctx *ctx, test_cells *cells)
     return memset(test_cell(cells, cells->rows++, 0), 0, cells->columns * sizeof(nk_scalar));
 }
 
-static test_cells cells_of(nk_ctx *ctx, nk_table *table)
+test_cells test_cells_of(nk_ctx *ctx, nk_table *table)
 {
     test_cells cells = {.columns = table->column_count, .table = table};
     for (int64_t row = 0; row < table->rows; row++)
@@ -122,7 +122,7 @@ test_cells test_cells_random(nk_ctx *ctx, int64_t rows, int count, const test_co
         NK_AUTO(nk_array) *array = random_array(ctx, &columns[i], rows, &seed);
         assert_ok(ctx, nk_table_set_column(ctx, table, i, "column", array->type, 1, &array));
     }
-    return cells_of(ctx, table);
+    return test_cells_of(ctx, table);
 }
 
 nk_plan *test_cells_scan(nk_ctx *ctx, const test_cells *cells)
@@ -140,7 +140,7 @@ test_cells test_cells_run(nk_ctx *ctx, nk_plan *plan)
 {
     nk_table *table = NULL;
     assert_ok(ctx, nk_execute(ctx, 1, &plan, &(nk_query_options){0}, &table));
-    return cells_of(ctx, table);
+    return test_cells_of(ctx, table);
 }
 
 int test_scalar_order(const nk_scalar *a, const nk_scalar *b)

@@ -35,6 +35,8 @@ typedef struct {
 test_cells test_cells_random(nk_ctx *ctx, int64_t rows, int count, const test_column *columns, uint64_t seed);
 /* A scan of all the columns of random cells. */
 nk_plan *test_cells_scan(nk_ctx *ctx, const test_cells *cells);
+/* Takes over a result. */
+test_cells test_cells_of(nk_ctx *ctx, nk_table *table);
 /* Runs the plan as it is. */
 test_cells test_cells_run(nk_ctx *ctx, nk_plan *plan);
 

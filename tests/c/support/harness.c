@@ -63,3 +63,9 @@ uint64_t test_random(uint64_t *seed)
 {
     return nk_hash_word(++*seed);
 }
+
+uint64_t test_setting(const char *name, uint64_t otherwise)
+{
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : otherwise;
+}

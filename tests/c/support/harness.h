@@ -43,3 +43,5 @@ void assert_survives_allocation_failures(nk_ctx *ctx, nk_status (*work)(nk_ctx *
 
 /* The next of a repeatable series of random words. */
 uint64_t test_random(uint64_t *seed);
+/* The number in an environment variable, if it is set. */
+uint64_t test_setting(const char *name, uint64_t otherwise);
