@@ -3,6 +3,66 @@
 #include "exec/join_layout.h"
 #include "kernel/take.h"
 
+enum {
+    GLANCED_KEYS = 32,
+    SHORTEST_MEAN_RUN = 4,
+};
+
+NK_INLINE bool views_differ(const nk_string *a, const nk_string *b)
+{
+    return ((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1])) != 0;
+}
+
+/* Where a text key repeats row after row, as in sorted data, only the first row of each run is looked up. */
+static nk_status keep_run_heads(nk_ctx *ctx, nk_join_probe *probe, int64_t *rows)
+{
+    const nk_vector *key = probe->keys;
+    const nk_string *strings = key->values;
+    const int64_t count = *rows;
+    if (probe->table->key_count != 1 || !nk_type_is_bytes(key->type) || key->valid || count <= GLANCED_KEYS ||
+        !probe->table->distinct_words)
+        return NK_OK;
+    int changes = 0;
+    for (int i = 1; i <= GLANCED_KEYS; i++)
+        changes += views_differ(&strings[i], &strings[i - 1]);
+    if (changes * SHORTEST_MEAN_RUN > GLANCED_KEYS)
+        return NK_OK;
+    uint32_t *restrict starts;
+    nk_vector *heads;
+    NK_SCRATCH_ZEROED(ctx, starts, count + 1);
+    NK_SCRATCH(ctx, heads, 1);
+    int64_t runs = 1;
+    for (int64_t i = 1; i < count; i++) {
+        if (views_differ(&strings[i], &strings[i - 1]))
+            starts[runs++] = (uint32_t)i;
+    }
+    starts[runs] = (uint32_t)count;
+    probe->run_starts = starts;
+    probe->keys = heads;
+    *rows = runs;
+    return nk_vector_take(ctx, key, starts, runs, heads);
+}
+
+/* From the matches of the runs' heads to those of all their rows, in place. */
+static int64_t spread_over_runs(const uint32_t *starts, int64_t matches, uint32_t *probe_rows,
+                                uint32_t *build_rows)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < matches; i++)
+        count += starts[probe_rows[i] + 1] - starts[probe_rows[i]];
+    for (int64_t i = matches - 1, at = count; i >= 0; i--) {
+        const uint32_t first = starts[probe_rows[i]];
+        const uint32_t length = starts[probe_rows[i] + 1] - first;
+        const uint32_t match = build_rows[i];
+        at -= length;
+        for (int64_t row = 0; row < length; row++) {
+            probe_rows[at + row] = first + (uint32_t)row;
+            build_rows[at + row] = match;
+        }
+    }
+    return count;
+}
+
 /* Gives each candidate its slot or, where the words are distinct, its bucket's first entry. */
 static int64_t find_candidates(const nk_join_table *given, const nk_join_probe *probe, int64_t rows)
 {
@@ -39,7 +99,8 @@ nk_status nk_join_probe_start(nk_ctx *ctx, const nk_join_table *table, const nk_
     NK_SCRATCH(ctx, out->rows, rows);
     NK_SCRATCH(ctx, out->slots, rows);
     NK_SCRATCH(ctx, out->equal, ctx->settings.batch_rows);
-    NK_TRY(nk_join_words(ctx, table, keys, rows, &out->words));
+    NK_TRY(keep_run_heads(ctx, out, &rows));
+    NK_TRY(nk_join_words(ctx, table, out->keys, rows, &out->words));
     const int64_t count =
         table->dense.blocks
             ? NK_KERNELS(nk_join_kernels)->find(&table->dense, out->words, rows, out->rows, out->slots)
@@ -108,8 +169,10 @@ static int64_t distinct_matches(const nk_join_probe *probe, uint32_t *restrict p
 
 static int64_t unique_matches(const nk_join_probe *probe, uint32_t *probe_rows, uint32_t *build_rows)
 {
-    if (probe->table->distinct_words)
-        return distinct_matches(probe, probe_rows, build_rows);
+    if (probe->table->distinct_words) {
+        const int64_t count = distinct_matches(probe, probe_rows, build_rows);
+        return probe->run_starts ? spread_over_runs(probe->run_starts, count, probe_rows, build_rows) : count;
+    }
     memcpy(probe_rows, probe->rows, (size_t)probe->count * sizeof *probe_rows);
     if (probe->table->rows)
         nk_gather(probe->table->rows, sizeof *build_rows, probe->slots, probe->count, build_rows);

@@ -24,7 +24,8 @@ typedef struct {
     uint32_t *slots;
     uint8_t *equal;
     int64_t next;
-    int64_t taken; /* entries of the next row's bucket that are behind us */
+    int64_t taken;              /* entries of the next row's bucket that are behind us */
+    const uint32_t *run_starts; /* if not NULL, `keys` has a row for each run of equal keys */
 } nk_join_probe;
 
 /* `keys` are flat. */

@@ -16,6 +16,7 @@ enum {
     MOST_TABLES = 8,
     /* A task fills one column for this many morsels, so that both it and the positions stay in the cache. */
     STRETCH_MORSELS = 8,
+    SHORTEST_MEAN_RUN = 64,
 };
 
 /* Where one of the result's columns comes from. */
@@ -29,8 +30,9 @@ typedef struct {
 typedef struct {
     uint32_t *positions[MOST_TABLES];
     const uint8_t *found[MOST_TABLES]; /* NULL if every position names a row */
-    bool is_run[MOST_TABLES];          /* each position follows the one before */
-    int64_t *bytes;                    /* for each column of text: their size, and later their start */
+    const uint32_t
+        *runs[MOST_TABLES]; /* if positions follow each other in a few runs, where each of those ends */
+    int64_t *bytes;         /* for each column of text: their size, and later their start */
 } picked_batch;
 
 struct nk_picks {
@@ -180,14 +182,53 @@ static nk_status text_validity(nk_ctx *ctx, const source *own, const picked_batc
     return nk_valid_intersect(ctx, nulls.valid, batch->found[own->table], rows, out);
 }
 
-static bool is_run(const uint32_t *positions, int64_t count)
+static nk_status find_runs(nk_ctx *ctx, nk_arena *arena, const uint32_t *positions, int64_t count,
+                           const uint32_t **out)
 {
-    if (positions[count - 1] - positions[0] != count - 1)
-        return false;
-    uint32_t gaps = 0;
+    if (positions[count - 1] - positions[0] < count - 1)
+        return NK_OK;
+    uint8_t *restrict is_last;
+    uint32_t *ends;
+    NK_SCRATCH(ctx, is_last, count + 1);
+    is_last[0] = 0;
     for (int64_t i = 1; i < count; i++)
-        gaps |= positions[i] - positions[i - 1] - 1;
-    return !gaps;
+        is_last[i] = positions[i] != positions[i - 1] + 1;
+    is_last[count] = 1;
+    const int64_t runs = nk_mask_count(is_last, count + 1);
+    if (runs > 1 && runs * SHORTEST_MEAN_RUN > count)
+        return NK_OK;
+    NK_ARENA_NEW(ctx, arena, ends, runs);
+    nk_mask_positions(is_last, count + 1, ends);
+    *out = ends;
+    return NK_OK;
+}
+
+static int64_t text_between(const nk_array *array, int64_t first, int64_t count)
+{
+    return nk_text_offset(array, first + count) - nk_text_offset(array, first);
+}
+
+static int64_t text_of_runs(const nk_array *array, const uint32_t *positions, const uint32_t *ends,
+                            int64_t count)
+{
+    int64_t bytes = 0;
+    for (int64_t first = 0; first < count; first = *ends++)
+        bytes += text_between(array, positions[first], *ends - first);
+    return bytes;
+}
+
+static nk_status copy_runs(nk_ctx *ctx, const nk_array *array, const uint32_t *positions,
+                           const uint32_t *ends, int64_t count, nk_text_place all)
+{
+    for (int64_t first = 0; first < count; first = *ends++) {
+        /* If the array has changed since it was measured, a run is refused and nothing is overrun. */
+        const int64_t size = *ends == count ? all.size : text_between(array, positions[first], *ends - first);
+        const nk_text_place own = {all.start, NK_MAX(0, NK_MIN(size, all.size)), all.ends + first, all.bytes};
+        NK_TRY(nk_copy_text(ctx, array, positions[first], *ends - first, own));
+        all.start += own.size;
+        all.size -= own.size;
+    }
+    return NK_OK;
 }
 
 static nk_status keep_positions(nk_ctx *ctx, const nk_picks *self, nk_arena *arena, const nk_batch *batch,
@@ -201,7 +242,7 @@ static nk_status keep_positions(nk_ctx *ctx, const nk_picks *self, nk_arena *are
         NK_TRY(nk_fetch_find_rows(ctx, &key, self->table_rows[t], out->positions[t], &found));
         if (found && memchr(found, 0, (size_t)batch->rows))
             NK_ASSIGN_MEMORY(out->found[t], nk_arena_copy(ctx, arena, found, batch->rows));
-        out->is_run[t] = is_run(out->positions[t], batch->rows);
+        NK_TRY(find_runs(ctx, arena, out->positions[t], batch->rows, &out->runs[t]));
     }
     NK_ARENA_NEW(ctx, arena, out->bytes, self->text_count);
     for (const source *own = self->sources; own < self->sources + self->plan->column_count; own++) {
@@ -211,9 +252,8 @@ static nk_status keep_positions(nk_ctx *ctx, const nk_picks *self, nk_arena *are
         const uint8_t *valid;
         NK_TRY(text_validity(ctx, own, out, batch->rows, &valid));
         const uint32_t *positions = out->positions[own->table];
-        out->bytes[own->place] = out->is_run[own->table] && !valid
-                                     ? nk_text_offset(own->array, positions[0] + batch->rows) -
-                                           nk_text_offset(own->array, positions[0])
+        out->bytes[own->place] = out->runs[own->table] && !valid
+                                     ? text_of_runs(own->array, positions, out->runs[own->table], batch->rows)
                                      : nk_picked_text_size(own->array, positions, valid, batch->rows);
     }
     return NK_OK;
@@ -271,8 +311,8 @@ static nk_status place_text(nk_ctx *ctx, const placing *work, const nk_arrival *
     const nk_text_place place = {start, end - start, (int64_t *)out->values->data + batch->first_row + 1,
                                  out->bytes->data};
     const uint32_t *positions = picked->positions[own->table];
-    return picked->is_run[own->table] && !valid
-               ? nk_copy_text(ctx, own->array, positions[0], batch->rows, place)
+    return picked->runs[own->table] && !valid
+               ? copy_runs(ctx, own->array, positions, picked->runs[own->table], batch->rows, place)
                : nk_pick_text(ctx, own->array, positions, valid, batch->rows, place);
 }
 
@@ -282,7 +322,7 @@ static nk_status place_fixed(nk_ctx *ctx, const placing *work, const nk_arrival 
     const source *own = &work->picks->sources[column];
     nk_vector vector;
     const uint32_t *positions = picked->positions[own->table];
-    NK_TRY(picked->is_run[own->table]
+    NK_TRY(picked->runs[own->table] && picked->runs[own->table][0] == batch->rows
                ? nk_array_read(ctx, own->array, NULL, positions[0], batch->rows, &vector)
                : nk_array_pick(ctx, own->array, 0, positions, batch->rows, &vector));
     NK_TRY(nk_valid_intersect(ctx, vector.valid, picked->found[own->table], batch->rows, &vector.valid));

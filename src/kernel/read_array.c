@@ -286,11 +286,19 @@ nk_status nk_array_pick_nulls(nk_ctx *ctx, const nk_array *array, int64_t first,
     if (array->null_layout == NK_NULLS_NONE || array->null_count == 0)
         return NK_OK;
     const uint8_t *nulls = array->nulls->data;
-    uint8_t *valid;
-    NK_SCRATCH(ctx, valid, vector->length);
-    for (int64_t i = 0; i < vector->length; i++) {
-        const int64_t row = first + picks[i];
-        valid[i] = array->null_layout == NK_NULLS_BITMAP ? nulls[row / 8] >> row % 8 & 1 : !nulls[row];
+    const int64_t count = vector->length;
+    uint8_t *restrict valid;
+    NK_SCRATCH(ctx, valid, count);
+    if (array->null_layout == NK_NULLS_BITMAP) {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < count; i++) {
+            const uint64_t row = (uint64_t)first + picks[i];
+            valid[i] = nulls[row / 8] >> row % 8 & 1;
+        }
+    } else {
+        nk_gather(nulls + first, 1, picks, count, valid);
+        for (int64_t i = 0; i < count; i++)
+            valid[i] = !valid[i];
     }
     vector->valid = nk_mask_count(valid, vector->length) == vector->length ? NULL : valid;
     return NK_OK;

@@ -152,6 +152,19 @@ test_rows_in_their_tens_of_thousands = cases(
     row_group_size=len(_LONGER),
 )
 
+_RUNS = np.arange(70_000) // 150
+_IN_RUNS = _LONGER.assign(run=_text(_RUNS), long=_text(_RUNS, _PREFIX))
+_SOME_RUNS = _IN_RUNS.iloc[::150].sample(400, random_state=0)
+
+test_text_keys_and_matches_in_runs = cases(
+    each("t.merge(some[['{0}', 'k']], on='{0}')", ("run", "long")),
+    "t.merge(some[['run', 'word']], on='run', how='outer')",
+    "t[~t.run.isin(some.run)]",
+    tables={"t": _IN_RUNS, "some": _SOME_RUNS},
+    sources=("memory",),
+    batch_rows=4096,
+)
+
 # Twelve bytes that end like this all hash to zero (nk_hash_words), so only comparing them tells them apart.
 _SPOILER = (0xF6B84B93F82EACC9).to_bytes(8, "little")
 _KEYS = [b"%4d" % (i * 7 % 5) + _SPOILER if i % 3 else bytes([i * 53 % 251]) * 11 for i in range(24)]
