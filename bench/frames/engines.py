@@ -156,6 +156,16 @@ def _store(connection: Any, name: str, table: pa.Table) -> None:
     connection.unregister("given")
 
 
+def _stored_answer(connection: Any) -> pa.Table:
+    """Enums come as text: each batch would carry all their values, and exhaust the memory."""
+    answer = connection.table("answer")
+    columns = [
+        f'"{name}"::VARCHAR AS "{name}"' if kind.id == "enum" else f'"{name}"'
+        for name, kind in zip(answer.columns, answer.types, strict=True)
+    ]
+    return answer.project(", ".join(columns)).to_arrow_table()
+
+
 def _duckdb(job: Job, threads: int) -> Outcome:
     connection = _connection(threads)
     if not SUITES[job.suite].through_pandas:
@@ -164,7 +174,7 @@ def _duckdb(job: Job, threads: int) -> Outcome:
         def run() -> None:
             connection.execute(f"CREATE OR REPLACE TEMPORARY TABLE answer AS {job.case.sql}")
 
-        return _timed(job, [run], lambda nothing: connection.table("answer").to_arrow_table())
+        return _timed(job, [run], lambda nothing: _stored_answer(connection))
     frames = _tables(job, _to_pandas)
 
     def through_arrow() -> Any:
