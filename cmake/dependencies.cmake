@@ -78,6 +78,6 @@ target_include_directories(nock_dependencies INTERFACE ${xxhash_INCLUDE_DIRS})
 target_link_libraries(nock_dependencies INTERFACE
   PkgConfig::zstd PkgConfig::lz4 PkgConfig::deflate PkgConfig::zlib PkgConfig::brotli PkgConfig::snappy
   BZip2::BZip2 PkgConfig::lzma PkgConfig::minizip
-  PkgConfig::pcre2 PkgConfig::sleef PkgConfig::utf8proc ${pg_query_LIBRARY} Threads::Threads m)
+  PkgConfig::pcre2 PkgConfig::sleef PkgConfig::utf8proc ${pg_query_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
 target_include_directories(nock_dependencies SYSTEM INTERFACE ${pg_query_INCLUDE_DIR} ${protobuf_c_INCLUDE_DIR})
 target_link_options(nock_dependencies INTERFACE LINKER:--exclude-libs,libpg_query.a)

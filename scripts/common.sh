@@ -118,6 +118,21 @@ need_s3() {
     fail "$server could not be installed from conda-forge"
 }
 
+# need_mpi GROUP...: each of these dependency groups in a folder of its own under build/mpi.
+need_mpi() {
+    local group folder pins
+    for group; do
+        folder=$root/build/mpi/$group
+        pins=$(grep "^$group = .*==" "$root/pyproject.toml"; python --version)
+        [[ $(cat "$folder/.pins" 2>/dev/null) != "$pins" ]] || continue
+        step "Installing $group"
+        rm -rf "$folder"
+        pip install --quiet --no-compile --no-deps --ignore-installed --prefix "$folder" \
+            --group "$root/pyproject.toml:$group"
+        echo "$pins" >"$folder/.pins"
+    done
+}
+
 # The compiler and the libraries.
 prepare_build() {
     need_packages "${build_packages[@]}"

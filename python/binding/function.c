@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "capsule.h"
+#include "ranks.h"
 
 /* A thread that asks for the GIL while the interpreter ends is killed or hangs, and its query would then wait
  * for ever. So calls are counted, and at exit they are stopped first. */
@@ -22,11 +23,13 @@ bool nk_py_enter(PyGILState_STATE *gil)
         return false;
     }
     *gil = PyGILState_Ensure();
+    nk_py_work_alone(1); /* other ranks may make this call on another thread, or not at all */
     return true;
 }
 
 void nk_py_leave(PyGILState_STATE gil)
 {
+    nk_py_work_alone(-1);
     PyGILState_Release(gil);
     atomic_fetch_sub(&calls_running, 1);
 }
@@ -81,7 +84,9 @@ nk_status nk_py_callback_failure(nk_ctx *ctx, PyObject *answer)
     }
     const nk_status status =
         NK_FAIL(ctx, is_interruption ? NK_CANCELLED : NK_VALUE, "it raised an exception");
-    ctx->error.system_errno = -ticket;
+    /* In a joint step the error reaches every rank, so it says which has the exception. */
+    const bool is_joint = ctx->settings.cluster && nk_cluster_is_busy(ctx->settings.cluster);
+    ctx->error.system_errno = -(ticket + (is_joint ? (nk_rank(ctx) + 1) * NK_PY_TICKETS : 0));
     return status;
 }
 

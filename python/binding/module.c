@@ -9,6 +9,7 @@
 #include "json.h"
 #include "list_objects.h"
 #include "output.h"
+#include "ranks.h"
 #include "remote.h"
 #include "served.h"
 #include "survey.h"
@@ -35,7 +36,8 @@ PyMODINIT_FUNC PyInit__native(void)
         nk_py_add_functions(module) < 0 || nk_py_add_surveys(module) < 0 ||
         nk_py_add_unicode_tables(module) < 0 || nk_py_add_parquet(module) < 0 || nk_py_add_remote(module) < 0)
         return NULL;
-    return nk_py_add_ipc(module) < 0 || nk_py_add_sql(module) < 0 || nk_py_add_store(module) < 0
+    return nk_py_add_ipc(module) < 0 || nk_py_add_sql(module) < 0 || nk_py_add_store(module) < 0 ||
+                   nk_py_add_ranks(module) < 0
                ? NULL
                : NK_PY_MOVE(module);
 }

@@ -10,6 +10,7 @@
 #include "exec/matrix.h"
 #include "expr/zone.h"
 #include "fs/temporary.h"
+#include "ranks.h"
 
 static int64_t spill_bytes; /* for tests; under the GIL */
 
@@ -83,7 +84,8 @@ int nk_py_read_settings(PyObject *tuple, void *out)
         return 0;
     }
     query->options.optimize = optimize;
-    const nk_settings settings = {threads, batch_rows, morsel_rows, spill_bytes};
+    const nk_settings settings = {threads,     batch_rows,      morsel_rows,
+                                  spill_bytes, nk_py_cluster(), nk_py_least_shared_rows()};
     nk_py_query_init(query, settings);
     return 1;
 }

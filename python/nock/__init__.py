@@ -13,7 +13,7 @@ from typing import Any as _Any
 from typing import TypeVar as _TypeVar
 from typing import overload as _overload
 
-from nock import _install
+from nock import _install, _native
 from nock._install import install, uninstall
 from nock._options import options
 from nock._report import fallbacks, memory, stats
@@ -246,3 +246,9 @@ def _require_frames(function: str, frames: tuple[object, ...]) -> None:
     for frame in frames:
         if not isinstance(frame, pandas.DataFrame | pandas.Series):
             raise TypeError(f"nock.{function} takes a DataFrame or a Series, not a {type(frame).__name__}")
+
+
+if _native.is_launched():
+    from nock._ranks.start import join as _join
+
+    _join()

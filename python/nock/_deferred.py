@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from nock import _errors, _run
+from nock import _errors, _ranks, _run
 from nock import _pandas_private as private
 from nock._convert import inward
 from nock._decline import Decline, Misaligned
@@ -302,21 +302,21 @@ def force(*objects: Any) -> None:
     for obj in objects:
         if type(obj) is pd.Series and (frame := plan_of(obj)) is not None and frame.only.holds_containers:
             evaluate_with_parent(obj)
-    pending = sorted({id(obj): obj for obj in objects if is_deferred(obj)}.items())
+    pending = {id(obj): obj for obj in objects if is_deferred(obj)}
     if not pending:
         return
     held = []
     try:
         # The holder of a lock may be waiting for the very function that asks.
-        for key, _ in () if current.functions else pending:
+        for key in () if current.functions else sorted(pending):
             lock = _locks.setdefault(key, threading.RLock())
             lock.acquire()
             held.append((key, lock))
-        for _, obj in pending:
+        for obj in pending.values():
             if _ERROR in obj.__dict__:
                 raise obj.__dict__[_ERROR]
-        frames = [(obj, frame) for _, obj in pending if (frame := plan_of(obj)) is not None]
-        keep = _worth_keeping({key for key, _ in pending})
+        frames = [(obj, frame) for obj in pending.values() if (frame := plan_of(obj)) is not None]
+        keep = _worth_keeping(pending)
         results = as_engine(evaluate, [Query.of(frame) for _, frame in frames], keep)
         for (obj, frame), result in zip(frames, results, strict=True):
             _fill(obj, frame, result)
@@ -347,7 +347,9 @@ def explain(obj: Any, analyze: bool) -> str:
 
 def _worth_keeping(leaving: Container[int] = ()) -> list[Plan]:
     """The plans that recent DataFrames and grouped Series refer to: a later query may need them again."""
-    plans = []
+    plans: list[Plan] = []
+    if _ranks.count() > 1 and not _ranks.are_joined():
+        return plans  # what one rank kept by itself would set its later plans apart
     for reference in list(_live.values())[-_MAX_KEPT:]:
         obj = reference()
         frame = None if obj is None or id(obj) in leaving else plan_of(obj)

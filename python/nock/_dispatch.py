@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from nock import _deferred, _errors, _stand_in
+from nock import _deferred, _errors, _ranks, _stand_in
 from nock import _pandas_private as private
 from nock._blame import blamed_labels, name_columns
 from nock._convert import inward
@@ -190,14 +190,24 @@ class Call:
         if not operands:  # a reader, whose size is known only afterwards
             return _timed(lambda result: self._record_if_large(result, reason))
         if not any(map(_is_known_large, operands)):
-            _deferred.force(*operands)
+            self._gather(operands)
             if not any(map(_is_known_large, operands)):
                 return UNCOUNTED
         if args and isinstance(args[0], _PREPARED):
             reason = vars(args[0]).get(_REASON, reason)
         fallback = record_fallback(self.name, reason)
-        _deferred.force(*operands)
+        self._gather(operands)
         return _timed(lambda result: fallback)
+
+    def _gather(self, operands: list[Any]) -> None:
+        try:
+            _deferred.force(*operands)
+        except MemoryError as error:
+            if not _ranks.are_joined():
+                raise
+            raise MemoryError(
+                f"{self.name} needs pandas, so every rank needs all of its input, which does not fit: {error}"
+            ) from None
 
     def _record_if_large(self, result: object, reason: str) -> Fallback | None:
         is_large = isinstance(result, private.NDFrame) and _is_known_large(result)

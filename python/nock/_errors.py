@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import sys
 import threading
+import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from nock import _pandas_private as private
-from nock._native import EngineError
+from nock import _ranks
+from nock._native import TICKETS, EngineError
 from nock._options import options
 
 
@@ -30,13 +32,14 @@ class _Current(threading.local):
 
 
 current = _Current()
-_sites: list[_Site] = []
+_sites: dict[int, _Site] = {}
 _tags: dict[_Site, int] = {}
 _lock = threading.Lock()
 _held: dict[int, BaseException] = {}
 _tickets = itertools.count()
 # A query may have one from each thread, and drops those of its trial runs.
 _MOST_HELD = 512
+_MOST_TAGS = 2**31 - 1
 
 _DEFAULT_EXCEPTIONS: dict[str, type[Exception]] = {
     "no_memory": MemoryError,
@@ -65,9 +68,12 @@ def tag_for(exception: type[Exception], message: str | None = None) -> int:
     names = series_names(current.operands)
     site = _Site(exception, message, f"on {columns_phrase(names)} at {where()}" if names else f"at {where()}")
     if site not in _tags:
+        # Not a running number, which would differ between ranks once one had made a call by itself.
+        tag = zlib.crc32(ascii(site).encode()) % _MOST_TAGS + 1
         with _lock:
-            _sites.append(site)
-            _tags.setdefault(site, len(_sites))
+            while _sites.setdefault(tag, site) != site:
+                tag = tag % _MOST_TAGS + 1
+            _tags[site] = tag
     return _tags[site]
 
 
@@ -91,9 +97,9 @@ def to_exception(error: EngineError) -> BaseException:
     """What pandas raises where the engine raised `error`."""
     status, message, tag, errno = error.args
     if errno < 0:
-        return _held.pop(-errno, None) or RuntimeError(message)
-    if tag and status in ("value", "overflow", "zero_division"):
-        site = _sites[tag - 1]
+        return _released(-errno, message)
+    if tag in _sites and status in ("value", "overflow", "zero_division"):
+        site = _sites[tag]
         detail = message if site.message is None else f"{site.message}: {message}"
         return site.exception(f"{detail} (in the operation {site.where})")
     if errno:
@@ -101,6 +107,19 @@ def to_exception(error: EngineError) -> BaseException:
     if status == "no_memory" and message.startswith("the result has"):
         message += " (see to_parquet, to_csv, to_batches and nock.options.memory_limit)"
     return _DEFAULT_EXCEPTIONS.get(status, RuntimeError)(message)
+
+
+def _released(number: int, message: str) -> BaseException:
+    """After a joint step all ranks have the same number, which names the holder of the error, from 1."""
+    holder, ticket = divmod(number, TICKETS)
+    is_own = holder - 1 in (-1, _ranks.rank())
+    error = (_held.pop(ticket, None) if is_own else None) or RuntimeError(message)
+    if not holder or not _ranks.are_joined():
+        return error
+    from nock._ranks import parcels
+
+    sent = _ranks.all_gather("an error in a function", parcels.pack(error) if is_own else b"")
+    return error if is_own else parcels.unpack(sent[holder - 1])
 
 
 def raise_if_remote(error: BaseException, is_remote: bool) -> None:

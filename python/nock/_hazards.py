@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import functools
+import gc
 import os
 import resource
 import stat
@@ -18,7 +19,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
-from nock import _deferred, _errors, _foreign_writers
+from nock import _deferred, _errors, _foreign_writers, _ranks
 from nock import _pandas_private as private
 from nock._convert import inward
 from nock._model import Frame
@@ -260,14 +261,25 @@ def _hook() -> None:
 
 
 def _rescue_dependants(is_threatened: Callable[[object], bool]) -> None:
-    for obj in _deferred.live_objects():
-        frame = _deferred.plan_of(obj)
-        if frame is not None and any(map(is_threatened, _inputs(frame))):
-            _deferred.rescue(obj)
+    if _ranks.are_joined() and any(True for _ in _dependants(is_threatened)):
+        gc.collect()  # which other ranks may have done already; all must evaluate the same objects
+    has_rescued = False
+    for obj in _dependants(is_threatened):
+        _deferred.rescue(obj)
+        has_rescued = True
+    if has_rescued:
+        _ranks.all_gather("a change to what frames read", b"")  # no rank goes on while another still reads
     for reader in _snapshot(_readers):
         plan = reader.plan
         if plan is not None and any(map(is_threatened, _owners([plan]))):
             reader.rescue()
+
+
+def _dependants(is_threatened: Callable[[object], bool]) -> Iterator[Any]:
+    for obj in _deferred.live_objects():
+        frame = _deferred.plan_of(obj)
+        if frame is not None and any(map(is_threatened, _inputs(frame))):
+            yield obj
 
 
 def _inputs(frame: Frame) -> Iterable[object]:

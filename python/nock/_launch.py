@@ -10,12 +10,21 @@ import runpy
 import sys
 import types
 from collections.abc import Callable
+from typing import NoReturn
 
-from nock import _install, _profile
+from nock import _install, _profile, _ranks
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """All ranks have the same command line, so one of them speaks."""
+        if _ranks.rank() > 0:
+            self.exit(2)
+        super().error(message)
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="python -m nock",
         usage="%(prog)s [--report] (script.py | -m module | -c code) [argument ...]",
         description="Runs a Python program, unchanged, with its pandas calls on nock's engine.",
@@ -34,6 +43,8 @@ def _parser() -> argparse.ArgumentParser:
 def main() -> None:
     parser = _parser()
     words = sys.argv[1:]
+    if words[:1] == ["--marked"]:  # by `nock run -n`, so that mpiexec takes none of them for its own
+        words = [word[1:] for word in words[1:]]
     # argparse would drop a "--" from among the program's own arguments, so it sees only ours.
     split = next((place for place, word in enumerate(words) if not word.startswith("-")), len(words))
     chosen = parser.parse_args(words[:split])
@@ -46,7 +57,7 @@ def main() -> None:
         parser.error(f"cannot open {words[split]!r}: no such file")
     sys.argv = words[split:]
     _install.install()
-    with _profile.reporting(sys.stderr) if chosen.report else contextlib.nullcontext():
+    with _profile.reporting(sys.stderr) if chosen.report and _ranks.rank() == 0 else contextlib.nullcontext():
         try:
             run(words[split])
         except Exception as error:
@@ -86,4 +97,5 @@ def _show_as_python_would(error: Exception) -> None:
     trace = error.__traceback__
     while trace is not None and trace.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
         trace = trace.tb_next
+    sys.last_type, sys.last_value, sys.last_traceback = type(error), error, trace
     sys.excepthook(type(error), error.with_traceback(trace), trace)

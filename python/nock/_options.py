@@ -58,6 +58,15 @@ def _truth(value: Any) -> bool:
     return _TRUTH[str(value).lower()]
 
 
+def is_set(variable: str, default: bool) -> bool:
+    """A truth that only the environment can give."""
+    value = os.environ.get(variable) or default
+    try:
+        return _truth(value)
+    except ValueError as error:
+        raise ValueError(f"{variable} must be {error}, not {value!r}") from None
+
+
 def _folder(value: Any) -> str | None:
     if value is None:
         return None
@@ -131,6 +140,7 @@ _MIN_LIGHT_ROWS = 2_000_000
 def _apply_min_rows(rows: int) -> None:
     """The default is higher for the calls that pandas is quickest at. A chosen value holds for all."""
     _native.set_min_rows(rows, *((_MIN_BRISK_ROWS, _MIN_LIGHT_ROWS) if rows == _MIN_ROWS else (rows, rows)))
+    _native.set_least_shared_rows(rows)
 
 
 class Options(_Settings):

@@ -44,6 +44,8 @@ class Stats:
     queries: int = 0
     bytes_read: int = 0
     bytes_spilled: int = 0
+    shuffles: int = 0
+    bytes_shuffled: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,8 +106,14 @@ def fallbacks() -> list[Fallback]:
 
 
 def stats() -> Stats:
-    """How many calls the engine took, how many queries it ran, and how many bytes it read and spilled."""
-    return Stats(totals.native_calls, totals.queries, totals.bytes_read, _native.bytes_spilled())
+    """How many calls the engine took, how many queries it ran, and the bytes it read, spilled and sent."""
+    return Stats(
+        totals.native_calls,
+        totals.queries,
+        totals.bytes_read,
+        _native.bytes_spilled(),
+        *_native.shuffle_totals(),
+    )
 
 
 def memory() -> Memory:

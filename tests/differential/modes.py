@@ -109,6 +109,8 @@ def in_every_mode(run, seed, batch_rows=3, share=(0, 1)):
 
     Several calls can share the modes out: with `share=(i, n)`, the first and every nth from the ith run.
     """
+    if os.environ.get("NOCK_TEST_ON_RANKS"):
+        return _in_modes_for_ranks(run, seed, batch_rows)
     turn, turns = share
     before = bytes_held() if nock.memory().current else 0
     needed = None
@@ -134,6 +136,17 @@ def in_every_mode(run, seed, batch_rows=3, share=(0, 1)):
             leaked = bytes_held() - before
             assert leaked <= 0, f"{leaked} bytes stay allocated"
     return refused
+
+
+def _in_modes_for_ranks(run, seed, batch_rows):
+    """Ranks hold different amounts, so none of these has a limit that depends on what was needed."""
+    known = {**modes(batch_rows), "everything spills": spilling(batch_rows)}
+    extra = ("small batches, 1 thread", "small batches, 8 threads", "everything spills", "optimiser off")
+    turn = zlib.crc32(seed.encode()) % (3 * len(extra))
+    for name in ("default", *(extra if os.environ.get("NOCK_TEST_EXHAUSTIVE") else extra[turn : turn + 1])):
+        with _named(f"{name} {known[name]}"):
+            run(**known[name])
+    return False
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from bench.tpch.tables import BACKENDS, QUERIES, Tables
 from bench.worker import PEERS
 from differential.modes import in_every_mode, on_engine, settings
 from differential.reference import reference_pandas
+from nock import _ranks
 
 # Small, yet every query has rows to show.
 SCALE = 0.02
@@ -25,7 +26,7 @@ each_query = pytest.mark.parametrize("number", QUERIES, ids="q{}".format)
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return data.generate(SCALE, tmp_path_factory.mktemp("tpch"))
+    return _ranks.on_first("making data", lambda: data.generate(SCALE, tmp_path_factory.mktemp("tpch")))
 
 
 @functools.cache

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nock import _ranks
 from nock._compute import lookup, membership
 from nock._decline import Decline
 from nock._deferred import frame_of, is_deferred, new_like
@@ -22,7 +23,7 @@ _ARRAYS = (np.ndarray, pd.Index, pd.api.extensions.ExtensionArray)
 
 def _is_in(frame: Frame, column: Column, values: Any) -> tuple[Frame, Column]:
     if type(values) in _LISTS:
-        return membership.in_list(frame, column, list(values))
+        return membership.in_list(frame, column, _ranks.listed(values))
     is_categorical = dtypes.family(column.narrow_dtype) is Family.CATEGORY
     if isinstance(values, pd.Series):
         if is_categorical:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nock import _ranks
 from nock._compute import tables
 from nock._compute.exprs import FALSE, TRUE, cast
 from nock._compute.operands import as_stored, require_encodable
@@ -266,12 +267,12 @@ def contains(context: Context, container: Value, item: Value) -> Value:
     is_hashed = type(container) in SETS
     if is_hashed:
         _require_hashable(context, item)
-    members = _members(context, item, list(container)) if _is_collection(container) else None
+    members = _members(context, item, _ranks.listed(container)) if _is_collection(container) else None
     if members is not None:
         expr = _searched(item)
         return flag(call("is_in", expr, *(literal(expr.type, one) for one in members)) if members else FALSE)
     found = FALSE
-    for guard, member in entries(context, container):
+    for guard, member in entries(context, _ranks.listed(container) if is_hashed else container):
         test = functools.partial(same, context, member, item, is_hashed)
         found = context.kept(either(found, then_also(context, both(opposite(found), guard), test)))
     return flag(found)
