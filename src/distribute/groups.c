@@ -120,8 +120,7 @@ nk_status nk_place_aggregate(nk_placer *p, const nk_plan *node, nk_wish wish, nk
     const nk_order_kept order = needs_order(node) ? nk_order_for(node, node->inputs[0]) : NK_NO_ORDER;
     NK_TRY(nk_choose_exchange(p, out, key_count, keys, wish, &how));
     const bool rows_stay = how.borders && order == NK_NO_ORDER;
-    if (!rows_stay && halves_its_rows(node) && !lists_values(node) &&
-        (order == NK_NO_ORDER || !out->ordinals))
+    if (!rows_stay && !lists_values(node) && (order == NK_NO_ORDER || !out->ordinals))
         return aggregate_in_halves(p, node, how, out);
     NK_TRY(nk_move_by_keys(p, out, how, order));
     return aggregate_in_place(p, node, sources, out);

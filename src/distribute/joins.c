@@ -112,13 +112,13 @@ static nk_status find_hot_keys(const joining *self, int side, nk_key_hashes *out
     return nk_find_hot_keys(self->p, self->sides[side].plan, spec->key_count, self->keys[side], out);
 }
 
-/* A hot key's rows stay where they are on the larger side, and those of the other come to them. */
-static nk_status shuffle_around_hot_keys(joining *self, int larger, nk_key_hashes hot)
+/* A hot key's rows stay where they are on this side, and those of the other come to them. */
+static nk_status shuffle_around_hot_keys(joining *self, int side, nk_key_hashes hot)
 {
     const int key_count = self->node->join.key_count;
-    self->parts_left_rows = larger == RIGHT;
-    NK_TRY(shuffle(self, larger, key_count, NULL, (nk_exchange){.staying = hot}));
-    return shuffle(self, !larger, key_count, NULL, (nk_exchange){.copied = hot});
+    self->parts_left_rows = side == RIGHT;
+    NK_TRY(shuffle(self, side, key_count, NULL, (nk_exchange){.staying = hot}));
+    return shuffle(self, !side, key_count, NULL, (nk_exchange){.copied = hot});
 }
 
 static nk_status shuffle_both(joining *self, int larger, const nk_exchange *chosen, int *pairs)
@@ -172,10 +172,12 @@ static nk_status bring_together(joining *self, const nk_wish wishes[2])
         return shuffle_both(self, larger, &chosen, pairs);
     if (can_broadcast && is_worth_broadcasting(self, !larger))
         return broadcast(self, !larger);
-    nk_key_hashes hot;
-    NK_TRY(find_hot_keys(self, larger, &hot));
-    if (hot.count)
-        return shuffle_around_hot_keys(self, larger, hot);
+    for (int turn = 0; turn < 2; turn++) {
+        nk_key_hashes hot;
+        NK_TRY(find_hot_keys(self, larger ^ turn, &hot));
+        if (hot.count)
+            return shuffle_around_hot_keys(self, larger ^ turn, hot);
+    }
     if (!chosen.borders && is_keyed(self, !larger, pairs, &is_met))
         return follow(self, !larger, pairs);
     return shuffle_both(self, larger, &chosen, pairs);

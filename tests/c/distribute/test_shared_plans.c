@@ -67,7 +67,7 @@ static void check_seed(nk_ctx *ctx, uint64_t seed, bool verbose)
     ctx->settings.morsel_rows = test_below(&plans, 2) ? 40 : 4096;
     ctx->settings.least_shared_rows = LEAST_SHARED[test_below(&plans, NK_COUNT(LEAST_SHARED))];
     test_all_ranks(ctx, ranks, run_query, &self);
-    for (int root = 0; root < self.count; root++)
+    for (int root = 0; root < NK_MIN(self.count, NK_COUNT(roots)); root++)
         check_shares(ctx, &self, ranks, root, &roots[root]->rows);
 }
 
