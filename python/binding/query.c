@@ -163,12 +163,15 @@ static PyObject *execute(PyObject *module, PyObject *args)
 static PyObject *execute_matrix(PyObject *module, PyObject *args)
 {
     nk_py_plan *plan;
+    int in_shares;
     NK_PY_AUTO_QUERY query = {0};
-    if (!PyArg_ParseTuple(args, "O!O&:execute_matrix", &nk_py_plan_class, &plan, nk_py_read_settings, &query))
+    if (!PyArg_ParseTuple(args, "O!pO&:execute_matrix", &nk_py_plan_class, &plan, &in_shares,
+                          nk_py_read_settings, &query))
         return NULL;
+    query.options.in_shares = in_shares;
     NK_AUTO(nk_table) *table = NULL;
     query.thread = PyEval_SaveThread();
-    const nk_status status = nk_execute_matrix(&query.ctx, plan->plan, query.options.optimize, &table);
+    const nk_status status = nk_execute_matrix(&query.ctx, plan->plan, &query.options, &table);
     PyEval_RestoreThread(query.thread);
     if (status != NK_OK || query.raised)
         return nk_py_engine_error(&query.ctx);

@@ -49,7 +49,13 @@ def explain(frame: _Any, analyze: bool = False) -> str:
     """The plan that would compute a DataFrame or Series.
 
     With `analyze` the plan is run, and each step shows its rows, time and memory. The frame stays deferred.
+    Given a `nock.jit` function, it says which arrays and loops its last call shared among the ranks, and why.
     """
+    if callable(frame):
+        from nock._jit import function
+
+        if (text := function.explain(frame)) is not None:
+            return text
     _require_frames("explain", (frame,))
     if _install.is_loaded():
         from nock import _deferred

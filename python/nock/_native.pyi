@@ -121,7 +121,7 @@ class Function:
 def stop_functions() -> None:
     """Waits for the calls of Python functions that are running, and refuses all later ones."""
 
-def execute_matrix(plan: Plan, settings: tuple[int, int, int, bool], /) -> tuple[Array, int]:
+def execute_matrix(plan: Plan, in_shares: bool, settings: tuple[int, int, int, bool], /) -> tuple[Array, int]:
     """The plan's columns end to end, and the bytes read."""
 
 @final

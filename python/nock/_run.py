@@ -32,11 +32,11 @@ def run(plan: Plan, keep: Sequence[Plan] = ()) -> Result:
     return run_together([plan], keep)[0]
 
 
-def run_matrix(plan: Plan) -> Array:
-    """The plan's columns, which have one type and no nulls, end to end."""
+def run_matrix(plan: Plan, in_shares: bool) -> Array:
+    """The plan's columns, which have one type and no nulls, end to end: all rows, or this rank's share."""
     totals.queries += 1
     with _errors.translated():
-        array, bytes_read = _native.execute_matrix(plan, _settings())
+        array, bytes_read = _native.execute_matrix(plan, in_shares, _settings())
     totals.bytes_read += bytes_read
     return array
 

@@ -41,11 +41,12 @@ static nk_status fill(nk_ctx *ctx, nk_plan *const *prepared, void *state)
     return NK_OK;
 }
 
-nk_status nk_execute_matrix(nk_ctx *ctx, nk_plan *plan, bool optimize, nk_table **out)
+nk_status nk_execute_matrix(nk_ctx *ctx, nk_plan *plan, const nk_query_options *options, nk_table **out)
 {
     NK_TRY(check_columns(ctx, plan));
     filling self = {plan};
-    const nk_status status = nk_with_prepared(ctx, 1, &plan, (nk_preparation){optimize}, fill, &self);
+    const nk_preparation how = {options->optimize, options->in_shares};
+    const nk_status status = nk_with_prepared(ctx, 1, &plan, how, fill, &self);
     if (status == NK_OK)
         *out = self.table;
     else

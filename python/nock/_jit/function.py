@@ -8,10 +8,10 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from nock import _deferred, _install
+from nock import _deferred, _install, _ranks
 from nock._callback import call_back
 from nock._jit import rewrite, source
-from nock._jit.scope import ORIGINAL, Scope, current, fall_back
+from nock._jit.scope import ORIGINAL, SPREAD, Scope, current, fall_back
 
 
 def decorate(function: Any, strict: bool) -> Callable[..., Any]:
@@ -21,12 +21,32 @@ def decorate(function: Any, strict: bool) -> Callable[..., Any]:
         inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
     ):
         raise TypeError(f"nock.jit cannot take a generator or a coroutine, such as {function.__name__}")
-    code = function.__code__
     obstacle = None
     try:
-        body = rewrite.with_loops_offered(function) if source.has_loops(code) else function
+        body = rewrite.with_loops_offered(function) if source.has_loops(function.__code__) else function
     except source.NoSource as error:
         body, obstacle = function, str(error)
+    alone = _wrapped(function, body, strict, obstacle)
+    if _ranks.count() == 1:
+        return alone
+    from nock._jit.spread.function import Spread
+
+    return Spread(function, alone, lambda body: _wrapped(function, body, strict, None)).jitted
+
+
+def explain(function: Any) -> str | None:
+    """None unless it is a decorated function."""
+    if not hasattr(function, ORIGINAL):
+        return None
+    if not hasattr(function, SPREAD):
+        return f"{function.__name__} runs on one rank, so nothing is distributed"
+    return str(getattr(function, SPREAD).explain())
+
+
+def _wrapped(
+    function: FunctionType, body: Callable[..., Any], strict: bool, obstacle: str | None
+) -> Callable[..., Any]:
+    code = function.__code__
 
     @functools.wraps(function)
     def jitted(*args: Any, **kwargs: Any) -> Any:

@@ -16,6 +16,8 @@ from nock._jit import values
 from nock._jit.liveness import LoopNode
 from nock._jit.scope import NotCompiled
 
+STEP = "_nock_step"  # in a part of a `prange` loop, the number of strides from the start
+
 _SEEDERS = {"numpy": "_nock_numpy.random.seed", "random": "_nock_random.seed"}
 
 
@@ -57,10 +59,10 @@ def whole(
 def part(loop: ast.For, parameters: Sequence[str], generators: Sequence[str], results: Sequence[str]) -> Any:
     """Some steps of a `prange` loop. Their bounds, and its start and stride, precede the parameters."""
     assert isinstance(loop.iter, ast.Call) and isinstance(loop.target, ast.Name)
-    counter = "_nock_step" if len(loop.iter.args) == 1 else "_nock_start + _nock_step * _nock_stride"
+    counter = STEP if len(loop.iter.args) == 1 else f"_nock_start + {STEP} * _nock_stride"
     # A counter that the compiler knows is not negative needs no test for indexing from the end.
     (steps,) = _statements(
-        f"for _nock_step in _nock_range(_nock_max(_nock_first, 0), _nock_end): {loop.target.id} = {counter}",
+        f"for {STEP} in _nock_range(_nock_max(_nock_first, 0), _nock_end): {loop.target.id} = {counter}",
         loop,
     )
     steps.body += loop.body

@@ -39,6 +39,8 @@ def bound_by(*nodes: ast.AST) -> Names:
 
 def seen_from_elsewhere(function: ast.FunctionDef) -> Names:
     """What may be read at any time: by inner functions, through `global`, or as `@name` in a `query`."""
+    if sees_every_variable(function):
+        return bound_by(function)
     names: set[str] = set()
     for node in ast.walk(function):
         if isinstance(node, ast.Global | ast.Nonlocal):
@@ -47,9 +49,14 @@ def seen_from_elsewhere(function: ast.FunctionDef) -> Names:
             names |= read_by(node) - _own_variables(node)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             names.update(re.findall(r"@(\w+)", node.value))
-        elif getattr(node, "id", None) in _SEE_EVERY_VARIABLE or getattr(node, "attr", None) == "eval":
-            return bound_by(function)
     return frozenset(names)
+
+
+def sees_every_variable(function: ast.FunctionDef) -> bool:
+    return any(
+        getattr(node, "id", None) in _SEE_EVERY_VARIABLE or getattr(node, "attr", None) == "eval"
+        for node in ast.walk(function)
+    )
 
 
 def _own_variables(scope: ast.AST) -> Names:

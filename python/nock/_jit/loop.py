@@ -35,12 +35,14 @@ class Shape(NamedTuple):
     walks_rows: bool
 
 
-class _Kernel(NamedTuple):
+class Kernel(NamedTuple):
     run: Callable[..., Any]
     results: list[str]
     generators: list[str]
     reductions: list[Reduction] | None  # None if it runs the whole loop
     why_serial: str | None
+    why_alone: str | None = None  # among ranks: why each runs all the steps
+    written: tuple[str, ...] = ()  # among ranks: the arrays to whose rows it writes
 
 
 class _Attributes(ast.NodeTransformer):
@@ -76,7 +78,7 @@ class Loop:
         self.counts = isinstance(node, ast.While) or shape.is_parallel or "range" in self.iterated
         self.indexed_by_counter = _indexed_by(bound_by(node), node) if self.counts else {}
         self.reaches: dict[Names, list[bounds.Reach] | None] = {}
-        self.kernels: dict[Hashable, _Kernel | str] = {}
+        self.kernels: dict[Hashable, Kernel | str] = {}
 
     def __call__(self, variables: Mapping[str, Any]) -> dict[str, Any] | None:
         """The new values of its outputs, or None to have Python run the loop."""
@@ -102,7 +104,7 @@ class Loop:
             return variables.get(name, ABSENT)
         return self.outside[0].get(name, self.outside[1].get(name, ABSENT))
 
-    def _prepare(self, found: dict[str, Any]) -> tuple[_Kernel, dict[str, Any]] | str | None:
+    def _prepare(self, found: dict[str, Any]) -> tuple[Kernel, dict[str, Any]] | str | None:
         """A kernel and its arguments; or why there is none; or None if the loop is not one over numbers."""
         data: dict[str, Any] = {}
         code: dict[str, Any] = {}
@@ -213,50 +215,89 @@ class Loop:
 
     def _compile(
         self, data: dict[str, Any], code: dict[str, Any], generators: list[str], checks_indexes: bool
-    ) -> _Kernel:
-        node = _Attributes({**data, **code}).visit(copy.deepcopy(self.shape.node))
-        seeds, why_serial = [0] * len(generators), None
+    ) -> Kernel:
+        node, why_serial = self._node_for(data, code), None
         if self.shape.is_parallel:
             try:
-                if any(type(value) is np.random.Generator for value in data.values()):
-                    raise NotCompiled("its iterations share a Generator; the functions of np.random do not")
-                reductions = reductions_of(node, frozenset(data), self.shape.outputs)
-                if any(isinstance(data[one.name], str | tuple) for one in reductions):
-                    raise NotCompiled("it accumulates a string or a tuple, whose order matters")
+                reductions = self._reductions(node, data)
             except NotCompiled as reason:
                 why_serial = f"prange runs on one thread: {str(reason).replace('·', '.')}"
             else:
-                results = [reduction.name for reduction in reductions]
-                first = data | {one.name: one.start(data[one.name]) for one in reductions}
-                function = kernel.part(node, list(data), generators, results)
-                run = kernel.compiled(
-                    function, self.filename, code, [*seeds, 0, 0, 0, 0, *first.values()], checks_indexes
-                )
-                return _Kernel(run, results, generators, reductions, None)
+                return self._compile_part(node, reductions, data, code, generators, checks_indexes)
         results = sorted(self.shape.outputs)
         function = kernel.whole(node, list(data), generators, results)
-        run = kernel.compiled(function, self.filename, code, [*seeds, *data.values()], checks_indexes)
-        return _Kernel(run, results, generators, None, why_serial)
+        arguments = [*[0] * len(generators), *data.values()]
+        run = kernel.compiled(function, self.filename, code, arguments, checks_indexes)
+        return Kernel(run, results, generators, None, why_serial)
+
+    def _node_for(self, data: dict[str, Any], code: dict[str, Any]) -> Any:
+        return _Attributes({**data, **code}).visit(copy.deepcopy(self.shape.node))
+
+    def _reductions(self, node: ast.For, data: dict[str, Any]) -> list[Reduction]:
+        if any(type(value) is np.random.Generator for value in data.values()):
+            raise NotCompiled("its iterations share a Generator; the functions of np.random do not")
+        reductions = reductions_of(node, frozenset(data), self.shape.outputs)
+        if any(isinstance(data[one.name], str | tuple) for one in reductions):
+            raise NotCompiled("it accumulates a string or a tuple, whose order matters")
+        return reductions
+
+    def _compile_part(
+        self,
+        node: ast.For,
+        reductions: list[Reduction],
+        data: dict[str, Any],
+        code: dict[str, Any],
+        generators: list[str],
+        checks_indexes: bool,
+    ) -> Kernel:
+        results = [reduction.name for reduction in reductions]
+        first = data | {one.name: one.start(data[one.name]) for one in reductions}
+        function = kernel.part(node, list(data), generators, results)
+        arguments = [*[0] * len(generators), 0, 0, 0, 0, *first.values()]
+        run = kernel.compiled(function, self.filename, code, arguments, checks_indexes)
+        return Kernel(run, results, generators, reductions, None)
 
     def _run_in_parts(
-        self, compiled: _Kernel, reductions: list[Reduction], data: dict[str, Any]
+        self, compiled: Kernel, reductions: list[Reduction], data: dict[str, Any]
     ) -> dict[str, Any]:
-        """The parts, and so a float sum's bits, depend only on the numbers of steps and threads."""
-        steps, threads = self._steps(data), options.threads
+        steps = self._steps(data)
         assert steps is not None
+        parts = self._run_steps(
+            compiled, reductions, data, steps, range(len(steps)), lambda: kernel.seeds(compiled.generators)
+        )
+        return self._results(reductions, data, parts, steps)
+
+    def _run_steps(
+        self,
+        compiled: Kernel,
+        reductions: list[Reduction],
+        data: dict[str, Any],
+        steps: range,
+        places: range,
+        next_seeds: Callable[[], list[int]],
+    ) -> list[Any]:
+        """Runs the steps at these places, and gives what each part has accumulated.
+
+        The parts, and so a float sum's bits, depend only on the numbers of steps and threads.
+        """
+        threads = options.threads
         copied = sum(getattr(data[one.name], "nbytes", 0) for one in reductions)
-        edges = parallel.cut(len(steps), threads, evenly=copied > _CHEAP_TO_COPY)
-        seeds = [kernel.seeds(compiled.generators) for _ in edges[1:]]
+        edges = [places.start + edge for edge in parallel.cut(len(places), threads, copied > _CHEAP_TO_COPY)]
+        seeds = [next_seeds() for _ in edges[1:]]
 
         def run_part(place: int) -> Any:
             own = data | {one.name: one.start(data[one.name]) for one in reductions}
             return compiled.run(
                 *seeds[place], *edges[place : place + 2], steps.start, steps.step, *own.values()
-            )
+            )[2]
 
-        answers = parallel.run_parts(run_part, len(seeds), threads)
+        return parallel.run_parts(run_part, len(seeds), threads)
+
+    def _results(
+        self, reductions: list[Reduction], data: dict[str, Any], parts: list[Any], steps: range
+    ) -> dict[str, Any]:
         results = {
-            one.name: one.total(data[one.name], [answer[2][place] for answer in answers])
+            one.name: one.total(data[one.name], [part[place] for part in parts])
             for place, one in enumerate(reductions)
         }
         return results | {self.shape.node.target.id: steps[-1]}  # type: ignore[union-attr]

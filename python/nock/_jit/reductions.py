@@ -63,9 +63,9 @@ class Uses:
     def of(self, name: str) -> list[ast.Name]:
         """Without those that only ask for its size."""
         found = (node for node in self.parents if isinstance(node, ast.Name) and node.id == name)
-        return [node for node in found if not self._asks_size(self.parents[node])]
+        return [node for node in found if not self.asks_size(self.parents[node])]
 
-    def _asks_size(self, parent: ast.AST) -> bool:
+    def asks_size(self, parent: ast.AST) -> bool:
         is_length = isinstance(parent, ast.Call) and getattr(parent.func, "id", None) == "len"
         return is_length or getattr(parent, "attr", None) in SIZES
 

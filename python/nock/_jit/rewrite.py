@@ -30,15 +30,20 @@ def with_loops_offered(function: FunctionType) -> FunctionType:
     tree = source.tree_of(function)
     if tree is None:
         return function
-    rewriter = _Rewriter(function, tree)
+    rewriter = Rewriter(function, tree, Loop)
     rewriter.generic_visit(tree)
-    return source.rebuilt(function, tree, {"_nock_loops": rewriter.loops, "_nock_locals": locals})
+    return source.rebuilt(function, tree, rewriter.hidden)
 
 
-class _Rewriter(ast.NodeTransformer):
-    def __init__(self, function: FunctionType, tree: ast.FunctionDef) -> None:
+class Rewriter(ast.NodeTransformer):
+    def __init__(self, function: FunctionType, tree: ast.FunctionDef, loop_class: type[Loop]) -> None:
         self.function = function
+        self.loop_class = loop_class
         self.loops: list[Loop] = []
+        self.hidden: dict[str, Any] = {
+            "_nock_loops": self.loops,
+            "_nock_locals": locals,
+        }  # that the offers read
         self.shared = seen_from_elsewhere(tree)
         self.liveness = Liveness()
         self.liveness.before(tree.body, frozenset())
@@ -48,11 +53,11 @@ class _Rewriter(ast.NodeTransformer):
             return node
         if not isinstance(node, ast.For | ast.While):
             return self.generic_visit(node)
-        if not self._is_parallel(node) and any(map(self._is_parallel, ast.walk(node))):
+        if not self.is_parallel(node) and any(map(self.is_parallel, ast.walk(node))):
             return self.generic_visit(node)  # Python drives the parallel loops inside it
         return self._offered(node)
 
-    def _is_parallel(self, node: ast.AST) -> bool:
+    def is_parallel(self, node: ast.AST) -> bool:
         return (
             isinstance(node, ast.For) and isinstance(node.iter, ast.Call) and self._is_prange(node.iter.func)
         )
@@ -88,7 +93,7 @@ class _Rewriter(ast.NodeTransformer):
             outputs=bound & (self.liveness.after[node] | self.shared),
             needed_on_error=bound & self.liveness.on_error[node],
             shared=bound & self.shared,
-            is_parallel=self._is_parallel(node),
+            is_parallel=self.is_parallel(node),
             walks_rows=walks_rows,
         )
         taken = [
@@ -102,6 +107,6 @@ class _Rewriter(ast.NodeTransformer):
         )
         for part in ast.walk(offer):
             ast.copy_location(part, node.iter if isinstance(node, ast.For) else node.test)
-        self.loops.append(Loop(self.function, shape))
+        self.loops.append(self.loop_class(self.function, shape))
         offer.body[1].body = [self.generic_visit(node)]
         return [*statements, *offer.body]

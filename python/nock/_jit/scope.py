@@ -6,9 +6,10 @@ from nock._report import JitScope as Scope
 from nock._report import jit_scope as current
 from nock._report import record_fallback
 
-__all__ = ["ORIGINAL", "NotCompiled", "Scope", "current", "fall_back"]
+__all__ = ["ORIGINAL", "SPREAD", "NotCompiled", "Scope", "current", "fall_back"]
 
 ORIGINAL = "_nock_original"  # on a decorated function
+SPREAD = "_nock_spread"  # likewise, if there are several ranks
 
 
 class NotCompiled(Exception):

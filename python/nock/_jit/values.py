@@ -64,7 +64,7 @@ def is_about_frames(value: Any, depth: int = 3) -> bool:
     if isinstance(value, list | tuple | dict):
         within = itertools.islice(value.values() if isinstance(value, dict) else value, 1)
     elif type(value) is FunctionType and not is_library_code(value):
-        within = (item for _, item in _surroundings(value))
+        within = (item for _, item in surroundings(value))
     return depth > 0 and any(is_about_frames(item, depth - 1) for item in within)
 
 
@@ -101,7 +101,7 @@ def require_no_formatting(code: CodeType) -> None:
         raise NotCompiled("the loop formats values as text, which numba does differently")
 
 
-def _surroundings(function: FunctionType) -> Iterator[tuple[str, Any]]:
+def surroundings(function: FunctionType) -> Iterator[tuple[str, Any]]:
     code, outside = function.__code__, function.__globals__
     yield from ((name, outside[name]) for name in _globals_in(code) if name in outside)
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -120,12 +120,14 @@ class Code:
         self.generators: set[str] = set()  # "random" and "numpy", if their global generators may be used
         self.read_from_outside: set[str] = set()
         self.has_parallel_loops = False
+        self.has_numba_functions = False  # whose text is not looked at
         self._seen: set[int] = set()
 
     def fingerprint(self, name: str, value: Any, names: tuple[str, ...] = ()) -> object:
         """`names` are the attributes that may be read from it."""
         if is_library_code(value):
             self._note_generator(value, names)
+            self.has_numba_functions |= package_of(value) == "numba"
             return value
         if isinstance(value, ModuleType):
             found = ((one, vars(value)[one]) for one in names if one in vars(value))
@@ -149,7 +151,7 @@ class Code:
         self._seen.add(id(function))
         self.read_from_outside.update(_globals_in(function.__code__), function.__code__.co_freevars)
         names = _names_in(function.__code__)
-        outside = (*_surroundings(function), ("a default", function.__defaults__))
+        outside = (*surroundings(function), ("a default", function.__defaults__))
         return function.__code__, tuple(self.fingerprint(name, value, names) for name, value in outside)
 
     def _note_generator(self, value: Any, names: tuple[str, ...]) -> None:
@@ -184,7 +186,7 @@ def compiled(
         cells = {name: CellType() for name in code.co_freevars}
         outside = {"__builtins__": function.__builtins__, "__name__": function.__module__}
         done[function] = jit(FunctionType(code, outside, None, function.__defaults__, tuple(cells.values())))
-        for name, item in _surroundings(function):
+        for name, item in surroundings(function):
             replacement = compiled(item, _names_in(code), jit, done)
             if name in cells:
                 cells[name].cell_contents = replacement
