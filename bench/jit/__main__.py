@@ -8,6 +8,7 @@ import sys
 import numpy as np
 
 from bench.arguments import add_timing_options, describe, positive
+from bench.jit import ranks
 from bench.jit.loops import measure
 from bench.report import Report, verdict
 from bench.worker import Worker
@@ -22,12 +23,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.jit", description=__doc__)
     parser.add_argument("--points", type=positive, default=10_000_000)
     parser.add_argument("--rows", type=positive, default=1_000_000)
+    parser.add_argument("--ranks", action="store_true", help="instead, 2 ranks of one thread beside 1")
     add_timing_options(parser, repeats=2)
     args = parser.parse_args()
-    facts = describe(ENGINES, args.threads, args, ROUNDS)
     Report.label_width = 20
-    report = Report(ENGINES, {"vs numba": (["numba"], "nock")})
     tolerances = {"monte_carlo_pi": 12 / math.sqrt(args.points), "logistic_regression": 1e-9}
+    if args.ranks:
+        if (problem := ranks.compare(args, tolerances)) is not None:
+            print(problem, file=sys.stderr)
+        return int(problem is not None)
+    facts = describe(ENGINES, args.threads, args, ROUNDS)
+    report = Report(ENGINES, {"vs numba": (["numba"], "nock")})
     workers = [Worker(engine, args.threads) for engine in ENGINES]
     ratios = []
     with contextlib.closing(workers[0]), contextlib.closing(workers[1]):
