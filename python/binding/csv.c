@@ -2,6 +2,7 @@
 #include "csv.h"
 
 #include "dataset.h"
+#include "format/csv/shares.h"
 #include "scan/csv_format.h"
 #include "text_source.h"
 
@@ -131,6 +132,7 @@ typedef struct {
     nk_csv_text *text;
     nk_csv_request request;
     int64_t morsel_rows;
+    nk_cluster *cluster; /* NULL unless the ranks share the work */
     nk_csv_survey *survey;
     int64_t bytes_read;
 } surveying;
@@ -139,7 +141,9 @@ static nk_status run_survey(nk_ctx *ctx, void *argument)
 {
     surveying *work = argument;
     ctx->settings.morsel_rows = NK_MAX(work->morsel_rows, 1);
-    NK_TRY(nk_csv_survey_new(ctx, work->text, &work->request, &work->survey));
+    ctx->settings.cluster = work->cluster;
+    NK_TRY((work->cluster ? nk_csv_survey_together : nk_csv_survey_new)(ctx, work->text, &work->request,
+                                                                        &work->survey));
     work->bytes_read = atomic_load(&ctx->control->bytes_read);
     return NK_OK;
 }
@@ -209,10 +213,10 @@ static PyObject *text_survey(PyObject *self, PyObject *args)
 {
     const text_object *object = (text_object *)self;
     long long offset, line, max_rows, block_rows, kept_bytes, morsel_rows;
-    int surplus, threads;
+    int surplus, threads, may_share;
     PyObject *columns;
-    if (!PyArg_ParseTuple(args, "(LL)O!LiLLiL:survey", &offset, &line, &PyTuple_Type, &columns, &max_rows,
-                          &surplus, &block_rows, &kept_bytes, &threads, &morsel_rows))
+    if (!PyArg_ParseTuple(args, "(LL)O!LiLLiLp:survey", &offset, &line, &PyTuple_Type, &columns, &max_rows,
+                          &surplus, &block_rows, &kept_bytes, &threads, &morsel_rows, &may_share))
         return NULL;
     NK_PY_CONTEXT(ctx, nk_pool_process());
     surveying work = {.text = object->text,
@@ -222,6 +226,8 @@ static PyObject *text_survey(PyObject *self, PyObject *args)
                                   .block_rows = block_rows,
                                   .kept_bytes = kept_bytes},
                       .morsel_rows = morsel_rows};
+    if (may_share)
+        work.cluster = nk_py_cluster_for_text(object->text->file->size - offset);
     nk_status status = read_columns(ctx, columns, &work.request);
     if (status == NK_OK)
         status = nk_py_without_gil(ctx, threads, run_survey, &work);

@@ -49,6 +49,7 @@ int nk_py_add_queries(PyObject *module);
 int nk_py_add_batches(PyObject *module);
 int nk_py_add_sql(PyObject *module);
 int nk_py_add_store(PyObject *module);
+int nk_py_add_digests(PyObject *module);
 
 /* The pool of all rows, to which the memory limit applies. Plans and footers are charged to its parent. */
 nk_pool *nk_py_data_pool(void);

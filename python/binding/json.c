@@ -1,6 +1,7 @@
 /* Opening JSON lines, surveying them, and making a dataset of a survey. The first two live in capsules. */
 #include "json.h"
 
+#include "format/json/shares.h"
 #include "scan/json_format.h"
 #include "text_source.h"
 
@@ -112,13 +113,16 @@ typedef struct {
     nk_json_options options;
     int64_t morsel_rows;
     nk_json_survey **out;
+    nk_cluster *cluster; /* NULL unless the ranks share the work */
 } surveying;
 
 static nk_status survey_lines(nk_ctx *ctx, void *argument)
 {
     const surveying *work = argument;
     ctx->settings.morsel_rows = work->morsel_rows;
-    return nk_json_survey_new(ctx, work->lines, work->options, work->out);
+    ctx->settings.cluster = work->cluster;
+    return (work->cluster ? nk_json_survey_together : nk_json_survey_new)(ctx, work->lines, work->options,
+                                                                          work->out);
 }
 
 static PyObject *json_survey(PyObject *module, PyObject *args)
@@ -134,7 +138,8 @@ static PyObject *json_survey(PyObject *module, PyObject *args)
     surveying work = {lines,
                       {start, end, precise_floats, skips_mark},
                       morsel_rows > 0 ? morsel_rows : ctx->settings.morsel_rows,
-                      &survey};
+                      &survey,
+                      nk_py_cluster_for_text(end - start)};
     return nk_py_without_gil(ctx, threads, survey_lines, &work) == NK_OK ? describe_survey(survey)
                                                                          : nk_py_engine_error(ctx);
 }

@@ -37,7 +37,7 @@ PyMODINIT_FUNC PyInit__native(void)
         nk_py_add_unicode_tables(module) < 0 || nk_py_add_parquet(module) < 0 || nk_py_add_remote(module) < 0)
         return NULL;
     return nk_py_add_ipc(module) < 0 || nk_py_add_sql(module) < 0 || nk_py_add_store(module) < 0 ||
-                   nk_py_add_ranks(module) < 0
+                   nk_py_add_ranks(module) < 0 || nk_py_add_digests(module) < 0
                ? NULL
                : NK_PY_MOVE(module);
 }

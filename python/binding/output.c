@@ -1,6 +1,7 @@
 /* `Output`, and the engine's way to it or to a Python function. */
 #include "output.h"
 
+#include "format/share.h"
 #include "query.h"
 
 enum {
@@ -81,6 +82,21 @@ static PyObject *file_commit(PyObject *self, PyObject *args)
     return status == NK_OK ? Py_NewRef(Py_None) : nk_py_engine_error(ctx);
 }
 
+static PyObject *file_has_draft(PyObject *self, PyObject *unused)
+{
+    const nk_output *output = output_in(self);
+    return output ? PyBool_FromLong(nk_local_output_draft(output) >= 0) : NULL;
+}
+
+static PyObject *file_start_over(PyObject *self, PyObject *unused)
+{
+    nk_output *output = output_in(self);
+    if (!output)
+        return NULL;
+    NK_PY_CONTEXT(ctx, nk_pool_process());
+    return nk_local_output_start_over(ctx, output) == NK_OK ? Py_NewRef(Py_None) : nk_py_engine_error(ctx);
+}
+
 static PyObject *file_close(PyObject *self, PyObject *unused)
 {
     nk_output *output = NK_MOVE(((file_object *)self)->output);
@@ -99,6 +115,8 @@ static void file_free(PyObject *self)
 static PyMethodDef methods[] = {
     {"write", file_write, METH_O},
     {"commit", file_commit, METH_VARARGS},
+    {"has_draft", file_has_draft, METH_NOARGS},
+    {"start_over", file_start_over, METH_NOARGS},
     {"close", file_close, METH_NOARGS},
     {0},
 };
@@ -159,8 +177,27 @@ static void target_close(nk_output *base)
     nk_free(self);
 }
 
+static nk_status open_share(nk_ctx *ctx, PyObject *tuple, nk_output **out)
+{
+    nk_share_options options = {0};
+    PyObject *file;
+    int as_if_apart;
+    if (!PyArg_ParseTuple(tuple, "yOp:share", &options.path, &file, &as_if_apart))
+        return NK_PY_RAISED;
+    if (file != Py_None) {
+        NK_TRY(nk_py_expect(file, &file_class));
+        options.file = output_in(file);
+        if (!options.file)
+            return NK_PY_RAISED;
+    }
+    options.as_if_apart = as_if_apart;
+    return nk_share_output_open(ctx, options, out);
+}
+
 nk_status nk_py_output_open(nk_ctx *ctx, PyObject *target, nk_output **out)
 {
+    if (PyTuple_Check(target))
+        return open_share(ctx, target, out);
     nk_output *file = NULL;
     if (Py_IS_TYPE(target, &file_class)) {
         file = output_in(target);

@@ -12,6 +12,7 @@ typedef struct {
     PyObject *properties;
     PyObject *open_partition;
     long long most_partitions;
+    int in_shares;
 } request;
 
 static nk_status read_leaf(nk_ctx *ctx, PyObject *item, nk_parquet_leaf_options *out)
@@ -189,9 +190,9 @@ static nk_status make_writer(nk_ctx *ctx, const nk_plan *plan, PyObject *given, 
     NK_SCRATCH_SCOPE(ctx);
     request parts;
     PyObject *layout;
-    if (!PyArg_Parse(given, "(OO!O!O!OOOL)", &parts.schema, &PyTuple_Type, &parts.categories, &PyTuple_Type,
+    if (!PyArg_Parse(given, "(OO!O!O!OOOLp)", &parts.schema, &PyTuple_Type, &parts.categories, &PyTuple_Type,
                      &parts.leaves, &PyTuple_Type, &parts.sort_keys, &layout, &parts.properties,
-                     &parts.open_partition, &parts.most_partitions))
+                     &parts.open_partition, &parts.most_partitions, &parts.in_shares))
         return NK_PY_RAISED;
     nk_parquet_write_options options = nk_parquet_write_defaults();
     NK_TRY(read_layout(layout, &options));
@@ -202,8 +203,8 @@ static nk_status make_writer(nk_ctx *ctx, const nk_plan *plan, PyObject *given, 
     if (output)
         return nk_parquet_writer_new(ctx, &options, properties, output, out);
     const nk_parquet_partitioning partitioning = {plan->column_count - (int)options.schema->n_children,
-                                                  parts.most_partitions, open_partition,
-                                                  parts.open_partition};
+                                                  parts.most_partitions, open_partition, parts.open_partition,
+                                                  parts.in_shares};
     return nk_parquet_partition_writer_new(ctx, &options, properties, partitioning, out);
 }
 

@@ -2,6 +2,7 @@
 #include "sql/sql.h"
 
 #include "function.h"
+#include "output.h"
 #include "query.h"
 
 static const char *const KINDS[] = {
@@ -144,7 +145,7 @@ static PyObject *prepare_sql(PyObject *module, PyObject *args)
 }
 
 static nk_status run_save(nk_py_query *query, nk_ctx *ctx, nk_plan *plan, const char *path, PyObject *words,
-                          int64_t *rows)
+                          PyObject *target, int64_t *rows)
 {
     const char **texts;
     nk_file_setting *settings;
@@ -153,9 +154,17 @@ static nk_status run_save(nk_py_query *query, nk_ctx *ctx, nk_plan *plan, const 
     NK_SCRATCH(ctx, settings, count);
     for (int i = 0; i < count; i++)
         settings[i] = (nk_file_setting){texts[2 * i], texts[2 * i + 1]};
+    const nk_save_options options = {count, settings, query->options};
+    NK_AUTO(nk_output) *output = NULL;
+    if (target != Py_None) {
+        const nk_status opening = nk_py_output_open(&query->ctx, target, &output);
+        ctx->error = query->ctx.error;
+        NK_TRY(opening);
+        output->path = path;
+    }
     query->thread = PyEval_SaveThread();
-    const nk_status status =
-        nk_save_path(&query->ctx, plan, path, &(nk_save_options){count, settings, query->options}, rows);
+    const nk_status status = output ? nk_save_output(&query->ctx, plan, output, &options, rows)
+                                    : nk_save_path(&query->ctx, plan, path, &options, rows);
     PyEval_RestoreThread(query->thread);
     ctx->error = query->ctx.error;
     return status;
@@ -166,13 +175,13 @@ static PyObject *save(PyObject *module, PyObject *args)
     NK_PY_AUTO_QUERY query = {0};
     const nk_py_plan *plan;
     const char *path;
-    PyObject *words;
-    if (!PyArg_ParseTuple(args, "O!yO!O&:save", &nk_py_plan_class, &plan, &path, &PyTuple_Type, &words,
-                          nk_py_read_settings, &query))
+    PyObject *words, *target = Py_None;
+    if (!PyArg_ParseTuple(args, "O!yO!O&|O:save", &nk_py_plan_class, &plan, &path, &PyTuple_Type, &words,
+                          nk_py_read_settings, &query, &target))
         return NULL;
     NK_PY_CONTEXT(ctx, nk_pool_process());
     int64_t rows = 0;
-    if (run_save(&query, ctx, plan->plan, path, words, &rows) != NK_OK)
+    if (run_save(&query, ctx, plan->plan, path, words, target, &rows) != NK_OK)
         return nk_py_engine_error(ctx);
     return Py_BuildValue("(LL)", (long long)rows, (long long)query.control.bytes_read);
 }

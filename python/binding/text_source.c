@@ -3,6 +3,7 @@
 
 #include "fs/memory_file.h"
 #include "query.h"
+#include "ranks.h"
 #include "remote.h"
 
 nk_status nk_py_without_gil(nk_ctx *ctx, int threads, nk_status (*work)(nk_ctx *, void *), void *argument)
@@ -49,6 +50,14 @@ nk_status nk_py_with_text(nk_ctx *ctx, PyObject *tuple, nk_py_text_work work, vo
     else if (strcmp(compression, "zstd") == 0)
         request.options.compression = NK_TEXT_ZSTD;
     return nk_py_without_gil(ctx, threads, open_and_work, &request);
+}
+
+nk_cluster *nk_py_cluster_for_text(int64_t bytes)
+{
+    enum {
+        USUAL_ROW_BYTES = 64
+    };
+    return bytes / USUAL_ROW_BYTES >= nk_py_least_shared_rows() ? nk_py_cluster() : NULL;
 }
 
 PyObject *nk_py_text_dataset(nk_dataset *dataset, PyObject *owner)

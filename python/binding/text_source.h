@@ -16,5 +16,7 @@ NK_CHECKED nk_status nk_py_with_text(nk_ctx *ctx, PyObject *request, nk_py_text_
 /* The same for further work on a text that is already open. */
 NK_CHECKED nk_status nk_py_without_gil(nk_ctx *ctx, int threads, nk_status (*work)(nk_ctx *, void *),
                                        void *argument);
+/* The cluster among which the survey of so many bytes is worth sharing, or NULL. */
+nk_cluster *nk_py_cluster_for_text(int64_t bytes);
 /* Takes over the reference to `dataset`. */
 PyObject *nk_py_text_dataset(nk_dataset *dataset, PyObject *owner);

@@ -1,7 +1,7 @@
 /* `write`: runs a plan into the writer of a format. */
 #include "writers.h"
 
-#include "exec/stream.h"
+#include "open/write.h"
 #include "output.h"
 #include "query.h"
 
@@ -59,9 +59,8 @@ static nk_status run(nk_py_query *query, nk_plan *plan, const char *format, PyOb
     ctx->control = control;
 
     query->thread = PyEval_SaveThread();
-    nk_status status = nk_execute_into(ctx, plan, &query->options, writer);
-    if (status == NK_OK && compressor)
-        status = nk_output_commit(ctx, compressor);
+    const nk_status status = nk_write_plan(
+        ctx, plan, (nk_writing){writer, compressor, output ? output->share : NULL, query->options});
     PyEval_RestoreThread(query->thread);
     return query->raised ? NK_PY_RAISED : status;
 }
@@ -71,10 +70,12 @@ static PyObject *write_plan(PyObject *module, PyObject *args)
     nk_py_plan *plan;
     const char *format;
     PyObject *options, *target, *compression;
+    int in_shares = false;
     NK_PY_AUTO_QUERY query = {0};
-    if (!PyArg_ParseTuple(args, "O!sOOOO&:write", &nk_py_plan_class, &plan, &format, &options, &target,
-                          &compression, nk_py_read_settings, &query))
+    if (!PyArg_ParseTuple(args, "O!sOOOO&|p:write", &nk_py_plan_class, &plan, &format, &options, &target,
+                          &compression, nk_py_read_settings, &query, &in_shares))
         return NULL;
+    query.options.in_shares = in_shares;
     if (run(&query, plan->plan, format, options, target, compression) != NK_OK)
         return nk_py_engine_error(&query.ctx);
     return PyLong_FromLongLong(query.control.bytes_read);

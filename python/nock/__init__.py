@@ -25,6 +25,7 @@ _Function = _TypeVar("_Function", bound=_Callable[..., _Any])
 __all__ = [
     "SQLContext",
     "SQLError",
+    "checkpoint",
     "collect",
     "dataset",
     "explain",
@@ -73,6 +74,19 @@ def collect(*frames: _Any) -> _Any:
 
         _deferred.force(*frames)
     return frames[0] if len(frames) == 1 else frames
+
+
+def checkpoint(frame: _Any, path: _Any) -> _Any:
+    """An equal DataFrame or Series that is read from the folder `path`. See `docs/checkpoints.md`.
+
+    The frame is computed and stored there, unless an earlier run has stored the same plan over the same
+    inputs. It turns nock on, as `install` does.
+    """
+    _require_frames("checkpoint", (frame,))
+    _install.turn_on("nock.checkpoint")
+    from nock._checkpoint import call
+
+    return call.checkpoint(frame, path)
 
 
 def dataset(

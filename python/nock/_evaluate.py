@@ -160,6 +160,16 @@ def _level_queries(rows: Rows, index: RowIndex) -> list[Query]:
     basis = index.basis
     if basis is None or all(type(level) is ListedLevel for level in basis.levels):
         return []
+    if lists_own_rows(rows, index):
+        return []
+    first = DistinctStep("first")
+    return [Query(basis.rows.derive(first, told_apart(level)), [level], None) for level in basis.levels]
+
+
+def lists_own_rows(rows: Rows, index: RowIndex) -> bool:
+    """Whether `rows` show the values of the levels as well as the index's basis does."""
+    basis = index.basis
+    assert basis is not None
     root = rows.root
     while (
         index.sorted_levels
@@ -168,13 +178,10 @@ def _level_queries(rows: Rows, index: RowIndex) -> list[Query]:
         and root.parent
     ):
         root = root.parent.root
-    if root is basis.rows.root:
-        return []
-    first = DistinctStep("first")
-    return [Query(basis.rows.derive(first, _told_apart(level)), [level], None) for level in basis.levels]
+    return root is basis.rows.root
 
 
-def _told_apart(level: Column) -> list[Expr]:
+def told_apart(level: Column) -> list[Expr]:
     """Keys that differ wherever the labels do: Arrow takes -0.0 and 0.0 for two."""
     value = level.stored
     if value.type.kind != "f" or not isinstance(level.narrow_dtype, pd.ArrowDtype):

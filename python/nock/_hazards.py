@@ -156,6 +156,11 @@ def reads(plan: Plan, path: Any) -> bool:
     )
 
 
+def remote_files_of(plans: Sequence[Plan]) -> list[RemoteFile]:
+    owners = {owner for owner in _owners(list(plans)) if isinstance(owner, Files)}
+    return [file for owner in owners for file in owner.remote]
+
+
 def is_open_for_writing(path: str) -> bool:
     """By anything in this process."""
     try:

@@ -51,6 +51,8 @@ def require_supported(call: str) -> None:
 def install() -> None:
     """Has pandas, in this whole process, run on nock's engine where it can."""
     if is_supported():
+        if _native.rank_count() > 1:  # no sentry notices that a small frame is written
+            load()
         _switch(True)
     else:
         warnings.warn(

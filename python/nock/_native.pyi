@@ -358,9 +358,14 @@ def prepare_sql(
     offset of the mistake in place of a tag."""
 
 def save(
-    plan: Plan, path: bytes, names_and_values: tuple[str, ...], settings: tuple[int, int, int, bool], /
+    plan: Plan,
+    path: bytes,
+    names_and_values: tuple[str, ...],
+    settings: tuple[int, int, int, bool],
+    target: _Target | None = None,
+    /,
 ) -> tuple[int, int]:
-    """The rows written, and the bytes read."""
+    """The rows written, and the bytes read. A `target` takes the file's place, and is not committed."""
 
 def open_text(
     path: bytes,
@@ -407,21 +412,32 @@ class Output:
     def __new__(cls, path: bytes, append: bool, /) -> Output: ...
     def write(self, data: bytes, /) -> int: ...
     def commit(self, before_overwriting: Callable[[], object], in_place: bool, /) -> None: ...
+    def has_draft(self) -> bool:
+        """Whether it is written beside the file, and then renamed."""
+    def start_over(self) -> None:
+        """Empties that draft."""
     def close(self) -> None:
         """Discards what was not committed."""
+
+# A tuple is this rank's share of a file: the members of `nk_share_options`.
+_Target = Output | Callable[[bytes], object] | tuple[bytes, Output | None, bool]
 
 def write(
     plan: Plan,
     format: str,
     options: object,
-    target: Output | Callable[[bytes], object] | None,
+    target: _Target | None,
     compression: tuple[str, int] | None,
     settings: tuple[int, int, int, bool],
+    in_shares: bool = False,
     /,
 ) -> int:
     """Runs the plan into a writer of `python/binding/writers.c`, and returns the bytes read."""
 
 def explain(plan: Plan, analyze: bool, settings: tuple[int, int, int, bool], /) -> tuple[str, int]: ...
+def digest(plans: Sequence[Plan], folder_of_copies: bytes, threads: int, /) -> bytes | None:
+    """As `src/plan/digest.h` describes; None if it is in doubt."""
+
 def ascends(integers: Any, /) -> bool:
     """Whether no value of a contiguous buffer of int64 is less than the one before it."""
 
@@ -512,6 +528,7 @@ class CsvText:
         kept_bytes: int,
         threads: int,
         morsel_rows: int,
+        may_share: bool,
         /,
     ) -> tuple[int, tuple[int, int], list[tuple[Any, ...]], Dataset | None, bool, bytes, int]: ...
 

@@ -174,6 +174,7 @@ class Switches(_Settings):
     morsel_rows = _Option(_MORSEL_ROWS, _whole_number(1))
     spill_bytes = _Option(0, _whole_number(0), _native.set_spill_bytes)
     kept_csv_bytes = _Option(320 << 20, _whole_number(0))
+    ranks_apart = _Option(False, _truth)  # they write as if each had a machine of its own
     baseline_kernels = _Option(False, _truth, _native.use_baseline_kernels)
 
 

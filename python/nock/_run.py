@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from nock import _errors, _native
 from nock._native import Array, EngineError, Output, Plan
 from nock._options import options, switches
 from nock._report import totals
+
+Share: TypeAlias = tuple[bytes, Output | None, bool]  # the members of `nk_share_options`
+Target: TypeAlias = Output | Callable[[bytes], object] | Share
 
 
 class Result(NamedTuple):
@@ -59,21 +62,22 @@ def write(
     plan: Plan,
     file_format: str,
     format_options: object,
-    target: Output | Callable[[bytes], object] | None,
+    target: Target | None,
     compression: tuple[str, int] | None,
+    in_shares: bool = False,
 ) -> None:
     totals.queries += 1
     with _errors.translated():
         totals.bytes_read += _native.write(
-            plan, file_format, format_options, target, compression, _settings()
+            plan, file_format, format_options, target, compression, _settings(), in_shares
         )
 
 
-def save(plan: Plan, path: str, settings: Sequence[tuple[str, str]]) -> int:
+def save(plan: Plan, path: str, settings: Sequence[tuple[str, str]], target: Target | None = None) -> int:
     """Writes a file as `src/open/open.h` describes, and returns the number of its rows."""
     totals.queries += 1
     with _errors.translated():
-        rows, bytes_read = _native.save(plan, os.fsencode(path), sum(settings, ()), _settings())
+        rows, bytes_read = _native.save(plan, os.fsencode(path), sum(settings, ()), _settings(), target)
     totals.bytes_read += bytes_read
     return rows
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import typing as classes
 
-from nock import _dispatch, _native
+from nock import _dispatch, _native, _ranks
 from nock import _pandas_private as private
 from nock._dispatch import Call
 from nock._registry import TRANSLATIONS
@@ -105,6 +105,10 @@ def patches() -> list[Patch]:
     found += _indexer_patches(private.ILocIndexer, "iloc")
     found += _function_patches()
     found += _index_patches()
+    if _ranks.count() > 1:
+        from nock._joint.calls import with_writers
+
+        return with_writers(found)
     return found
 
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from pandas.io.common import infer_compression  # type: ignore[import-not-found]
 
-from nock import _errors, _hazards, _run
+from nock import _errors, _hazards, _ranks, _run
 from nock._decline import Decline
 from nock._native import Dataset, Output, Plan
 from nock._remote import urls
@@ -62,8 +62,12 @@ def write(
         appends = _appends(mode)
         if appends or path.startswith(("/dev/", "/proc/")):
             plan = _detached(plan, path)
-        with opened(path, appends) as output:
-            _run.write(plan, file_format, options, output, packing)
+        to_file(
+            path,
+            appends,
+            file_format != "ipc",
+            lambda output: _run.write(plan, file_format, options, output, None if output is len else packing),
+        )
     else:
         take = _taker(target, is_text and packing is None)
         with contextlib.suppress(AttributeError, io.UnsupportedOperation):
@@ -72,9 +76,20 @@ def write(
     return None
 
 
-def write_without_target(plan: Plan, file_format: str, options: object) -> None:
+def write_without_target(plan: Plan, file_format: str, options: object, in_shares: bool = False) -> None:
     """For a writer that opens its own files. Call `_hazards.before_change` for any that it may replace."""
-    _run.write(plan, file_format, options, None, None)
+    _run.write(plan, file_format, options, None, None, in_shares)
+
+
+def to_file(path: str, appends: bool, in_shares: bool, run: Callable[[_run.Target], None]) -> None:
+    """Has `run` write the file. All ranks call it: `in_shares`, or with the target `len` on all but one."""
+    if _ranks.are_joined():
+        from nock._joint import files
+
+        files.write(path, appends, in_shares, run)
+    else:
+        with opened(path, appends) as output:
+            run(output)
 
 
 def staged(
@@ -106,11 +121,18 @@ def local_path(target: str | os.PathLike[Any]) -> str:
 def opened(path: str, appends: bool = False) -> Iterator[Output]:
     """A file that is replaced if the block ends well, and is otherwise left as it was."""
     in_place = _hazards.is_open_for_writing(path)  # a named temporary file, whose owner will read it
+    with as_python_reports(path), contextlib.closing(Output(os.fsencode(path), appends)) as output:
+        yield output
+        _hazards.before_change(path, keeps_contents=True)
+        output.commit(lambda: _hazards.before_change(path), in_place)
+
+
+@contextlib.contextmanager
+def as_python_reports(path: str) -> Iterator[None]:
+    """The engine's failure to write the file leaves the block as that of Python's `open` would."""
     try:
-        with _errors.translated(), contextlib.closing(Output(os.fsencode(path), appends)) as output:
-            yield output
-            _hazards.before_change(path, keeps_contents=True)
-            output.commit(lambda: _hazards.before_change(path), in_place)
+        with _errors.translated():
+            yield
     except OSError as error:
         if error.errno is None or not str(error.strerror).startswith("cannot write "):
             raise

@@ -97,7 +97,8 @@ nk_status nk_gzip_output_open(nk_ctx *ctx, nk_output *inner, int level, nk_outpu
                                    .append = gzip_append,
                                    .commit = gzip_commit,
                                    .close = gzip_close,
-                                   .uses_threads = true},
+                                   .uses_threads = true,
+                                   .share = inner->share},
                           .inner = inner,
                           .level = level,
                           .capacity = (int64_t)ctx->settings.threads * MEMBERS_PER_THREAD,
@@ -160,10 +161,13 @@ nk_status nk_zstd_output_open(nk_ctx *ctx, nk_output *inner, int level, nk_outpu
         return NK_FAIL(ctx, NK_VALUE, "zstd's levels go up to %d, not %d", ZSTD_maxCLevel(), level);
     zstd_output *self;
     NK_NEW(ctx, self, 1);
-    *self = (zstd_output){
-        .base = {.path = inner->path, .append = zstd_append, .commit = zstd_commit, .close = zstd_close},
-        .inner = inner,
-        .compressor = ZSTD_createCCtx()};
+    *self = (zstd_output){.base = {.path = inner->path,
+                                   .append = zstd_append,
+                                   .commit = zstd_commit,
+                                   .close = zstd_close,
+                                   .share = inner->share},
+                          .inner = inner,
+                          .compressor = ZSTD_createCCtx()};
     NK_AUTO(nk_output) *output = &self->base;
     if (!self->compressor)
         return NK_FAIL(ctx, NK_NO_MEMORY, "there is no memory to compress '%s'", inner->path);

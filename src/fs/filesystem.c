@@ -18,6 +18,40 @@ nk_status nk_file_verify(nk_ctx *ctx, const nk_file *file)
     return file->read(ctx, file, 0, 0, &nothing);
 }
 
+nk_status nk_file_digest(nk_ctx *ctx, const nk_file *file, nk_digest *digest)
+{
+    enum {
+        BYTES_AT_ONCE = 1 << 18
+    };
+    NK_SCRATCH_SCOPE(ctx);
+    NK_DIGEST_NUMBERS(digest, file->size);
+    if (file->identify) {
+        file->identify(file, digest);
+        return NK_OK;
+    }
+    char *bytes;
+    NK_SCRATCH(ctx, bytes, NK_MIN(BYTES_AT_ONCE, file->size));
+    for (int64_t done = 0; done < file->size; done += BYTES_AT_ONCE) {
+        const int64_t length = NK_MIN(BYTES_AT_ONCE, file->size - done);
+        NK_TRY(nk_ctx_check(ctx));
+        NK_TRY(nk_file_read(ctx, file, done, length, bytes));
+        nk_digest_bytes(digest, bytes, length);
+    }
+    return NK_OK;
+}
+
+nk_status nk_file_digest_ends(nk_ctx *ctx, const nk_file *file, nk_digest *digest)
+{
+    char bytes[4096];
+    const int64_t length = NK_MIN(file->size, (int64_t)sizeof bytes);
+    NK_DIGEST_NUMBERS(digest, file->size);
+    for (int end = 0; end < 2; end++) {
+        NK_TRY(nk_file_read(ctx, file, end * (file->size - length), length, bytes));
+        nk_digest_bytes(digest, bytes, length);
+    }
+    return NK_OK;
+}
+
 void nk_file_close(nk_file *file)
 {
     if (file)

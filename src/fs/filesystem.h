@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/context.h"
+#include "base/digest.h"
 
 typedef struct nk_file nk_file;
 
@@ -16,6 +17,9 @@ struct nk_file {
      * before sharing the file. They are the file's own, so whatever was made of them counts only after
      * nk_file_verify. */
     const uint8_t *(*view)(nk_file *file);
+    /* May be NULL. Adds what tells it from other files, and from itself at other times, without reading it.
+     */
+    void (*identify)(const nk_file *file, nk_digest *digest);
 };
 
 typedef struct nk_filesystem nk_filesystem;
@@ -38,6 +42,10 @@ NK_CHECKED nk_status nk_file_read(nk_ctx *ctx, const nk_file *file, int64_t offs
                                   void *out);
 /* NK_IO if the file is no longer as it was opened. */
 NK_CHECKED nk_status nk_file_verify(nk_ctx *ctx, const nk_file *file);
+/* Adds its identity, or else all its bytes. The host must add the version of a remote one. */
+NK_CHECKED nk_status nk_file_digest(nk_ctx *ctx, const nk_file *file, nk_digest *digest);
+/* Adds its size and a little from each end: enough to notice that ranks have opened different files. */
+NK_CHECKED nk_status nk_file_digest_ends(nk_ctx *ctx, const nk_file *file, nk_digest *digest);
 void nk_file_close(nk_file *file); /* accepts NULL */
 NK_DEFINE_AUTO(nk_file, nk_file_close)
 

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "fs/filesystem.h"
@@ -27,6 +28,7 @@ typedef struct {
 enum {
     MOST_DESCRIPTORS_KEPT = 128,
     MAPPED_SHARE_OF_LIMIT = 16,
+    COARSE_TICK_SECONDS = 2,
 };
 
 static atomic_int_fast64_t descriptors_kept;
@@ -107,6 +109,24 @@ static const uint8_t *local_view(nk_file *base)
     return file->mapping ? nk_mapping_bytes(file->mapping) : NULL;
 }
 
+/* The device is left out, since hosts number a shared one differently. The time of the last status change is
+ * in, since no program can set it back. */
+static void local_identify(const nk_file *base, nk_digest *digest)
+{
+    const struct stat *seen = &((const local_file *)base)->identity;
+    const char *slash = strrchr(base->path, '/');
+    const char *copies = digest->folder_of_copies;
+    nk_digest_text(digest, slash ? slash + 1 : base->path);
+    if (copies && slash == base->path + strnlen(base->path, strlen(copies)) &&
+        strncmp(base->path, copies, strlen(copies)) == 0)
+        return;
+    NK_DIGEST_NUMBERS(digest, (int64_t)seen->st_ino, seen->st_mtim.tv_sec, seen->st_mtim.tv_nsec,
+                      seen->st_ctim.tv_sec, seen->st_ctim.tv_nsec);
+    /* Where times are whole seconds, a second change may still get the stamp of the first. */
+    digest->is_in_doubt |=
+        seen->st_ctim.tv_nsec == 0 && time(NULL) - seen->st_ctim.tv_sec <= COARSE_TICK_SECONDS;
+}
+
 static void local_close(nk_file *base)
 {
     local_file *file = (local_file *)base;
@@ -145,10 +165,13 @@ static nk_status local_open(nk_ctx *ctx, const nk_filesystem *filesystem, const 
     const size_t resolved_size = strlen(resolved) + 1;
     local_file *file;
     NK_ASSIGN_MEMORY(file, nk_alloc(ctx, (int64_t)(sizeof *file + path_size + resolved_size), 1));
-    *file = (local_file){
-        .base = {.size = identity.st_size, .read = local_read, .close = local_close, .view = local_view},
-        .descriptor = -1,
-        .identity = identity};
+    *file = (local_file){.base = {.size = identity.st_size,
+                                  .read = local_read,
+                                  .close = local_close,
+                                  .view = local_view,
+                                  .identify = local_identify},
+                         .descriptor = -1,
+                         .identity = identity};
     file->base.path = memcpy(file->names, path, path_size);
     file->resolved = memcpy(file->names + path_size, resolved, resolved_size);
     if (keep) {

@@ -356,3 +356,25 @@ void nk_local_output_keep_identity(nk_output *output)
     local_output *self = (local_output *)output;
     self->in_place = self->old >= 0;
 }
+
+int nk_local_output_draft(const nk_output *output)
+{
+    const local_output *self = (const local_output *)output;
+    return self->folder >= 0 && !self->in_place ? self->descriptor : -1;
+}
+
+nk_status nk_local_output_start_over(nk_ctx *ctx, nk_output *output)
+{
+    const int draft = nk_local_output_draft(output);
+    output->position = 0;
+    if (ftruncate(draft, 0) != 0 || lseek(draft, 0, SEEK_SET) != 0)
+        return refused(ctx, errno, (local_output *)output);
+    return NK_OK;
+}
+
+nk_status nk_local_output_name_draft(nk_ctx *ctx, nk_output *output, const char **out)
+{
+    local_output *self = (local_output *)output;
+    *out = self->draft_name;
+    return self->draft_name[0] || name_draft(self) ? NK_OK : refused(ctx, errno, self);
+}

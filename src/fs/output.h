@@ -4,6 +4,7 @@
 #include "base/context.h"
 
 typedef struct nk_output nk_output;
+typedef struct nk_share nk_share;
 
 /* An implementation puts this first in a struct of its own. */
 struct nk_output {
@@ -13,6 +14,7 @@ struct nk_output {
     nk_status (*append)(nk_ctx *ctx, nk_output *output, const void *bytes, int64_t length);
     nk_status (*commit)(nk_ctx *ctx, nk_output *output); /* may be NULL */
     void (*close)(nk_output *output);
+    nk_share *share; /* NULL unless it takes one rank's share of a file; see format/share.h */
 };
 
 /* Replaces the file when committed, following symbolic links and keeping its permissions; until then, and if
@@ -24,6 +26,12 @@ void nk_local_output_on_overwrite(nk_output *output, nk_status (*before)(nk_ctx 
                                   void *host);
 /* Has committing overwrite the file in any case, so that whoever has it open sees the new bytes. */
 void nk_local_output_keep_identity(nk_output *output);
+/* The descriptor of the draft, borrowed; -1 unless that lies beside the file, to be renamed over it. */
+int nk_local_output_draft(const nk_output *output);
+/* Empties that draft. */
+NK_CHECKED nk_status nk_local_output_start_over(nk_ctx *ctx, nk_output *output);
+/* The name of that draft within its folder, borrowed. It gets one if it has none. */
+NK_CHECKED nk_status nk_local_output_name_draft(nk_ctx *ctx, nk_output *output, const char **out);
 
 NK_CHECKED nk_status nk_memory_output_open(nk_ctx *ctx, nk_output **out);
 /* Its `position` bytes, which last until the next append. */

@@ -177,13 +177,19 @@ static void remote_close(nk_file *file)
     nk_free(file);
 }
 
+static void remote_identify(const nk_file *file, nk_digest *digest)
+{
+    nk_digest_text(digest, file->path);
+}
+
 nk_status nk_remote_file_new(nk_ctx *ctx, const char *name, int64_t object, int64_t size, nk_file **out)
 {
     const size_t name_size = strlen(name) + 1;
     remote_file *file;
     NK_ASSIGN_MEMORY(file, nk_alloc(ctx, (int64_t)(sizeof *file + name_size), 1));
-    *file =
-        (remote_file){.base = {.size = size, .read = remote_read, .close = remote_close}, .object = object};
+    *file = (remote_file){
+        .base = {.size = size, .read = remote_read, .close = remote_close, .identify = remote_identify},
+        .object = object};
     file->base.path = memcpy(file->name, name, name_size);
     *out = &file->base;
     return NK_OK;

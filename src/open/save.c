@@ -1,14 +1,16 @@
 /* Saving a plan: choosing a writer, and running the plan into it. */
 #include <unistd.h>
 
+#include "cluster/collectives.h"
 #include "column/carried.h"
-#include "exec/stream.h"
 #include "format/ipc/writer.h"
 #include "format/parquet/write/writer.h"
+#include "format/share.h"
 #include "fs/descriptor.h"
 #include "open/listing.h"
 #include "open/stored_schema.h"
 #include "open/target.h"
+#include "open/write.h"
 
 enum {
     ARROW_BATCH_ROWS = 1 << 16,
@@ -21,6 +23,7 @@ typedef struct {
     nk_writer base;
     nk_writer *inner;
     int64_t rows;
+    bool is_share;
     nk_arena arena;
     struct ArrowSchema schema; /* its children are released one by one */
     struct ArrowSchema *exported;
@@ -46,8 +49,14 @@ static nk_status write_chunk(nk_ctx *ctx, nk_writer *base, const nk_chunk *chunk
 
 static nk_status finish(nk_ctx *ctx, nk_writer *base)
 {
-    nk_writer *inner = ((saving *)base)->inner;
-    return inner->finish(ctx, inner);
+    saving *self = (saving *)base;
+    if (self->is_share) {
+        NK_SCRATCH_SCOPE(ctx);
+        int64_t *starts;
+        NK_TRY(nk_all_starts(ctx, self->rows, &starts));
+        self->rows = starts[nk_ranks(ctx)];
+    }
+    return self->inner->finish(ctx, self->inner);
 }
 
 /* Strings get the narrow offsets that other readers expect; the writers cut their batches to fit. */
@@ -129,6 +138,10 @@ static nk_status open_compressor(nk_ctx *ctx, const nk_save_target *target, nk_o
 static nk_status save(nk_ctx *ctx, nk_plan *plan, nk_save_target *target, nk_output *output,
                       const nk_save_options *options, int64_t *rows)
 {
+    const nk_save_format format = target->format;
+    if (output->share &&
+        (format == NK_SAVE_ARROW || format == NK_SAVE_ARROW_STREAM || format == NK_SAVE_TABLE))
+        return nk_share_refuse(ctx);
     /* One row more than a table shows tells it that there are others. */
     NK_AUTO(nk_plan) *first = NULL;
     if (target->table.most_rows) {
@@ -143,9 +156,8 @@ static nk_status save(nk_ctx *ctx, nk_plan *plan, nk_save_target *target, nk_out
     NK_TRY(start(ctx, plan, target, compressor ? compressor : output, &self));
     self.base.chunk_rows = self.inner->chunk_rows;
     self.base.chunk_bytes = self.inner->chunk_bytes;
-    NK_TRY(nk_execute_into(ctx, plan, &options->query, &self.base));
-    if (compressor)
-        NK_TRY(nk_output_commit(ctx, compressor));
+    self.is_share = output->share != NULL;
+    NK_TRY(nk_write_plan(ctx, plan, (nk_writing){&self.base, compressor, output->share, options->query}));
     NK_TRY(nk_ctx_check(ctx));
     NK_TRY(nk_output_commit(ctx, output));
     if (rows)

@@ -150,8 +150,41 @@ static void reader_destroy(void *reader)
     nk_csv_grid_destroy(&((csv_reader *)reader)->grid);
 }
 
+static void digest_words(nk_digest *digest, const nk_csv_word_set *set)
+{
+    NK_DIGEST_NUMBERS(digest, set->has_empty, set->count);
+    for (int64_t i = 0; i < set->count; i++)
+        nk_digest_bytes(digest, set->sorted[i].data, set->sorted[i].length);
+}
+
+static nk_status digest_fragment(nk_ctx *ctx, const nk_fragment *fragment, nk_digest *digest)
+{
+    const nk_csv_survey *survey = survey_of(fragment);
+    const nk_csv_request *request = &survey->request;
+    const nk_csv_options *options = &survey->text->options;
+    NK_DIGEST_NUMBERS(digest, request->start.offset, request->start.line, request->width, request->surplus);
+    NK_DIGEST_NUMBERS(digest, options->separator, options->terminator, options->quote, options->escape,
+                      options->comment, options->double_quote, options->skip_initial_space,
+                      options->skip_blank_lines, options->skip_first, options->decimal, options->thousands,
+                      options->rounding, options->infers_no_integers);
+    nk_digest_bytes(digest, options->skip_lines, options->skip_count * (int64_t)sizeof *options->skip_lines);
+    digest_words(digest, &survey->text->true_words);
+    digest_words(digest, &survey->text->false_words);
+    for (int i = 0; i < survey->column_count; i++) {
+        const nk_csv_converter *converter = &survey->columns[i].converter;
+        NK_DIGEST_NUMBERS(digest, survey->columns[i].field, converter->want);
+        digest_words(digest, converter->null_words);
+        nk_digest_bytes(digest, converter->null_numbers,
+                        converter->null_number_count * (int64_t)sizeof(double));
+        nk_digest_text(digest, converter->time_format ? converter->time_format->text : NULL);
+        NK_DIGEST_NUMBERS(digest, converter->time_format && converter->time_format->is_iso);
+    }
+    return nk_file_digest(ctx, survey->text->file, digest);
+}
+
 static const nk_format csv_format = {
     .close = close_fragment,
+    .digest = digest_fragment,
     .task_rows = task_rows,
     .task_stats = task_stats,
     .task_distinct = task_distinct,

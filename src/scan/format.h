@@ -39,6 +39,8 @@ struct nk_format {
     void (*close)(nk_fragment *fragment);
     /* May be NULL. */
     bool (*metadata)(const nk_fragment *fragment, const char *key, const char **value, int64_t *length);
+    /* May be NULL. Adds all that its values depend on, but for their types. */
+    nk_status (*digest)(nk_ctx *ctx, const nk_fragment *fragment, nk_digest *digest);
 
     int64_t (*task_rows)(const nk_fragment *fragment, int task);
     /* What is certain without reading anything; `distinct` is ignored. */

@@ -129,12 +129,19 @@ static nk_status read_rows(nk_ctx *ctx, void *reader, const nk_rows *rows, nk_ve
     return nk_ipc_source_read(ctx, *(nk_ipc_source **)reader, rows, out);
 }
 
-#define FORMAT(opener)                                                                                \
-    {                                                                                                 \
-        .open = (opener), .close = close_fragment, .metadata = metadata, .task_rows = task_rows,      \
-        .task_stats = task_stats, .task_distinct = task_distinct, .task_unchanged = task_unchanged,   \
-        .source_new = source_new, .source_free = source_free, .reader_size = sizeof(nk_ipc_source *), \
-        .reader_attach = reader_attach, .read = read_rows, .task_text_bytes = task_text_bytes         \
+static nk_status digest_fragment(nk_ctx *ctx, const nk_fragment *fragment, nk_digest *digest)
+{
+    NK_DIGEST_NUMBERS(digest, fragment->format == &nk_ipc_codes_format);
+    return nk_file_digest(ctx, file_of(fragment)->file, digest);
+}
+
+#define FORMAT(opener)                                                                              \
+    {                                                                                               \
+        .open = (opener), .close = close_fragment, .metadata = metadata, .digest = digest_fragment, \
+        .task_rows = task_rows, .task_stats = task_stats, .task_distinct = task_distinct,           \
+        .task_unchanged = task_unchanged, .source_new = source_new, .source_free = source_free,     \
+        .reader_size = sizeof(nk_ipc_source *), .reader_attach = reader_attach, .read = read_rows,  \
+        .task_text_bytes = task_text_bytes                                                          \
     }
 
 const nk_format nk_ipc_format = FORMAT(open_values);

@@ -215,8 +215,21 @@ static nk_status read_rows(nk_ctx *ctx, void *reader, const nk_rows *rows, nk_ve
     return nk_json_decode(ctx, &source->column, &values, rows, out);
 }
 
+static nk_status digest_fragment(nk_ctx *ctx, const nk_fragment *fragment, nk_digest *digest)
+{
+    const json_fragment *self = (const json_fragment *)fragment;
+    const nk_json_survey *survey = self->survey;
+    NK_DIGEST_NUMBERS(digest, survey->runs[0].offset, survey->precise_floats);
+    for (int i = 0; i < survey->keys.count; i++) {
+        nk_digest_bytes(digest, survey->keys.names[i].data, survey->keys.names[i].length);
+        NK_DIGEST_NUMBERS(digest, self->columns[i].reading, self->columns[i].unit);
+    }
+    return nk_file_digest(ctx, survey->lines->file, digest);
+}
+
 static const nk_format json_format = {
     .close = close_fragment,
+    .digest = digest_fragment,
     .task_rows = task_rows,
     .task_stats = task_stats,
     .task_distinct = task_distinct,

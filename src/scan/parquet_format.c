@@ -193,10 +193,16 @@ static void reader_destroy(void *reader)
     nk_parquet_column_destroy(reader);
 }
 
+static nk_status digest_fragment(nk_ctx *ctx, const nk_fragment *fragment, nk_digest *digest)
+{
+    return nk_file_digest(ctx, file_of(fragment)->file, digest);
+}
+
 const nk_format nk_parquet_format = {
     .open = open_fragment,
     .close = close_fragment,
     .metadata = metadata,
+    .digest = digest_fragment,
     .task_rows = task_rows,
     .task_stats = task_stats,
     .task_distinct = task_distinct,

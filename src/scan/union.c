@@ -3,8 +3,10 @@
 #include "scan/union.h"
 
 #include "column/carried.h"
+#include "expr/digest.h"
 #include "expr/program.h"
 #include "kernel/take.h"
+#include "scan/digest.h"
 #include "scan/format.h"
 
 typedef struct {
@@ -295,8 +297,25 @@ static nk_status read_rows(nk_ctx *ctx, void *reader, const nk_rows *rows, nk_ve
     return self->source->conversion ? convert(ctx, self, out) : NK_OK;
 }
 
+static nk_status digest_fragment(nk_ctx *ctx, const nk_fragment *fragment, nk_digest *digest)
+{
+    const union_fragment *self = (const union_fragment *)fragment;
+    for (int i = 0; i < self->part_count; i++) {
+        const nk_union_part *part = &self->parts[i];
+        NK_TRY(nk_digest_dataset(ctx, digest, part->dataset));
+        for (int column = 0; column < self->first_key; column++) {
+            NK_DIGEST_NUMBERS(digest, part->origins[column].column);
+            nk_digest_expr(digest, part->origins[column].conversion);
+        }
+        for (int key = 0; key < fragment->column_count - self->first_key; key++)
+            nk_digest_scalar(digest, &part->keys[key]);
+    }
+    return NK_OK;
+}
+
 static const nk_format UNION_FORMAT = {
     .close = close_fragment,
+    .digest = digest_fragment,
     .metadata = metadata,
     .task_rows = task_rows,
     .task_stats = task_stats,

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from nock import _errors
+from nock import _errors, _ranks
 from nock import _pandas_private as private
 from nock._compute import exprs, lookup
 from nock._convert.outward import to_pandas
@@ -57,7 +57,7 @@ class Reader:
         max_rows = ALL_ROWS if max_rows is None else max_rows
         pending: list[Warning] = []
         requests = [self._with_format(request, max_rows, pending) for request in self.requests]
-        found = self._survey(requests, max_rows, kept_bytes() if may_defer else ALL_ROWS)
+        found = self._survey(requests, max_rows, kept_bytes() if may_defer else ALL_ROWS, may_defer)
         self._look_at_records(found, pending)
         result = self._result(requests, found, pending) if found.rows else None
         if result is None and self.rows_read == 0:
@@ -91,7 +91,9 @@ class Reader:
         )
         return request._replace(field=request.field._replace(time_format=time_format))
 
-    def _survey(self, requests: list[Request], max_rows: int, kept_bytes: int) -> Survey:
+    def _survey(
+        self, requests: list[Request], max_rows: int, kept_bytes: int, may_share: bool = False
+    ) -> Survey:
         fields = [Field()] * self.layout.width
         for request in requests:
             fields[request.position] = request.field
@@ -104,7 +106,7 @@ class Reader:
                 raise Decline("the rows have more fields than there are names")
             fields[-1] = Field(want=Want.INFER, null_words=(b"",))
         found = native.survey(
-            self.text, self.place, fields, max_rows, self.surplus, self.block_rows, kept_bytes
+            self.text, self.place, fields, max_rows, self.surplus, self.block_rows, kept_bytes, may_share
         )
         if self.layout.spare is not None and found.facts.pop().kind is not Kind.NOTHING:
             raise Decline("the rows have more fields than there are names")
@@ -211,10 +213,11 @@ def _block_rows(width: int) -> int:
 
 def kept_bytes() -> int:
     limit = options.memory_limit
+    used = memory()[0] if _ranks.count() == 1 else 0  # all ranks must come to the same choice
     return (
         switches.kept_csv_bytes
         if limit is None
-        else min(switches.kept_csv_bytes, (limit - memory()[0]) // _SHARE_OF_THE_LIMIT)
+        else min(switches.kept_csv_bytes, (limit - used) // _SHARE_OF_THE_LIMIT)
     )
 
 

@@ -119,9 +119,19 @@ def survey(
     surplus: Surplus,
     block_rows: int = ALL_ROWS,
     kept_bytes: int = ALL_ROWS,
+    may_share: bool = False,
 ) -> Survey:
+    """If it `may_share`, several ranks survey a long text together, and keep none of its values."""
     rows, end, facts, dataset, has_short_records, long_records, bytes_read = text.survey(
-        place, tuple(fields), max_rows, surplus, block_rows, kept_bytes, options.threads, switches.morsel_rows
+        place,
+        tuple(fields),
+        max_rows,
+        surplus,
+        block_rows,
+        kept_bytes,
+        options.threads,
+        switches.morsel_rows,
+        may_share and max_rows == ALL_ROWS,
     )
     totals.bytes_read += bytes_read
     return Survey(

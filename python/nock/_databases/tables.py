@@ -138,6 +138,21 @@ def _sqlite_path(con: Any) -> str | None:
     return os.path.realpath(os.fsdecode(path)) if path and path != ":memory:" else None
 
 
+def whereabouts(con: Any) -> str | None:
+    """Equal in the processes that are likely to mean the same database; None if it lies within this one."""
+    if isinstance(con, str):
+        vendor = re.split(r"[+:]", con)[0]
+    elif alchemy.is_connectable(con):
+        vendor = con.dialect.name
+    elif drivers.is_connection(con):
+        vendor = con.adbc_get_info().get("vendor_name") or ""
+    else:
+        vendor = " ".join(cls.__module__ for cls in type(con).__mro__)
+    if "duckdb" in vendor.lower():  # whose files only one process can have open
+        return None
+    return _sqlite_path(con) if "sqlite" in vendor.lower() else "a server"
+
+
 def before_writing(con: Any, name: object, drops: bool) -> None:
     """Evaluates the frames that `to_sql` would leave unable to read their table as it was."""
     tables = list(_open)

@@ -140,15 +140,20 @@ def too_large() -> OSError:
     return OSError(errno.EFBIG, "it does not fit within nock.options.cache_limit")
 
 
-def private_folder() -> str:
-    """Made if need be. An OSError says why it cannot be used."""
+def folder_name() -> str:
     base = os.environ.get("XDG_CACHE_HOME", "")
     parent = options.cache_dir or os.path.join(
         base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "nock"
     )
+    return os.path.join(parent, f"tables-{os.geteuid()}")
+
+
+def private_folder() -> str:
+    """Made if need be. An OSError says why it cannot be used."""
+    folder = folder_name()
+    parent = os.path.dirname(folder)
     if not os.path.isabs(parent):
         raise OSError(errno.ENOENT, "there is no home folder; set nock.options.cache_dir")
-    folder = os.path.join(parent, f"tables-{os.geteuid()}")
     os.makedirs(parent, 0o700, exist_ok=True)
     with contextlib.suppress(FileExistsError):
         os.mkdir(folder, 0o700)

@@ -6,6 +6,7 @@ import contextlib
 import logging
 from types import TracebackType
 
+from nock import _ranks
 from nock._datasets.listing import File
 from nock._open import cache, text
 from nock._open.cache import Entry, Slot
@@ -14,6 +15,8 @@ from nock._open.text import Text
 from nock._options import options
 
 _log = logging.getLogger("nock.open")
+# Under ranks, no entry that the program has opened is evicted: one rank would evaluate a frame alone.
+_used_by_ranks: set[str] = set()
 
 
 class Converter:
@@ -22,7 +25,7 @@ class Converter:
     def __init__(self, uses_cache: bool) -> None:
         self._uses_cache = uses_cache
         self._folder: str | None = None
-        self._used: set[str] = set()
+        self._used = _used_by_ranks if _ranks.count() > 1 else set()
         self._room = options.cache_limit or 2**62
         self._has_missed = False
         self._has_complained = False
@@ -32,9 +35,24 @@ class Converter:
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         if self._folder is not None and self._has_missed:
-            cache.sweep(self._folder, self._used)
+            with _ranks.alone():
+                cache.sweep(self._folder, self._used)
 
     def convert(self, file: File, choices: Choices) -> Entry | Text:
+        if not _ranks.are_joined():
+            return self._convert(file, choices)
+        from nock._joint.agreement import agreed, gather
+
+        # A rank that fills a slot holds its lock, for which the others wait, so it must not wait for them.
+        with agreed(), _ranks.alone():
+            converted = self._convert(file, choices)
+        if not all(gather(isinstance(converted, Entry))):  # all must have the same plan
+            with agreed(), _ranks.alone():
+                if isinstance(converted, Entry):
+                    converted = text.convert(file, choices)
+        return converted
+
+    def _convert(self, file: File, choices: Choices) -> Entry | Text:
         with contextlib.ExitStack() as claim:
             slot = descriptor = None
             try:

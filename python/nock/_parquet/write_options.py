@@ -99,6 +99,7 @@ class Request(NamedTuple):
     properties: Callable[[int], dict[bytes, bytes]]
     open_partition: Callable[[tuple[bytes | None, ...]], Callable[[bytes], object]] | None = None
     most_partitions: int = 0
+    in_shares: bool = False
 
 
 def request(
@@ -128,6 +129,16 @@ def request(
         tuple((key.column_index, key.descending, key.nulls_first) for key in sort_keys),
         _layout(options),
         properties,
+    )
+
+
+def plain_request(fields: pa.Schema, given: Mapping[str, Any]) -> Request:
+    """For a file of nock's own, which has no categories and no description."""
+    _check_with_pyarrow(fields, given)
+    options = _DEFAULTS | dict(given)
+    leaves = (_leaf(options, None),)
+    return Request(
+        fields.__arrow_c_schema__(), (None,) * len(fields), leaves, (), _layout(options), lambda _: {}
     )
 
 

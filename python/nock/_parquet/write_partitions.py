@@ -13,11 +13,11 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from nock import _hazards, _write
+from nock import _hazards, _ranks, _write
 from nock._convert.arrow_table import ArrowTable
 from nock._decline import Decline
 from nock._parquet import write_options
@@ -26,11 +26,17 @@ _BEHAVIORS = ("overwrite_or_ignore", "delete_matching", "error")
 _BYTES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
+class Draft(NamedTuple):
+    path: str
+    folder: str  # where it belongs, under the root
+
+
 def write(
     table: ArrowTable, target: Any, names: object, attrs: Mapping[Hashable, Any], given: Mapping[str, Any]
 ) -> None:
     options = dict(given)
-    template = _template(options.pop("basename_template", None))
+    chosen_names = options.pop("basename_template", None)
+    template = _template(chosen_names)
     behavior = options.pop("existing_data_behavior", None) or _BEHAVIORS[0]
     most = options.pop("max_partitions", None)
     options.pop("use_threads", None)
@@ -45,15 +51,47 @@ def write(
     request = write_options.request(table, stored, attrs, options)
     columns = table.plan.columns
     plan = table.plan.project([columns[position] for position in [*stored, *keys]])
-    with _hidden_folder(root) as hidden:
+    replaces = behavior == "delete_matching"
+
+    def run(hidden: str | None, in_shares: bool = False) -> list[Draft]:
         drafts = _Drafts(table, keys, hidden)
+        whole = request._replace(
+            open_partition=drafts.open, most_partitions=most or 1024, in_shares=in_shares
+        )
         try:
-            _write.write_without_target(
-                plan, "parquet", request._replace(open_partition=drafts.open, most_partitions=most or 1024)
-            )
+            _write.write_without_target(plan, "parquet", whole, in_shares)
         except NotImplementedError as error:  # nothing is in place yet
             raise Decline(str(error)) from None
-        drafts.place(root, template, behavior == "delete_matching")
+        return drafts.made
+
+    if _ranks.are_joined():
+        from nock._joint import partitions
+
+        partitions.write(root, template, replaces, chosen_names is not None, run)
+    else:
+        with hidden_folder(root) as hidden:
+            place(run(hidden), root, template, replaces)
+
+
+def place(drafts: Sequence[Draft], root: str, template: str, replaces: bool, pads: bool = False) -> None:
+    """Makes every folder before it moves a file, and removes old files only after the new are in.
+
+    If it `pads` their numbers with zeros, the names of a folder's files sort in the order of the drafts.
+    """
+    folders: dict[str, list[str]] = collections.defaultdict(list)
+    for draft in drafts:
+        folders[os.path.join(root, draft.folder)].append(draft.path)
+    for folder in folders:
+        os.makedirs(folder, exist_ok=True)
+    for folder, paths in folders.items():
+        width = len(str(len(paths) - 1)) if pads else 1
+        names = [template.replace("{i}", str(i).zfill(width)) for i in range(len(paths))]
+        for source, name in zip(paths, names, strict=True):
+            path = os.path.join(folder, name)
+            _hazards.before_change(path)
+            shutil.move(source, path)
+        for name in set(os.listdir(folder)) - set(names) if replaces else ():
+            _remove(os.path.join(folder, name))
 
 
 def _template(given: object) -> str:
@@ -84,7 +122,7 @@ def _key_positions(fields: pa.Schema, names: object) -> list[int]:
 
 
 @contextlib.contextmanager
-def _hidden_folder(root: str) -> Iterator[str]:
+def hidden_folder(root: str) -> Iterator[str]:
     """In `root`, or the nearest folder above it that exists: a write that fails leaves no trace."""
     parent = root
     while not os.path.lexists(parent):
@@ -101,38 +139,20 @@ def _hidden_folder(root: str) -> Iterator[str]:
 
 
 class _Drafts:
-    """The files in the making, numbered in the order in which their keys appear."""
+    """The files in the making, in the order in which their keys appear. Without a folder they are dropped."""
 
-    def __init__(self, table: ArrowTable, keys: Sequence[int], hidden: str) -> None:
+    def __init__(self, table: ArrowTable, keys: Sequence[int], hidden: str | None) -> None:
         self._keys = [(table.fields.field(key), table.dictionaries.get(key)) for key in keys]
         self._hidden = hidden
-        self._folders: list[str] = []
-        self._takers: list[Callable[[bytes], None]] = []
+        self.made: list[Draft] = []
+        self._takers: list[Callable[[bytes], object]] = []
         self._segment = functools.cache(self._name_segment)
 
-    def open(self, values: tuple[bytes | None, ...]) -> Callable[[bytes], None]:
-        self._takers.append(functools.partial(_append, self._draft(len(self._folders))))
-        self._folders.append("/".join(self._segment(key, value) for key, value in enumerate(values)))
+    def open(self, values: tuple[bytes | None, ...]) -> Callable[[bytes], object]:
+        path = os.path.join(self._hidden or "", str(len(self.made)))
+        self._takers.append(len if self._hidden is None else functools.partial(_append, path))
+        self.made.append(Draft(path, "/".join(self._segment(key, value) for key, value in enumerate(values))))
         return self._takers[-1]
-
-    def place(self, root: str, template: str, replaces: bool) -> None:
-        """Makes every folder before it moves a file, and removes old files only after the new are in."""
-        numbers: dict[str, list[int]] = collections.defaultdict(list)
-        for number, folder in enumerate(self._folders):
-            numbers[os.path.join(root, folder)].append(number)
-        for folder in numbers:
-            os.makedirs(folder, exist_ok=True)
-        for folder, drafts in numbers.items():
-            names = [template.replace("{i}", str(i)) for i in range(len(drafts))]
-            for number, name in zip(drafts, names, strict=True):
-                path = os.path.join(folder, name)
-                _hazards.before_change(path)
-                shutil.move(self._draft(number), path)
-            for name in set(os.listdir(folder)) - set(names) if replaces else ():
-                _remove(os.path.join(folder, name))
-
-    def _draft(self, number: int) -> str:
-        return os.path.join(self._hidden, str(number))
 
     def _name_segment(self, key: int, data: bytes | None) -> str:
         """Such as "year=2024", in pyarrow's spelling and escapes."""

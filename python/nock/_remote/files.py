@@ -43,6 +43,10 @@ class RemoteFile:
         """One attempt to fill `into`, from any thread. Raises `Changed` rather than give other bytes."""
         raise NotImplementedError
 
+    def version(self) -> str:
+        """What changes whenever the object does; empty if the server gives nothing of the kind."""
+        return ""
+
     def read(self, offset: int, into: memoryview, is_wanted: Callable[[], bool] = lambda: True) -> None:
         attempt(f"read {self.name!r}", self._secrets, lambda: self.fetch(offset, into), is_wanted)
 

@@ -196,6 +196,9 @@ class StoredFile(ranges.RangedFile):
         self._marks = _marks(info)
         self._version = ranges.Version("ETag", info.get("ETag") or "", info["size"])
 
+    def version(self) -> str:
+        return ascii(sorted(self._marks.items())) if self._marks else ""
+
     def find_address(self) -> ranges.Address | None:
         return self._store.address_of(self._path) if self._version.value else None
 

@@ -8,9 +8,9 @@ import os
 import posixpath
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
-from nock import _hazards
+from nock import _hazards, _ranks
 from nock._decline import Decline
 from nock._options import options
 from nock._remote import urls
@@ -28,10 +28,14 @@ def staged_file(url: str, storage_options: object, manner: Manner) -> Iterator[s
     store = _store(url, storage_options, manner)
     with _workplace(manner) as folder:
         draft = os.path.join(folder, "-" + posixpath.basename(store.path)[-_SUFFIX_LENGTH:])
-        yield draft
-        plain = os.path.join(folder, "whole")  # a client would take a content type from the suffix
-        os.rename(draft, plain)
-        _publish(store, {store.path: plain}, may_exist=True)
+
+        def publish() -> None:
+            plain = os.path.join(folder, "whole")  # a client would take a content type from the suffix
+            os.rename(draft, plain)
+            _publish(store, {store.path: plain}, may_exist=True)
+
+        with _then(publish, url, draft, store.path):
+            yield draft
 
 
 @contextlib.contextmanager
@@ -43,16 +47,37 @@ def staged_folder(url: str, storage_options: object, behavior: object, has_own_n
         if behavior == "error" and store.exists(root):
             raise Decline("existing_data_behavior forbids the write")
     with _workplace(Manner.PARQUET) as folder:
-        yield folder
-        drafts = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
-        files = {root + draft[len(folder) :]: draft for draft in sorted(drafts)}
-        _publish(store, files, has_own_names)
-    if behavior == "delete_matching" and files:
-        folders = tuple({posixpath.dirname(path) + "/" for path in files})
-        old = [path for path in store.listed(False) if path.startswith(folders) and path not in files]
-        for path in old:
-            _hazards.before_change(path)
-        concurrently(store.remove, old)
+
+        def publish() -> None:
+            drafts = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
+            files = {root + draft[len(folder) :]: draft for draft in sorted(drafts)}
+            _publish(store, files, has_own_names)
+            if behavior == "delete_matching" and files:
+                _remove_others(store, files)
+
+        with _then(publish, url, folder, root if has_own_names or behavior == "delete_matching" else None):
+            yield folder
+
+
+@contextlib.contextmanager
+def _then(publish: Callable[[], None], url: str, draft: str, replaced: str | None) -> Iterator[None]:
+    """Publishes the draft if the block ends well; under ranks, only one of them does."""
+    if _ranks.are_joined():
+        from nock._joint import files
+
+        with files.uploaded(url, draft, replaced, publish):
+            yield
+    else:
+        yield
+        publish()
+
+
+def _remove_others(store: Store, files: Mapping[str, str]) -> None:
+    folders = tuple({posixpath.dirname(path) + "/" for path in files})
+    old = [path for path in store.listed(False) if path.startswith(folders) and path not in files]
+    for path in old:
+        _hazards.before_change(path)
+    concurrently(store.remove, old)
 
 
 def _store(url: str, storage_options: object, manner: Manner) -> Store:

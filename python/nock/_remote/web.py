@@ -93,6 +93,9 @@ class _Ranged(ranges.RangedFile):
         self._version = version
         self._final_url = response.url
 
+    def version(self) -> str:
+        return self._version.value
+
     def find_address(self) -> ranges.Address:
         return self._site.address_of(self._final_url)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -10,7 +11,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from nock import _deferred, _errors, _hazards, _native, _run
+from nock import _deferred, _errors, _hazards, _native, _ranks, _run
 from nock._compute.tables import as_stored
 from nock._decline import Decline
 from nock._functions.registered import BY_NAME
@@ -101,8 +102,12 @@ def _copy(plan: Plan, path: str | None, settings: Sequence[tuple[str, str]], sto
         with uploading.staged_file(path, storage_options, opening.Manner.NOCK) as draft:
             return _copy(plan, draft, settings, None)
     path = os.path.expanduser(path)
-    _hazards.before_change(path, keeps_contents=True)
     try:
+        if _ranks.are_joined() and "://" not in path:
+            from nock._joint import files
+
+            return files.write(path, False, True, functools.partial(_run.save, plan, path, settings))
+        _hazards.before_change(path, keeps_contents=True)
         return _run.save(plan, path, settings)
     except RuntimeError as error:  # a setting that the format does not take
         raise SQLError(str(error)) from None

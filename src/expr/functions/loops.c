@@ -72,10 +72,15 @@ nk_status nk_expr_quote(nk_ctx *ctx, const nk_expr *body, int item, nk_expr **ou
     return NK_OK;
 }
 
+nk_expr *nk_expr_quoted(const nk_expr *expr)
+{
+    const nk_prepared *held = expr->prepared;
+    return held && held->destroy == destroy_quotation ? ((const quotation *)held)->body : NULL;
+}
+
 static nk_expr *body_of(const nk_expr *call)
 {
-    const nk_prepared *held = call->arguments[1]->prepared;
-    return held && held->destroy == destroy_quotation ? ((const quotation *)held)->body : NULL;
+    return nk_expr_quoted(call->arguments[1]);
 }
 
 static nk_status bind(nk_ctx *ctx, nk_expr *call, const nk_type *type)

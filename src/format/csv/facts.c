@@ -69,6 +69,16 @@ void nk_csv_facts_end_block(nk_csv_facts *facts)
     facts->block_tells = facts->block_has_values = facts->block_has_nulls = false;
 }
 
+void nk_csv_facts_append(nk_csv_facts *facts, const nk_csv_facts *next)
+{
+    (void)nk_csv_facts_add(facts,
+                           &(nk_csv_portion){next->kind, next->notes, .min = next->min, .max = next->max});
+    facts->telling_blocks += next->telling_blocks;
+    facts->other_blocks += next->other_blocks;
+    facts->null_blocks += next->null_blocks;
+    facts->full_blocks += next->full_blocks;
+}
+
 /* Each loop stops at its first misfit, so this costs little where the cells do tell. */
 static nk_status examine(nk_ctx *ctx, nk_csv_facts *facts, const nk_csv_converter *column,
                          const nk_csv_cells *cells)

@@ -36,6 +36,8 @@ NK_CHECKED nk_status nk_csv_facts_count_blocks(nk_ctx *ctx, nk_csv_facts *facts,
                                                const nk_csv_portion *portion, int64_t first_row,
                                                int64_t block_rows);
 void nk_csv_facts_end_block(nk_csv_facts *facts);
+/* Adds those of the rows that follow, which were surveyed from these facts' kind and start a block. */
+void nk_csv_facts_append(nk_csv_facts *facts, const nk_csv_facts *next);
 /* Forgets the counts and bounds, for another pass. */
 void nk_csv_facts_restart(nk_csv_facts *facts);
 NK_CHECKED nk_status nk_csv_facts_type(nk_ctx *ctx, const nk_csv_facts *facts, nk_type *out);

@@ -44,7 +44,7 @@ static nk_csv_range range_of(const pass *work, int64_t index)
     const nk_csv_request *request = &work->survey->request;
     const int64_t offset = request->start.offset + index * work->survey->piece_bytes;
     return (nk_csv_range){.start = {offset, index == 0 ? request->start.line : NK_CSV_UNKNOWN_LINE},
-                          .stop = offset + work->survey->piece_bytes,
+                          .stop = NK_MIN(offset + work->survey->piece_bytes, work->survey->stop),
                           .max_rows = request->max_rows,
                           .width = request->width,
                           .surplus = request->surplus};
@@ -216,8 +216,7 @@ static nk_status take_turn(nk_ctx *ctx, pass *work, job *piece)
     nk_csv_survey *survey = work->survey;
     const nk_csv_grid *grid = piece->grid;
     nk_csv_range range = range_of(work, piece->index);
-    if (survey->end.offset >= NK_MIN(range.stop, survey->text->file->size) ||
-        survey->rows == survey->request.max_rows)
+    if (survey->end.offset >= range.stop || survey->rows == survey->request.max_rows)
         return NK_OK;
     piece->is_loaded = was_guessed_right(survey, piece);
     if (!piece->is_loaded) {
@@ -286,8 +285,7 @@ nk_status nk_csv_survey_pass(nk_ctx *ctx, nk_csv_survey *survey, bool is_first, 
                  .due = due,
                  .keeps = survey->is_kept,
                  .turns = NK_CSV_TURNS_INITIALIZER};
-    work.piece_count =
-        (survey->text->file->size - survey->request.start.offset - 1) / survey->piece_bytes + 1;
+    work.piece_count = (survey->stop - survey->request.start.offset - 1) / survey->piece_bytes + 1;
     NK_SCRATCH_ZEROED(ctx, work.spoiled, survey->column_count);
     NK_SCRATCH(ctx, work.kinds, survey->column_count);
     for (int i = 0; i < survey->column_count; i++) {
@@ -299,7 +297,7 @@ nk_status nk_csv_survey_pass(nk_ctx *ctx, nk_csv_survey *survey, bool is_first, 
     }
     survey->end = survey->request.start;
     survey->rows = survey->piece_count = survey->long_count = 0;
-    nk_progress_begin(ctx, survey->text->file->size - survey->end.offset);
+    nk_progress_begin(ctx, survey->stop - survey->end.offset);
     if (survey->request.max_rows > 0)
         NK_TRY(nk_parallel_for(ctx, survey->threads, do_jobs, &work));
     for (int i = 0; i < survey->column_count; i++)

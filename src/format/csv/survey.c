@@ -19,7 +19,7 @@ static void divide_work(const nk_ctx *ctx, nk_csv_survey *survey)
 {
     const nk_csv_request *request = &survey->request;
     const int64_t width = request->width;
-    const int64_t left = survey->text->file->size - request->start.offset;
+    const int64_t left = survey->stop - request->start.offset;
     const int64_t row_bytes = width * BYTES_PER_CELL;
     const int64_t expected =
         request->max_rows < left / row_bytes ? (request->max_rows + 1) * row_bytes : left;
@@ -103,6 +103,12 @@ static nk_status make_passes(nk_ctx *ctx, nk_csv_survey *survey)
 nk_status nk_csv_survey_new(nk_ctx *ctx, nk_csv_text *text, const nk_csv_request *request,
                             nk_csv_survey **out)
 {
+    return nk_csv_survey_of_range(ctx, text, request, text->file->size, NULL, out);
+}
+
+nk_status nk_csv_survey_of_range(nk_ctx *ctx, nk_csv_text *text, const nk_csv_request *request, int64_t stop,
+                                 const nk_csv_premise *premises, nk_csv_survey **out)
+{
     if (request->width < 1 || request->width > NK_CSV_MAX_COLUMNS || request->block_rows < 1 ||
         request->start.offset < 0 || request->start.offset > text->file->size || request->start.line < 0)
         return NK_FAIL(ctx, NK_INVALID, "a survey needs a place in the text, and 1 to %d columns",
@@ -113,9 +119,14 @@ nk_status nk_csv_survey_new(nk_ctx *ctx, nk_csv_text *text, const nk_csv_request
     survey->text = nk_csv_text_ref(text);
     survey->request = *request;
     survey->request.columns = NULL;
+    survey->stop = NK_MAX(NK_MIN(stop, text->file->size), request->start.offset);
     survey->is_kept = request->kept_bytes > 0;
     divide_work(ctx, survey);
     NK_TRY(add_columns(ctx, survey, request));
+    for (int i = 0; premises && i < survey->column_count; i++) {
+        survey->columns[i].facts.kind = premises[i].kind;
+        survey->columns[i].facts.unit = premises[i].unit;
+    }
     NK_TRY(make_passes(ctx, survey));
     for (int i = 0; i < survey->column_count; i++) {
         nk_csv_surveyed *column = &survey->columns[i];

@@ -43,6 +43,7 @@ typedef struct {
     nk_arena arena;
     nk_csv_text *text;
     nk_csv_request request; /* without its columns */
+    int64_t stop;           /* it covers the lines that start before this offset */
     int column_count;
     nk_csv_surveyed *columns;
     bool is_kept;
@@ -65,6 +66,11 @@ typedef struct {
 /* With NK_CSV_REFUSE, a record with too many fields is NK_VALUE. */
 NK_CHECKED nk_status nk_csv_survey_new(nk_ctx *ctx, nk_csv_text *text, const nk_csv_request *request,
                                        nk_csv_survey **out);
+/* The same for the lines that start before `stop`. `premises`, unless it is NULL, has the kind and the unit
+ * that each column that is not ignored has reached in the text before them. */
+NK_CHECKED nk_status nk_csv_survey_of_range(nk_ctx *ctx, nk_csv_text *text, const nk_csv_request *request,
+                                            int64_t stop, const nk_csv_premise *premises,
+                                            nk_csv_survey **out);
 nk_csv_survey *nk_csv_survey_ref(nk_csv_survey *survey);
 void nk_csv_survey_unref(nk_csv_survey *survey);
 NK_DEFINE_AUTO(nk_csv_survey, nk_csv_survey_unref)

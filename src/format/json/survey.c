@@ -45,6 +45,7 @@ typedef struct {
     const nk_file *file;
     nk_json_options options;
     int64_t block_bytes;
+    int64_t first_block;
     atomic_int_fast64_t some_fault; /* an offset past which no block matters */
     surveyor *workers[NK_MAX_THREADS];
 } surveying;
@@ -155,9 +156,10 @@ static nk_status add_run(nk_ctx *ctx, const surveying *work, surveyor *worker, n
     return NK_OK;
 }
 
-static nk_status survey_block(nk_ctx *ctx, void *shared, int64_t block)
+static nk_status survey_block(nk_ctx *ctx, void *shared, int64_t index)
 {
     surveying *work = shared;
+    const int64_t block = work->first_block + index;
     surveyor *worker;
     NK_TRY(surveyor_of(ctx, work, &worker));
     if (worker->fault.what ||
@@ -303,7 +305,10 @@ nk_status nk_json_survey_new(nk_ctx *ctx, nk_json_lines *lines, nk_json_options 
         .block_bytes = BLOCK_BYTES_PER_MORSEL_ROW *
                        NK_MIN(ctx->settings.morsel_rows, LARGEST_BLOCK / BLOCK_BYTES_PER_MORSEL_ROW),
         .some_fault = INT64_MAX};
-    const int64_t blocks = (options.end - options.start + work.block_bytes - 1) / work.block_bytes;
+    const int64_t all_blocks = (options.end - options.start + work.block_bytes - 1) / work.block_bytes;
+    const int parts = NK_MAX(options.parts, 1);
+    work.first_block = all_blocks * options.part / parts;
+    const int64_t blocks = all_blocks * (options.part + 1) / parts - work.first_block;
     nk_progress_begin(ctx, blocks);
     NK_TRY(nk_parallel_for(ctx, blocks, survey_block, &work));
     NK_TRY(report_first_fault(ctx, lines, &work));

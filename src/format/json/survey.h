@@ -10,6 +10,8 @@ typedef struct {
     int64_t end;
     bool precise_floats; /* see nk_json_float */
     bool skips_mark;     /* whether a byte order mark may start the file */
+    int part;            /* only the lines of this one, from 0, */
+    int parts;           /* of so many equal parts; 0 is as 1 */
 } nk_json_options;
 
 /* A few thousand rows at most. */

@@ -4,6 +4,8 @@
 #include "format/text/lines.h"
 
 #include "base/threads.h"
+#include "cluster/cluster.h"
+#include "format/share.h"
 
 enum {
     PIECE_BYTES = 128 << 10,
@@ -219,6 +221,10 @@ static nk_status write_chunk(nk_ctx *ctx, nk_writer *base, const nk_chunk *chunk
         const int64_t groups = (chunk->rows - 1) / writer->options.group_rows + 1;
         NK_NEW(ctx, self.places, groups * writer->options.column_count);
         NK_TRY(nk_parallel_for(ctx, groups, survey_group, &self));
+        for (int i = 0, count = writer->options.column_count; writer->places_seen && i < count; i++) {
+            if (is_aligned(&writer->columns[i]))
+                nk_places_note(&writer->places_seen[i], chunk, i, groups, self.places + i, count);
+        }
     }
     NK_TRY(nk_parallel_for(ctx, self.piece_count, print_piece, &self));
     NK_TRY(append_ready(ctx, &self));
@@ -231,9 +237,14 @@ static nk_status finish(nk_ctx *ctx, nk_writer *base)
 {
     const nk_line_writer *writer = (nk_line_writer *)base;
     const nk_text_options *options = &writer->options;
-    if (writer->rows_written)
+    int64_t rows = writer->rows_written;
+    if (writer->places_seen)
+        NK_TRY(nk_line_shares_check(ctx, rows, writer->true_group_rows, options->column_count,
+                                    writer->places_seen, &rows));
+    if (!writer->rows_written)
+        NK_TRY(append(ctx, writer, options->opening.bytes, options->opening.length));
+    if (rows)
         return append(ctx, writer, options->closing.bytes, options->closing.length);
-    NK_TRY(append(ctx, writer, options->opening.bytes, options->opening.length));
     return append(ctx, writer, options->closing_if_empty.bytes, options->closing_if_empty.length);
 }
 
@@ -243,6 +254,7 @@ static void free_writer(nk_writer *base)
     for (int i = 0; writer->columns && i < writer->options.column_count; i++)
         nk_free((void *)writer->columns[i].zone);
     nk_free(writer->columns);
+    nk_free(writer->places_seen);
     nk_free(writer);
 }
 
@@ -268,6 +280,21 @@ static nk_status add_column(nk_ctx *ctx, nk_line_writer *writer, int index)
     return NK_OK;
 }
 
+static nk_status prepare_share(nk_ctx *ctx, nk_line_writer *writer)
+{
+    nk_text_options *options = &writer->options;
+    if (options->encode || options->dropped_at_start || options->closing.length)
+        return nk_share_refuse(ctx);
+    if (nk_rank(ctx) > 0)
+        options->opening = options->closing_if_empty = nk_snippet_of("", 0);
+    writer->true_group_rows = options->group_rows;
+    options->group_rows = nk_shared_group_rows(options->group_rows);
+    NK_NEW(ctx, writer->places_seen, options->column_count);
+    for (int i = 0; i < options->column_count; i++)
+        writer->places_seen[i] = nk_places_unseen();
+    return NK_OK;
+}
+
 nk_status nk_line_writer_init(nk_ctx *ctx, nk_line_writer *writer, const nk_text_options *options)
 {
     writer->base = (nk_writer){.write = write_chunk, .finish = finish, .free = free_writer};
@@ -279,7 +306,8 @@ nk_status nk_line_writer_init(nk_ctx *ctx, nk_line_writer *writer, const nk_text
     for (int i = 0; i < options->column_count; i++)
         NK_TRY(add_column(ctx, writer, i));
     writer->options.columns = writer->columns;
-
+    if (options->output->share)
+        NK_TRY(prepare_share(ctx, writer));
     size_chunks(ctx, writer, 0);
     return NK_OK;
 }

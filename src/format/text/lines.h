@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/text/cells.h"
+#include "format/text/shares.h"
 #include "format/writer.h"
 #include "fs/output.h"
 
@@ -16,7 +17,7 @@ typedef struct {
     nk_snippet closing_if_empty;
     int64_t group_rows; /* the rows whose times are aligned with each other */
     int32_t unspelled_tag;
-    nk_output *output;
+    nk_output *output; /* a share is refused if there is a closing, an encoding or anything to drop */
     /* If not NULL, takes each run of whole lines to the output in another encoding, on the query's thread. */
     nk_status (*encode)(nk_ctx *ctx, void *host, const char *text, int64_t length, nk_output *output);
     void *host;
@@ -39,6 +40,9 @@ struct nk_line_writer {
     int64_t piece_rows;
     int64_t rows_written;
     bool has_aligned;
+    /* For a share: */
+    nk_places_seen *places_seen; /* by column */
+    int64_t true_group_rows;
 };
 
 /* Fills in the rest. The writer can be freed even if this fails. */

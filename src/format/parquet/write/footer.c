@@ -2,25 +2,14 @@
  * offset indexes, and the footer. The numbers of fields are those of parquet.thrift. */
 #include "format/parquet/write/footer.h"
 
+#include "cluster/cluster.h"
+#include "format/share.h"
+
 static const char MAGIC[4] = {'P', 'A', 'R', '1'};
 
 static const int CODECS[] = {
     [NK_CODEC_NONE] = 0,       [NK_CODEC_SNAPPY] = 1, [NK_CODEC_GZIP] = 2,      [NK_CODEC_BROTLI] = 4,
     [NK_CODEC_LZ4_HADOOP] = 5, [NK_CODEC_ZSTD] = 6,   [NK_CODEC_LZ4_BLOCK] = 7,
-};
-
-/* How much of each of the footer's buffers is this chunk's. */
-struct nk_written_chunk_entry {
-    int64_t metadata;
-    int64_t column_index;
-    int64_t offset_index;
-};
-
-struct nk_written_group_entry {
-    int64_t rows;
-    int64_t start;
-    int64_t size;
-    int64_t uncompressed_size;
 };
 
 typedef struct {
@@ -203,12 +192,19 @@ static nk_status add_chunk(nk_ctx *ctx, const nk_written_schema *schema, nk_writ
     return nk_emit_status(&out);
 }
 
+void nk_written_footer_share(nk_ctx *ctx, nk_written_footer *footer, const nk_output *output)
+{
+    nk_share_set_head(output->share, MAGIC, sizeof MAGIC);
+    footer->is_shared = true;
+    footer->position = nk_rank(ctx) == 0 ? sizeof MAGIC : 0;
+}
+
 nk_status nk_written_footer_add(nk_ctx *ctx, const nk_written_schema *schema, nk_written_footer *footer,
                                 int64_t rows, nk_written_chunk *chunks, nk_written_pages *out)
 {
     NK_RESERVE(ctx, footer->groups, footer->group_capacity, footer->group_count + 1);
     NK_RESERVE(ctx, footer->chunks, footer->chunk_capacity, (footer->group_count + 1) * schema->leaf_count);
-    if (footer->position == 0) {
+    if (footer->position == 0 && !footer->is_shared) {
         NK_TRY(nk_written_pages_add_raw(ctx, out, MAGIC, sizeof MAGIC));
         footer->position = sizeof MAGIC;
     }

@@ -10,12 +10,24 @@ typedef struct {
     nk_written_pages bloom;
 } nk_written_chunk;
 
-typedef struct nk_written_chunk_entry nk_written_chunk_entry;
-typedef struct nk_written_group_entry nk_written_group_entry;
+/* How much of each of the footer's buffers is this chunk's. */
+typedef struct {
+    int64_t metadata;
+    int64_t column_index;
+    int64_t offset_index;
+} nk_written_chunk_entry;
+
+typedef struct {
+    int64_t rows;
+    int64_t start;
+    int64_t size;
+    int64_t uncompressed_size;
+} nk_written_group_entry;
 
 /* Starts zeroed. */
 typedef struct {
     int64_t position; /* in the file, once all the pages that were handed out are written */
+    bool is_shared;   /* other ranks write to the file too, and its magic number is seen to */
     int64_t rows;
     int64_t group_count;
     int64_t group_capacity;
@@ -27,6 +39,8 @@ typedef struct {
     nk_emitted offset_indexes;
 } nk_written_footer;
 
+/* Before the first row group, if `output` is a share. */
+void nk_written_footer_share(nk_ctx *ctx, nk_written_footer *footer, const nk_output *output);
 /* Gives a row group its place, and moves all its pages to `out` in the order of the file. */
 NK_CHECKED nk_status nk_written_footer_add(nk_ctx *ctx, const nk_written_schema *schema,
                                            nk_written_footer *footer, int64_t rows, nk_written_chunk *chunks,

@@ -6,6 +6,7 @@
 
 #include "base/threads.h"
 #include "format/parquet/write/dictionary.h"
+#include "format/share.h"
 #include "kernel/take.h"
 
 enum {
@@ -286,10 +287,22 @@ static nk_status end_chunk(nk_ctx *ctx, void *shared, int64_t index)
     return NK_OK;
 }
 
-static nk_status end_group(nk_ctx *ctx, nk_written_group *group, nk_written_footer *footer)
+static nk_status claim_room(nk_ctx *ctx, const nk_written_group *group, nk_share *share, int64_t *position)
+{
+    assert(!group->unwritten.first);
+    int64_t size = 0;
+    for (int i = 0; i < group->schema->leaf_count; i++)
+        size += group->chunks[i].dictionary.size + group->chunks[i].data.size + group->chunks[i].bloom.size;
+    return nk_share_claim(ctx, share, size, position);
+}
+
+static nk_status end_group(nk_ctx *ctx, nk_written_group *group, nk_written_footer *footer,
+                           const nk_output *output)
 {
     const nk_written_schema *schema = group->schema;
     NK_TRY(nk_parallel_for(ctx, schema->leaf_count, end_chunk, group));
+    if (output->share)
+        NK_TRY(claim_room(ctx, group, output->share, &footer->position));
     NK_TRY(nk_written_footer_add(ctx, schema, footer, group->rows, group->chunks, &group->unwritten));
     group->rows = 0;
     return NK_OK;
@@ -321,7 +334,7 @@ nk_status nk_written_group_add(nk_ctx *ctx, nk_written_group *group, nk_written_
         rows.count = NK_MIN(end - rows.first, options->group_rows - group->rows);
         NK_TRY(encode(ctx, group, rows, output));
         if (group->rows == options->group_rows || open_memory(group) >= options->group_bytes)
-            NK_TRY(end_group(ctx, group, footer));
+            NK_TRY(end_group(ctx, group, footer, output));
     }
     return NK_OK;
 }
@@ -330,6 +343,6 @@ nk_status nk_written_group_flush(nk_ctx *ctx, nk_written_group *group, nk_writte
                                  nk_output *output)
 {
     if (group->rows > 0)
-        NK_TRY(end_group(ctx, group, footer));
+        NK_TRY(end_group(ctx, group, footer, output));
     return nk_written_pages_flush(ctx, &group->unwritten, output);
 }

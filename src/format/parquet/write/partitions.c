@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/threads.h"
+#include "cluster/collectives.h"
 #include "format/parquet/write/dictionary.h"
 #include "format/parquet/write/group.h"
 #include "format/parquet/write/writer.h"
@@ -241,6 +242,11 @@ static nk_status finish(nk_ctx *ctx, nk_writer *base)
     NK_SCRATCH_SCOPE(ctx);
     partition_writer *writer = (partition_writer *)base;
     step work = {writer};
+    if (writer->partitioning.in_shares) {
+        int64_t *starts;
+        NK_TRY(nk_all_starts(ctx, writer->rows, &starts));
+        writer->rows = starts[nk_ranks(ctx)];
+    }
     if (writer->properties.get)
         NK_TRY(writer->properties.get(ctx, writer->properties.host, writer->rows, &work.property_count,
                                       &work.properties));

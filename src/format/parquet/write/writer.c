@@ -1,7 +1,9 @@
 /* One file: chunks go through one row group after another, and the footer follows. */
 #include "format/parquet/write/writer.h"
 
+#include "cluster/cluster.h"
 #include "format/parquet/write/group.h"
+#include "format/parquet/write/shares.h"
 
 enum {
     CHUNK_BYTES_PER_THREAD = 8 << 20,
@@ -34,6 +36,11 @@ static nk_status finish(nk_ctx *ctx, nk_writer *base)
     NK_SCRATCH_SCOPE(ctx);
     file_writer *writer = (file_writer *)base;
     NK_TRY(nk_written_group_flush(ctx, writer->group, &writer->footer, writer->output));
+    if (writer->output->share) {
+        NK_TRY(nk_written_footer_unite(ctx, writer->schema, &writer->footer, writer->output->share));
+        if (nk_rank(ctx) > 0)
+            return NK_OK;
+    }
     int64_t count = 0;
     const nk_parquet_property *properties = NULL;
     if (writer->properties.get)
@@ -60,6 +67,8 @@ nk_status nk_parquet_writer_new(nk_ctx *ctx, const nk_parquet_write_options *opt
     NK_AUTO(nk_writer) *base = &writer->base;
     writer->output = output;
     writer->properties = properties;
+    if (output->share)
+        nk_written_footer_share(ctx, &writer->footer, output);
     NK_TRY(nk_written_schema_new(ctx, options, &writer->schema));
     NK_TRY(nk_written_group_new(ctx, writer->schema, &writer->group));
     const int64_t bytes = NK_MIN((int64_t)CHUNK_BYTES_PER_THREAD * ctx->settings.threads, MOST_CHUNK_BYTES);

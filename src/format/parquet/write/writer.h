@@ -26,6 +26,7 @@ typedef struct {
      * does not commit it. Any thread may append to it. */
     nk_status (*open)(nk_ctx *ctx, void *host, int count, const nk_scalar *keys, nk_output **out);
     void *host;
+    bool in_shares; /* each rank has files of its own, whose properties count the rows of all */
 } nk_parquet_partitioning;
 
 enum {
