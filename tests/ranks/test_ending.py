@@ -21,7 +21,9 @@ print(numbers.sum())
 
 
 def families(*in_ci):
-    return pytest.mark.parametrize("family", launch.FAMILIES if IS_EXHAUSTIVE else in_ci)
+    chosen = launch.FAMILIES if IS_EXHAUSTIVE else in_ci
+    skipped = pytest.param(None, marks=pytest.mark.skip(reason="NOCK_TEST_EXHAUSTIVE=1 runs it"))
+    return pytest.mark.parametrize("family", chosen or [skipped])
 
 
 def failed(family, folder, *lines, first="", count=2):
@@ -33,7 +35,7 @@ def failed(family, folder, *lines, first="", count=2):
     return result
 
 
-@families("openmpi")
+@families()
 def test_ranks_that_fail_alike_show_one_traceback(family, tmp_path):
     result = failed(family, tmp_path, "{}['key']")
     assert result.stderr.count("Traceback") == result.stderr.count("KeyError: 'key'") == 1
@@ -49,13 +51,13 @@ def test_one_ranks_exception_is_raised_on_the_others(family, tmp_path):
     assert "ZeroDivisionError" in result.stderr and "RuntimeError" not in result.stderr
 
 
-@families("mpich")
+@families()
 def test_one_ranks_exit_status_is_raised_on_the_others(family, tmp_path):
     result = failed(family, tmp_path, "if rank() == 1: sys.exit(3)", "numbers.max()")
     assert result.stderr.count("RuntimeError: rank 1 has failed: it exited with status 3") == 1
 
 
-@families("mpich")
+@families()
 def test_a_rank_that_ends_early_is_missed_even_if_mpi4py_came_first(family, tmp_path):
     if not (launch.INSTALLED / "mpi4py").exists():
         pytest.skip("mpi4py is not installed; scripts/test installs it")
@@ -74,7 +76,7 @@ def test_a_thread_does_not_keep_a_failed_job_alive(family, tmp_path):
     failed(family, tmp_path, "threading.Thread(target=time.sleep, args=(600,)).start()", "1 / 0", count=3)
 
 
-@families(*launch.FAMILIES)
+@families("mpich")
 def test_killing_a_rank_ends_the_job(family, tmp_path):
     script = START.format(first="") + "print(*map(int, nock._ranks.all_gather('', b'%d' % os.getpid())))\n"
     command = launch.command_for(

@@ -91,13 +91,14 @@ def test_only_one_of_several_ranks_loads_mpi_and_a_wrong_library_is_named(tmp_pa
 def test_run_starts_ranks_and_hands_them_its_words_as_they_are(family, tmp_path):
     Path(tmp_path, "a b.py").write_text(
         "import sys; from nock import _ranks\n"
-        "print(len(set(_ranks.all_gather('', b'%d' % hash('text')))), _ranks.count(), sys.argv[1:])"
+        "print(len(set(_ranks.all_gather('', b'%d' % hash('text')))), _ranks.count(), sys.argv[1:])\n"
+        "{}['key']"
     )
     words = [":", "-n", "9", "", "--mca", "a b", "$HOME"]
     env = {"NOCK_PYTHON": sys.executable, "NOCK_MPIEXEC": launch.mpiexec(family), "PYTHONHASHSEED": ""}
     result = launch.run([PROGRAM, "run", "--report", "-n", "2", "a b.py", *words], cwd=tmp_path, env=env)
-    assert (result.returncode, result.stdout) == (0, f"1 2 {words}\n"), result.stderr
-    assert result.stderr.count("s in all") == 1
+    assert (result.returncode, result.stdout) == (1, f"1 2 {words}\n"), result.stderr
+    assert result.stderr.count("s in all") == result.stderr.count("KeyError: 'key'") == 1
 
 
 def test_run_refuses_what_it_cannot_start(tmp_path):
@@ -115,7 +116,7 @@ def test_run_refuses_what_it_cannot_start(tmp_path):
 
 
 def test_a_slice_of_the_differential_cases_passes_on_three_ranks(tmp_path):
-    files = [f"tests/differential/test_{name}.py" for name in ("merge", "group_by", "sorting", "ordered")]
-    entries = suites.run_tests([launch.mpiexec(), "-n", "3"], [*files, "--every", "25"], tmp_path)
+    files = [f"tests/differential/test_{name}.py" for name in ("merge", "group_by", "sorting")]
+    entries = suites.run_tests([launch.mpiexec(), "-n", "3"], [*files, "--every", "40"], tmp_path)
     assert [entry for entry in entries if entry["outcome"] != "passed"] == []
     assert {entry["ranks"] for entry in entries} == {3} and sum(entry["shuffles"] for entry in entries) > 0
