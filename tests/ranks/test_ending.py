@@ -59,13 +59,13 @@ def test_one_ranks_exit_status_is_raised_on_the_others(family, tmp_path):
 
 @families()
 def test_a_rank_that_ends_early_is_missed_even_if_mpi4py_came_first(family, tmp_path):
-    if not (launch.INSTALLED / "mpi4py").exists():
-        pytest.skip("mpi4py is not installed; scripts/test installs it")
+    if not (launch.INSTALLED / "mpi4py").exists() or os.environ.get("NOCK_TEST_SYSTEM_MPI"):
+        pytest.skip("it needs the wheels of mpi4py and MPI, which scripts/test installs")
     result = failed(family, tmp_path, "if rank() == 0: numbers.max()", first="from mpi4py import MPI")
     assert result.stderr.count("RuntimeError: rank 1 has ended without joining the others for a query") == 1
 
 
-@families("mpich")
+@families()
 def test_a_rank_that_never_hears_of_a_failure_is_stopped(family, tmp_path):
     result = failed(family, tmp_path, "if rank() == 1: 1 / 0", "time.sleep(600)")
     assert result.stderr.count("ZeroDivisionError") == 1

@@ -99,7 +99,8 @@ def check_children(result, seen, count):
 
 
 def check_mpi4py(result, seen, count):
-    if (launch.INSTALLED / "mpi4py").exists():
+    # Its wheel does not find Debian's MPICH, whose library has another name.
+    if (launch.INSTALLED / "mpi4py").exists() and not os.environ.get("NOCK_TEST_SYSTEM_MPI"):
         assert seen["with_mpi4py"] == [[rank, (rank - 1) % count, TOTAL] for rank in range(count)]
 
 
@@ -113,3 +114,17 @@ def test_ranks_run_as_one_program(job):
             failures.append(error)
     if failures:
         raise ExceptionGroup(job[0].stderr, failures)
+
+
+@pytest.mark.skipif(not os.environ.get("NOCK_TEST_EXHAUSTIVE"), reason="it needs 12 GB of memory")
+@pytest.mark.parametrize("family", launch.FAMILIES)
+def test_a_message_may_exceed_two_gibibytes(family, tmp_path):
+    script = """
+    import numpy as np
+    from nock import _ranks
+    own = np.zeros((2**31 + 100) * _ranks.rank() + 1, np.uint8)
+    own[-1] = 7
+    print([(len(part), part[-1]) for part in _ranks.all_gather("a test", own.data)])
+    """
+    result = launch.run_ranks(2, script, cwd=tmp_path, family=family)
+    assert (result.returncode, result.stdout) == (0, f"[(1, 7), ({2**31 + 101}, 7)]\n"), result.stderr
