@@ -53,7 +53,7 @@ TABLES = {"big": _table(40, 0.15), "mid": _table(11, 0.2), "few": _table(5, 0), 
 
 @functools.cache
 def _duckdb():
-    connection = duckdb.connect(config={"threads": 1})
+    connection = duckdb.connect(config={"threads": 1, "memory_limit": "1GB", "temp_directory": ""})
     connection.execute("SET TimeZone = 'UTC'")
     for name, table in TABLES.items():
         connection.from_arrow(table).to_table(name)

@@ -14,6 +14,9 @@ from sql.queries import generate
 COUNT = int(os.environ.get("NOCK_GENERATED_QUERIES", 200))
 FIRST = int(os.environ.get("NOCK_GENERATED_SEED", 0))
 
+# It can mistype a constant NULL, or plan a query in a way that takes all the memory.
+DUCKDB_FAILURES = (duckdb.InternalException, duckdb.BinderException, duckdb.OutOfMemoryException)
+
 CONSTRUCTS = [
     *(f"{kind} JOIN" for kind in ("LEFT", "RIGHT", "FULL", "CROSS", "SEMI", "ANTI")),
     *(f"{operation}{all}" for operation in ("UNION", "INTERSECT", "EXCEPT") for all in (r" \(", " ALL")),
@@ -47,7 +50,7 @@ def test_generated_queries_agree_with_duckdb(record_property, tmp_path, monkeypa
             with settings(**mode):
                 counts.append((check if seed % 11 else check_through_a_file)(query, params, is_ordered))
             unused = [construct for construct in unused if not re.search(construct, query)]
-        except (duckdb.InternalException, duckdb.BinderException):  # it can mistype a constant NULL
+        except DUCKDB_FAILURES:
             assert seed - FIRST - len(counts) < 5 + COUNT // 200, "DuckDB fails on too many of them"
         except Exception as error:
             error.add_note(f"seed {seed}, {mode}, parameters {params}:\n{query}")
