@@ -36,8 +36,7 @@ nk_status nk_wish_through(nk_placer *p, nk_wish wish, const int *sources, nk_wis
     return NK_OK;
 }
 
-/* For a node that has its input's `kept` columns and then others. */
-static nk_status kept_sources(nk_placer *p, int kept, int width, int **out)
+nk_status nk_kept_sources(nk_placer *p, int kept, int width, int **out)
 {
     NK_TRY(nk_make_sequence(p, 0, width, out));
     for (int c = kept; c < width; c++)
@@ -56,7 +55,7 @@ nk_status nk_place_appended(nk_placer *p, const nk_placed *in, nk_plan *plan, nk
     *out = before;
     out->width = width;
     NK_TRY(nk_make_selection(p, plan, plan->column_count, columns, &out->plan));
-    NK_TRY(kept_sources(p, before.width, width, &columns));
+    NK_TRY(nk_kept_sources(p, before.width, width, &columns));
     return nk_keying_through(p, before.keying, width, columns, &out->keying);
 }
 

@@ -70,19 +70,13 @@ static nk_status aggregate_in_halves(nk_placer *p, const nk_plan *node, nk_excha
 {
     int *keys;
     NK_PLACER_NEW(p, keys, how.key_count);
-    for (int slot = 0; slot < how.key_count; slot++) {
-        keys[slot] = 0;
-        while (node->aggregate.keys[keys[slot]] != how.keys[slot])
-            keys[slot]++;
-    }
+    nk_places_of_chosen(&how, node->aggregate.keys, keys);
     how.keys = keys;
     NK_MAKE(p, node, &rows->plan, nk_plan_save_groups(p->ctx, rows->plan, node, &rows->plan));
     *rows = (nk_placed){rows->plan, rows->plan->column_count};
     NK_TRY(nk_move_by_keys(p, rows, how, NK_NO_ORDER));
     int *sources;
-    NK_PLACER_NEW(p, sources, node->column_count);
-    for (int c = 0; c < node->column_count; c++)
-        sources[c] = c < node->aggregate.key_count ? c : -1;
+    NK_TRY(nk_kept_sources(p, node->aggregate.key_count, node->column_count, &sources));
     NK_TRY(nk_keying_through(p, rows->keying, node->column_count, sources, &rows->keying));
     return merge(p, node, rows->plan, rows);
 }

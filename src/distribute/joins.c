@@ -123,11 +123,7 @@ static nk_status shuffle_around_hot_keys(joining *self, int side, nk_key_hashes 
 
 static nk_status shuffle_both(joining *self, int larger, const nk_exchange *chosen, int *pairs)
 {
-    for (int slot = 0; slot < chosen->key_count; slot++) {
-        pairs[slot] = 0;
-        while (self->keys[larger][pairs[slot]] != chosen->keys[slot])
-            pairs[slot]++;
-    }
+    nk_places_of_chosen(chosen, self->keys[larger], pairs);
     NK_TRY(shuffle(self, LEFT, chosen->key_count, pairs, (nk_exchange){.borders = chosen->borders}));
     return shuffle(self, RIGHT, chosen->key_count, pairs, (nk_exchange){.borders = chosen->borders});
 }

@@ -150,3 +150,12 @@ nk_status nk_choose_exchange(nk_placer *p, const nk_placed *rows, int key_count,
         *out = (nk_exchange){NK_ROUTE_KEYS, .key_count = count, .keys = wished};
     return NK_OK;
 }
+
+void nk_places_of_chosen(const nk_exchange *chosen, const int *keys, int *out)
+{
+    for (int slot = 0; slot < chosen->key_count; slot++) {
+        out[slot] = 0;
+        while (keys[out[slot]] != chosen->keys[slot])
+            out[slot]++;
+    }
+}

@@ -53,6 +53,8 @@ NK_CHECKED nk_status nk_place_appended(nk_placer *p, const nk_placed *in, nk_pla
 /* The keying of columns that are those of `in` at `sources`, or new where that is negative. */
 NK_CHECKED nk_status nk_keying_through(nk_placer *p, nk_keying in, int count, const int *sources,
                                        nk_keying *out);
+/* Those `sources` for a node that has its input's first `kept` columns, and then others. */
+NK_CHECKED nk_status nk_kept_sources(nk_placer *p, int kept, int width, int **out);
 /* The part of a wish for a node's columns that can be passed on, likewise. */
 NK_CHECKED nk_status nk_wish_through(nk_placer *p, nk_wish wish, const int *sources, nk_wish *out);
 
@@ -94,6 +96,8 @@ bool nk_keying_suffices(const nk_keying *keying, int key_count, const int *keys,
 /* The exchange that would bring equal keys together most cheaply, and best for what follows. */
 NK_CHECKED nk_status nk_choose_exchange(nk_placer *p, const nk_placed *rows, int key_count, const int *keys,
                                         nk_wish wish, nk_exchange *out);
+/* Writes the place among `keys` of each of the exchange's, which was chosen from them. */
+void nk_places_of_chosen(const nk_exchange *chosen, const int *keys, int *out);
 
 NK_INLINE nk_order_kept nk_order_for(const nk_plan *node, const nk_plan *input)
 {

@@ -162,14 +162,17 @@ const nk_field *nk_picks_others(const nk_picks *picks, int *count)
     return picks->others;
 }
 
+static int64_t text_between(const nk_array *array, int64_t first, int64_t count)
+{
+    return nk_text_offset(array, first + count) - nk_text_offset(array, first);
+}
+
 double nk_picks_text_per_row(const nk_picks *picks)
 {
     double bytes = 0;
     for (const source *own = picks->sources; own < picks->sources + picks->plan->column_count; own++) {
         if (own->table >= 0 && nk_type_is_bytes(own->array->type))
-            bytes +=
-                (double)(nk_text_offset(own->array, own->array->length) - nk_text_offset(own->array, 0)) /
-                (double)own->array->length;
+            bytes += (double)text_between(own->array, 0, own->array->length) / (double)own->array->length;
     }
     return bytes;
 }
@@ -201,11 +204,6 @@ static nk_status find_runs(nk_ctx *ctx, nk_arena *arena, const uint32_t *positio
     nk_mask_positions(is_last, count + 1, ends);
     *out = ends;
     return NK_OK;
-}
-
-static int64_t text_between(const nk_array *array, int64_t first, int64_t count)
-{
-    return nk_text_offset(array, first + count) - nk_text_offset(array, first);
 }
 
 static int64_t text_of_runs(const nk_array *array, const uint32_t *positions, const uint32_t *ends,

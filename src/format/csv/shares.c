@@ -23,14 +23,20 @@ typedef struct {
     nk_csv_survey *whole;
 } team;
 
-/* A fault of the text is no failure here, since it may come from a wrong guess. It leaves `own` NULL. */
+/* A fault of the text is no failure here, since it may come from a wrong guess. */
+static nk_status unless_fault_of_text(nk_status status)
+{
+    return status == NK_NO_MEMORY || status == NK_IO || status == NK_CANCELLED ? status : NK_OK;
+}
+
+/* Such a fault leaves `own` NULL. */
 static nk_status survey_range(nk_ctx *ctx, team *self, nk_csv_request request, nk_csv_place start,
                               int64_t stop, const nk_csv_premise *premises)
 {
     nk_csv_survey_unref(NK_MOVE(self->own));
     request.start = start;
     const nk_status status = nk_csv_survey_of_range(ctx, self->text, &request, stop, premises, &self->own);
-    return status == NK_NO_MEMORY || status == NK_IO || status == NK_CANCELLED ? status : NK_OK;
+    return unless_fault_of_text(status);
 }
 
 typedef struct {
@@ -60,7 +66,7 @@ static nk_status guess_start(nk_ctx *ctx, const team *self, nk_csv_place *out)
     NK_AUTO_GRID grid = {.start = offset};
     const nk_status status = nk_csv_grid_load(ctx, self->text, &range, &grid);
     *out = (nk_csv_place){grid.start, self->text->last_skipped + 1};
-    return status == NK_NO_MEMORY || status == NK_IO || status == NK_CANCELLED ? status : NK_OK;
+    return unless_fault_of_text(status);
 }
 
 static nk_status count_from(nk_ctx *ctx, team *self, nk_csv_place start, count *out)
