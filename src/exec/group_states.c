@@ -2,6 +2,7 @@
 #include "exec/group_states.h"
 
 #include "exec/state_arrays.h"
+#include "expr/value_list.h"
 #include "kernel/take.h"
 
 static int input_for(nk_state_layout *layout, int column, nk_type type)
@@ -159,13 +160,22 @@ nk_status nk_group_states_merge(nk_ctx *ctx, nk_group_states *states, const uint
     if (states->filled != states->count) /* and so never on several threads at once */
         states->filled = states->count;
     for (int i = 0; i < layout->slot_count; i++) {
-        const nk_merge merge = {layout->inputs[layout->slots[i].input].type,
-                                count,
-                                from->slots[i],
-                                from_groups,
-                                groups,
-                                layout->slots[i].accumulator};
-        NK_TRY(layout->slots[i].accumulator->merge(ctx, states->slots[i], &merge));
+        const nk_accumulator *accumulator = layout->slots[i].accumulator;
+        const bool is_far = nk_states_are_far(from, accumulator) || nk_states_are_far(states, accumulator);
+        const int64_t stride = is_far ? NK_ROWS_A_STRIDE : count;
+        for (int64_t first = 0; first < count; first += stride) {
+            if (is_far) {
+                nk_states_ask_ahead(accumulator, from->slots[i], from_groups, first, count);
+                nk_ask_for_stride(states->slots[i], accumulator->size, groups, first + 2 * stride, count);
+            }
+            const nk_merge merge = {layout->inputs[layout->slots[i].input].type,
+                                    NK_MIN(stride, count - first),
+                                    from->slots[i],
+                                    from_groups + first,
+                                    groups + first,
+                                    accumulator};
+            NK_TRY(accumulator->merge(ctx, states->slots[i], &merge));
+        }
     }
     return NK_OK;
 }
@@ -261,6 +271,8 @@ static nk_status finish_output(nk_ctx *ctx, const nk_group_states *states,
             valid[i] = finish.values_seen[i] > 0;
     }
     finish.valid = valid;
+    if (finish.accumulator && nk_states_are_lists(finish.accumulator))
+        NK_TRY(nk_value_lists_bring_near(ctx, &finish));
     NK_TRY(output->method.finish(ctx, &finish, values));
     *out = nk_vector_flat(output->method.result, count, values, valid);
     return NK_OK;

@@ -293,9 +293,26 @@ static void insert(uint64_t *slots, int shift, uint64_t slot)
     slots[position] = slot;
 }
 
-enum {
-    CHECKED_SLOTS = 1 << 18 /* a large table takes longer to move than Ctrl-C may wait */
-};
+/* The full ones are listed first, since whether a slot is full cannot be predicted. */
+static nk_status move_slots(nk_ctx *ctx, const nk_group_table *table, uint64_t *slots, int shift)
+{
+    enum {
+        LISTED_AT_ONCE = 1024
+    };
+    const int64_t size = (int64_t)1 << (64 - table->shift);
+    uint64_t full[LISTED_AT_ONCE];
+    for (int64_t first = 0; first < size; first += LISTED_AT_ONCE) {
+        int64_t count = 0;
+        for (int64_t i = first, end = NK_MIN(size, first + LISTED_AT_ONCE); i < end; i++) {
+            full[count] = table->slots[i];
+            count += table->slots[i] != 0;
+        }
+        for (int64_t i = 0; i < count; i++)
+            insert(slots, shift, full[i]);
+        NK_TRY(nk_ctx_check(ctx));
+    }
+    return NK_OK;
+}
 
 /* Keeps the table at most half full, even if all of `rows` more keys are new. */
 static nk_status reserve_slots(nk_ctx *ctx, nk_group_table *table, int64_t rows)
@@ -306,12 +323,7 @@ static nk_status reserve_slots(nk_ctx *ctx, nk_group_table *table, int64_t rows)
     NK_AUTO_FREE uint64_t *slots = NULL;
     NK_NEW_ZEROED(ctx, slots, ((int64_t)1 << (64 - shift)) + 1);
     if (table->slots) {
-        for (uint64_t i = 0; i <= UINT64_MAX >> table->shift; i++) {
-            if (NK_UNLIKELY((i + 1) % CHECKED_SLOTS == 0))
-                NK_TRY(nk_ctx_check(ctx));
-            if (table->slots[i])
-                insert(slots, shift, table->slots[i]);
-        }
+        NK_TRY(move_slots(ctx, table, slots, shift));
     } else if (table->count) {
         NK_SCRATCH_SCOPE(ctx);
         uint64_t *hashes;

@@ -8,7 +8,7 @@
 
 enum {
     NK_JOIN_GLANCE = 3, /* entries that a probe reads at once, whatever the size of their bucket */
-    NK_JOIN_AHEAD = 16  /* how many rows early memory is prefetched */
+    NK_JOIN_AHEAD = 48  /* how many rows early memory is prefetched */
 };
 
 /* Side by side, so that one cache miss fetches both. */

@@ -72,10 +72,11 @@ static int64_t find_candidates(const nk_join_table *given, const nk_join_probe *
     uint32_t *restrict slots = probe->slots;
     int64_t count = 0;
     for (int64_t row = 0; row < rows; row++) {
-        __builtin_prefetch(
-            &table.directory[(nk_join_hash(&table, words[NK_MIN(row + NK_JOIN_AHEAD, rows - 1)]) >>
-                              table.shift) +
-                             1]);
+        const uint64_t *ahead =
+            &table.directory[nk_join_hash(&table, words[NK_MIN(row + NK_JOIN_AHEAD, rows - 1)]) >>
+                             table.shift];
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + 1);
         const uint64_t hash = nk_join_hash(&table, words[row]);
         const uint64_t slot = hash >> table.shift;
         candidates[count] = (uint32_t)row;

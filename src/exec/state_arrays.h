@@ -3,6 +3,7 @@
 #pragma once
 
 #include "exec/group_states.h"
+#include "kernel/ahead.h"
 
 struct nk_group_states {
     const nk_state_layout *layout;
@@ -14,3 +15,33 @@ struct nk_group_states {
     char **slots;
     nk_state_memory memory;
 };
+
+NK_INLINE bool nk_states_are_lists(const nk_accumulator *accumulator)
+{
+    return accumulator->form == NK_STATE_LIST || accumulator->form == NK_STATE_SET;
+}
+
+NK_INLINE bool nk_states_are_far(const nk_group_states *states, const nk_accumulator *accumulator)
+{
+    enum {
+        LIST_BYTES = 128 /* that an update touches */
+    };
+    return nk_is_far(states->count, nk_states_are_lists(accumulator) ? LIST_BYTES : accumulator->size);
+}
+
+/* Before the stride at `first`: asks for the states of the stride after next and, since those of the next
+ * have come by now, for the blocks that their lists begin with. */
+NK_INLINE void nk_states_ask_ahead(const nk_accumulator *accumulator, const char *slots,
+                                   const uint32_t *groups, int64_t first, int64_t count)
+{
+    const int64_t next = first + NK_ROWS_A_STRIDE;
+    const int64_t after = next + NK_ROWS_A_STRIDE;
+    nk_ask_for_stride(slots, accumulator->size, groups, after, count);
+    if (!nk_states_are_lists(accumulator))
+        return;
+    for (int64_t i = next, end = NK_MIN(count, after); i < end; i++) {
+        const uintptr_t block = ((const uintptr_t *)slots)[groups[i]];
+        __builtin_prefetch((const void *)block);
+        __builtin_prefetch((const void *)(block + 47));
+    }
+}

@@ -1,5 +1,6 @@
 /* Adding a batch to its groups' states: row by row, by runs of one group, or by clusters of each of a few. */
 #include "exec/state_arrays.h"
+#include "kernel/ahead.h"
 #include "kernel/take.h"
 #include "kernel/word_loops.h"
 
@@ -148,6 +149,27 @@ static nk_status reduce_clusters(nk_ctx *ctx, const nk_group_states *states, int
     return NK_OK;
 }
 
+static bool is_scattered(const nk_update *update)
+{
+    return nk_rows_are_scattered(update->groups, update->values.length);
+}
+
+/* A stride at a time, with the states of the later ones on their way. */
+static nk_status update_far(nk_ctx *ctx, char *slots, const nk_update *all)
+{
+    const nk_accumulator *accumulator = all->accumulator;
+    const int64_t rows = all->values.length;
+    nk_update update = *all;
+    for (int64_t first = 0; first < rows; first += NK_ROWS_A_STRIDE) {
+        nk_states_ask_ahead(accumulator, slots, all->groups, first, rows);
+        update.values = nk_vector_slice(&all->values, first, NK_MIN(NK_ROWS_A_STRIDE, rows - first));
+        update.groups = all->groups + first;
+        update.ordinals = all->ordinals ? all->ordinals + first : NULL;
+        NK_TRY(accumulator->update(ctx, slots, &update));
+    }
+    return NK_OK;
+}
+
 /* `by_group` may be NULL. */
 static nk_status update_input(nk_ctx *ctx, nk_group_states *states, int input, const nk_batch *batch,
                               const uint32_t *groups, const clusters *by_group, runs by_run)
@@ -172,6 +194,8 @@ static nk_status update_input(nk_ctx *ctx, nk_group_states *states, int input, c
             continue;
         if (by_run.count && accumulator->reduce)
             NK_TRY(reduce_runs(ctx, accumulator, states->slots[i], &update, &by_run));
+        else if (!by_run.count && nk_states_are_far(states, accumulator) && is_scattered(&update))
+            NK_TRY(update_far(ctx, states->slots[i], &update));
         else
             NK_TRY(accumulator->update(ctx, states->slots[i], &update));
     }
@@ -241,6 +265,11 @@ nk_status nk_group_states_update(nk_ctx *ctx, nk_group_states *states, const nk_
     } else if (by_run.count) {
         for (int64_t r = 0; counts && r < by_run.count; r++)
             counts[groups[by_run.starts[r]]] += by_run.starts[r + 1] - by_run.starts[r];
+    } else if (counts && nk_is_far(states->count, sizeof *counts) && nk_rows_are_scattered(groups, rows)) {
+        for (int64_t i = 0; i < rows; i++) {
+            __builtin_prefetch(&counts[groups[NK_MIN(i + NK_ROWS_AHEAD, rows - 1)]]);
+            counts[groups[i]]++;
+        }
     } else if (counts) {
 #pragma GCC unroll 4
         for (int64_t i = 0; i < rows; i++)

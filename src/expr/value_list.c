@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "kernel/ahead.h"
 #include "kernel/words.h"
 
 enum {
@@ -10,7 +11,33 @@ enum {
     LONG_RUN = 256,
     SORTED_AT_ONCE = 1 << 14,
     CHECKED_BLOCKS = 64,
+    MOST_BROUGHT_NEAR = 1 << 14, /* blocks: about what the cache holds */
 };
+
+nk_status nk_value_lists_bring_near(nk_ctx *ctx, const nk_finish *finish)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    const nk_value_block **blocks;
+    NK_SCRATCH(ctx, blocks, finish->count);
+    int64_t count = 0;
+    for (int64_t group = 0; group < finish->count; group++) {
+        blocks[count] = nk_value_list_of(finish, group);
+        count += blocks[count] != NULL;
+    }
+    for (int64_t brought = 0; count > NK_ROWS_AHEAD && brought < MOST_BROUGHT_NEAR;) {
+        int64_t longer = 0;
+        for (int64_t i = 0; i < count; i++) {
+            const uintptr_t ahead = (uintptr_t)blocks[NK_MIN(i + NK_ROWS_AHEAD, count - 1)];
+            __builtin_prefetch((const void *)ahead);
+            __builtin_prefetch((const void *)(ahead + 47));
+            blocks[longer] = blocks[i]->next;
+            longer += blocks[longer] != NULL;
+        }
+        brought += count;
+        count = longer;
+    }
+    return NK_OK;
+}
 
 int64_t nk_value_list_length(const nk_value_block *list)
 {

@@ -19,6 +19,9 @@ NK_INLINE const nk_value_block *nk_value_list_of(const nk_finish *finish, int64_
     return ((nk_value_block *const *)finish->states)[group];
 }
 
+/* Brings the first blocks of many lists into the cache together, which is several times as fast as meeting
+ * each while its list is walked. */
+NK_CHECKED nk_status nk_value_lists_bring_near(nk_ctx *ctx, const nk_finish *finish);
 int64_t nk_value_list_length(const nk_value_block *list);
 void nk_value_list_copy(const nk_value_block *list, int words, uint64_t *out);
 /* Sorts `count` values of `words` words each; `compare` is given a pointer to that number. Unlike qsort it

@@ -1,6 +1,8 @@
 /* Ranks in a bitmap, without a branch. */
 #include "kernel/join_loops.h"
 
+#include <string.h>
+
 static int64_t count_keys(const nk_dense_block *blocks, int64_t count)
 {
     int64_t keys = 0;
@@ -37,6 +39,17 @@ static int64_t find(const nk_dense_keys *set, const uint64_t *keys, int64_t coun
 {
     const nk_dense_keys own = *set;
     int64_t found = 0;
+    /* In rows sorted by a key with few values, most batches have just one. */
+    if (count > 1 && keys[0] == keys[count - 1] &&
+        memcmp(keys, keys + 1, (size_t)(count - 1) * sizeof *keys) == 0) {
+        uint32_t rank;
+        found = look_up(own, keys[0], &rank) ? count : 0;
+        for (int64_t i = 0; i < found; i++) {
+            positions[i] = (uint32_t)i;
+            out[i] = rank;
+        }
+        return found;
+    }
     for (int64_t i = 0; i < count; i++) {
         positions[found] = (uint32_t)i;
         found += look_up(own, keys[i], &out[found]);

@@ -1,9 +1,7 @@
 /* Finding groups without a branch on the data. */
 #include "kernel/key_loops.h"
 
-enum {
-    PREFETCH_DISTANCE = 24
-};
+#include "kernel/ahead.h"
 
 /* A narrow value is measured in 32 bits, which twice as many of fit in a register. */
 NK_INLINE uint32_t offset_of(const void *values, nk_type_id storage, int64_t i, uint64_t min, uint32_t *high)
@@ -86,7 +84,10 @@ static int64_t probe(const uint64_t *restrict slots, int shift, const uint64_t *
 {
     int64_t misses = 0;
     for (int64_t i = 0; i < count; i++) {
-        __builtin_prefetch(&slots[hashes[NK_MIN(i + PREFETCH_DISTANCE, count - 1)] >> shift]);
+        /* A search often runs on into the next cache line. */
+        const uint64_t *ahead = &slots[hashes[NK_MIN(i + NK_ROWS_AHEAD, count - 1)] >> shift];
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + 2);
         const uint64_t tag = hashes[i] & ~(uint64_t)UINT32_MAX;
         const uint64_t *pair = slots + (hashes[i] >> shift);
         /* A slot with this tag gives its group, and any other, or an empty one, something greater. */

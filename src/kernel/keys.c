@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/bytes.h"
+#include "kernel/ahead.h"
 #include "kernel/words.h"
 
 #define NULL_HASH 0x6e756c6c6b657973U
@@ -91,6 +92,7 @@ typedef struct {
     const uint32_t *b_rows;
     int64_t count;
     uint8_t *equal;
+    bool is_far;
 } pairs;
 
 NK_INLINE int64_t a_row_of(pairs p, int64_t i)
@@ -99,19 +101,19 @@ NK_INLINE int64_t a_row_of(pairs p, int64_t i)
 }
 
 /* With no branch on the values, so that the cache misses overlap. */
-NK_INLINE void match_by(comparison by, size_t width, const nk_vector *a, const nk_vector *b, pairs p)
+NK_INLINE void match_pairs(comparison by, size_t width, const nk_vector *a, const nk_vector *b,
+                           bool has_nulls, bool is_far, pairs p)
 {
     const char *restrict a_values = a->values;
     const char *restrict b_values = b->values;
-    const uint8_t *a_valid = a->valid;
-    const uint8_t *b_valid = b->valid;
-    if (!a_valid && !b_valid) {
-        for (int64_t i = 0; i < p.count; i++)
-            p.equal[i] &=
-                values_equal(by, width, a_values + a_row_of(p, i) * width, b_values + p.b_rows[i] * width);
-        return;
-    }
+    const uint8_t *a_valid = has_nulls ? a->valid : NULL;
+    const uint8_t *b_valid = has_nulls ? b->valid : NULL;
     for (int64_t i = 0; i < p.count; i++) {
+        if (is_far) {
+            const int64_t ahead = NK_MIN(i + NK_ROWS_AHEAD, p.count - 1);
+            __builtin_prefetch(a_values + a_row_of(p, ahead) * width);
+            __builtin_prefetch(b_values + p.b_rows[ahead] * width);
+        }
         const int64_t row = a_row_of(p, i);
         const uint8_t has_a = a_valid ? a_valid[row] : 1;
         const uint8_t has_b = b_valid ? b_valid[p.b_rows[i]] : 1;
@@ -120,30 +122,52 @@ NK_INLINE void match_by(comparison by, size_t width, const nk_vector *a, const n
     }
 }
 
-/* The views settle it for short strings. The bytes of long ones are all asked for before any is compared. */
+NK_INLINE void match_by(comparison by, size_t width, const nk_vector *a, const nk_vector *b, pairs p)
+{
+    if (a->valid || b->valid)
+        match_pairs(by, width, a, b, true, p.is_far, p);
+    else if (p.is_far)
+        match_pairs(by, width, a, b, false, true, p);
+    else
+        match_pairs(by, width, a, b, false, false, p);
+}
+
+NK_INLINE void ask_for_values(const nk_vector *a, const nk_vector *b, int width, pairs p, int64_t first)
+{
+    if (p.a_rows)
+        nk_ask_for_stride(a->values, width, p.a_rows, first, p.count);
+    nk_ask_for_stride(b->values, width, p.b_rows, first, p.count);
+}
+
+/* A short string has bytes where the pointer would be, but asking for any address is harmless. */
+NK_INLINE void ask_for_bytes(const nk_string *string)
+{
+    __builtin_prefetch(string->pointer);
+    __builtin_prefetch((const void *)(string->words[1] + NK_MIN(string->length, 64)));
+}
+
+/* The views settle it for short strings. */
 static void match_strings(const nk_vector *a, const nk_vector *b, pairs p)
 {
-    enum {
-        STRIDE = 64
-    };
     const nk_string *a_strings = a->values;
     const nk_string *b_strings = b->values;
-    for (int64_t first = 0; first < p.count; first += STRIDE) {
-        const int64_t count = NK_MIN(STRIDE, p.count - first);
+    for (int64_t first = 0; first < p.count; first += NK_ROWS_A_STRIDE) {
+        const int64_t count = NK_MIN(NK_ROWS_A_STRIDE, p.count - first);
         const nk_string *a_part = p.a_rows ? a_strings : a_strings + first;
         const nk_vector a_views = {.values = a_part,
                                    .valid = p.a_rows || !a->valid ? a->valid : a->valid + first};
-        uint8_t same[STRIDE];
+        uint8_t same[NK_ROWS_A_STRIDE];
         memset(same, 1, sizeof same);
         const pairs part = {p.a_rows ? p.a_rows + first : NULL, p.b_rows + first, count, same};
+        if (p.is_far)
+            ask_for_values(a, b, sizeof *a_strings, p, first + 2 * (int64_t)NK_ROWS_A_STRIDE);
         match_by(BY_BITS, sizeof *a_strings, &a_views, b, part);
         if (!memchr(same, 0, (size_t)count))
             continue;
         for (int64_t i = 0; i < count; i++) {
-            __builtin_prefetch(a_part[a_row_of(part, i)].pointer);
-            __builtin_prefetch(b_strings[part.b_rows[i]].pointer);
-        }
-        for (int64_t i = 0; i < count; i++) {
+            const int64_t ahead = NK_MIN(first + NK_ROWS_A_STRIDE + i, p.count - 1);
+            ask_for_bytes(&a_strings[a_row_of(p, ahead)]);
+            ask_for_bytes(&b_strings[p.b_rows[ahead]]);
             const int64_t row = a_row_of(part, i);
             const bool has_both =
                 (!a_views.valid || a_views.valid[row]) && (!b->valid || b->valid[part.b_rows[i]]);
@@ -178,7 +202,9 @@ bool nk_keys_match(int key_count, const nk_vector *a, const uint32_t *a_rows, co
                    const uint32_t *b_rows, int64_t count, uint8_t *equal)
 {
     memset(equal, 1, (size_t)count);
-    for (int k = 0; k < key_count; k++)
-        match_column(&a[k], &b[k], (pairs){a_rows, b_rows, count, equal});
+    for (int k = 0; k < key_count; k++) {
+        const bool is_far = nk_is_far(b[k].length, (int64_t)key_count * nk_type_width(b[k].type));
+        match_column(&a[k], &b[k], (pairs){a_rows, b_rows, count, equal, is_far});
+    }
     return memchr(equal, 0, (size_t)count) == NULL;
 }

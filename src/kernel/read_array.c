@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "column/pack.h"
+#include "kernel/ahead.h"
 #include "kernel/take.h"
 #include "kernel/word_loops.h"
 
@@ -119,6 +120,7 @@ NK_INLINE nk_status read_strings(nk_ctx *ctx, const nk_array *array, size_t widt
         if ((uint64_t)(end - begin) > NK_STRING_MAX_LENGTH)
             return NK_FAIL(ctx, NK_UNSUPPORTED, "a string is longer than the limit of 2 GiB");
         const uint32_t length = (uint32_t)(end - begin);
+        __builtin_prefetch(bytes + nk_offset_at(offsets, width, NK_MIN(i + NK_ROWS_AHEAD, count)));
         strings[i] = begin <= last_roomy ? nk_roomy_view(bytes + begin, length)
                                          : nk_string_view(bytes + begin, length);
         begin = end;
