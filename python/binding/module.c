@@ -11,6 +11,7 @@
 #include "output.h"
 #include "ranks.h"
 #include "remote.h"
+#include "row_shape.h"
 #include "served.h"
 #include "survey.h"
 #include "unicode_tables.h"
@@ -37,7 +38,8 @@ PyMODINIT_FUNC PyInit__native(void)
         nk_py_add_unicode_tables(module) < 0 || nk_py_add_parquet(module) < 0 || nk_py_add_remote(module) < 0)
         return NULL;
     return nk_py_add_ipc(module) < 0 || nk_py_add_sql(module) < 0 || nk_py_add_store(module) < 0 ||
-                   nk_py_add_ranks(module) < 0 || nk_py_add_digests(module) < 0
+                   nk_py_add_ranks(module) < 0 || nk_py_add_digests(module) < 0 ||
+                   nk_py_add_rows_in(module) < 0 || nk_py_add_rows_out(module) < 0
                ? NULL
                : NK_PY_MOVE(module);
 }

@@ -180,6 +180,13 @@ def count_items(objects: Any, na: object, /) -> int | None:
 def fill_items(objects: Any, items: Any, rows: Any, filler: object, /) -> None:
     """Writes each of those rows' item, `filler` for an empty list, and its position in `objects`."""
 
+def pack_rows(rows: list[Any], shape: tuple[Any, ...], /) -> tuple[Any, ...]:
+    """Arrow's layout for values of a `nock.beam._forms.Shape`: the length, the nulls' count, the buffers of
+    validity, values and text, and the same for each child."""
+
+def unpack_rows(capsules: tuple[object, object], shape: tuple[Any, ...], /) -> list[Any]:
+    """The values of an Arrow array, given its schema's capsule and its own."""
+
 def concat(plans: Sequence[Plan], /) -> Plan: ...
 def json_open(request: tuple[Any, ...], /) -> tuple[object, int]:
     """The text of a `TextSource`, and its size. The source's owner must outlive it."""
