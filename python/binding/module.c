@@ -13,6 +13,7 @@
 #include "remote.h"
 #include "row_shape.h"
 #include "served.h"
+#include "stages.h"
 #include "survey.h"
 #include "unicode_tables.h"
 #include "writers.h"

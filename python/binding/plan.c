@@ -200,6 +200,14 @@ static PyObject *get_is_aggregate(PyObject *self, void *Py_UNUSED(closure))
     return PyBool_FromLong(plan_in(self)->kind == NK_PLAN_AGGREGATE);
 }
 
+static PyObject *get_kind(PyObject *self, void *Py_UNUSED(closure))
+{
+    static const char *const NAMES[NK_PLAN_KIND_COUNT] = {
+        "scan",   "filter",     "project", "join",    "aggregate", "distinct",    "sort",        "limit",
+        "concat", "row_number", "window",  "explode", "exchange",  "save_groups", "merge_groups"};
+    return PyUnicode_FromString(NAMES[plan_in(self)->kind]);
+}
+
 static PyObject *get_depth(PyObject *self, void *closure)
 {
     return PyLong_FromLong(plan_in(self)->depth);
@@ -228,6 +236,7 @@ static void plan_free(PyObject *self)
 
 static PyGetSetDef attributes[] = {
     {"columns", get_columns},
+    {"kind", get_kind},
     {"depth", get_depth},
     {"inputs", get_inputs},
     {"dataset", get_dataset},

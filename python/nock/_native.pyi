@@ -134,6 +134,9 @@ class Plan:
     @property
     def depth(self) -> int: ...
     @property
+    def kind(self) -> str:
+        """That of its top node, as in `nk_plan_kind`: "scan", "row_number"."""
+    @property
     def is_aggregate(self) -> bool: ...
     @property
     def inputs(self) -> tuple[Plan, ...]: ...
@@ -444,6 +447,41 @@ def write(
 def explain(plan: Plan, analyze: bool, settings: tuple[int, int, int, bool], /) -> tuple[str, int]: ...
 def digest(plans: Sequence[Plan], folder_of_copies: bytes, threads: int, /) -> bytes | None:
     """As `src/plan/digest.h` describes; None if it is in doubt."""
+
+def serialize(
+    plan: Plan, stops: Sequence[Plan], /
+) -> tuple[bytes, list[tuple[Dataset, bool, list[int]]], list[int]]:
+    """As in `src/plan/serial.h`: the bytes; for each input after the stops its dataset, whether a scan of it
+    is split, and the columns read; and the tags. The datasets are new objects: see `dataset_key`."""
+
+def deserialize(
+    data: bytes, inputs: Sequence[Dataset], ranges: Sequence[tuple[int, int]] | None = None, /
+) -> Plan:
+    """`ranges` are the rows of each input that split scans read."""
+
+def dataset_key(dataset: Dataset, /) -> int:
+    """The same for two objects of one dataset of the engine's, for as long as it lives."""
+
+def save_groups(aggregate: Plan, /) -> Plan:
+    """Its partial groups, as in `src/plan/saved_layout.h`. Such a plan must not be optimised."""
+
+def merge_groups(states: Plan, saved: Plan, /) -> Plan:
+    """The finished groups, in no order, of rows that `saved` gave. Such a plan must not be optimised."""
+
+def cut_stages(
+    plans: Sequence[Plan],
+    sources: tuple[tuple[Dataset, bool], ...],
+    parts: int,
+    least_split_rows: int,
+    collects: bool,
+    /,
+) -> tuple[list[tuple[Plan, bool, bool, str | None, list[tuple[str, int, Dataset]]]], list[int]]:
+    """The stages and the results of `src/stage/stages.h`, whose structs these tuples follow."""
+
+def execute_piece(
+    plan: Plan, piece: int, pieces: int, settings: tuple[int, int, int, bool], /
+) -> tuple[int, list[Array]]:
+    """Runs the plan as it is. See `src/exec/piece.h`."""
 
 def ascends(integers: Any, /) -> bool:
     """Whether no value of a contiguous buffer of int64 is less than the one before it."""

@@ -106,8 +106,8 @@ static nk_status find_hot_keys(const joining *self, int side, nk_key_hashes *out
 {
     const nk_join *spec = &self->node->join;
     *out = (nk_key_hashes){0};
-    if (spec->key_count == 0 || !may_be_copied(spec->kind, !side) || !self->sides[LEFT].plan->is_split ||
-        !self->sides[RIGHT].plan->is_split)
+    if (self->p->only_shuffles || spec->key_count == 0 || !may_be_copied(spec->kind, !side) ||
+        !self->sides[LEFT].plan->is_split || !self->sides[RIGHT].plan->is_split)
         return NK_OK;
     return nk_find_hot_keys(self->p, self->sides[side].plan, spec->key_count, self->keys[side], out);
 }

@@ -33,7 +33,8 @@ typedef struct {
 typedef struct {
     nk_ctx *ctx;
     int ranks;
-    int64_t few_rows; /* that every rank can afford to have */
+    int64_t few_rows;   /* that every rank can afford to have */
+    bool only_shuffles; /* the ranks cannot lend each other rows or a state, nor leave hot keys */
     nk_arena arena;
     nk_node_map placed;
     nk_plan **plans; /* all that it has made */

@@ -67,7 +67,7 @@ nk_status nk_place_window(nk_placer *p, const nk_plan *node, nk_wish wish, nk_pl
     NK_TRY(nk_place(p, node->inputs[0], (nk_wish){false, window->key_count, window->keys}, out));
     if (!out->plan->is_split || nk_keying_suffices(&out->keying, window->key_count, window->keys, NULL))
         return window_in_place(p, node, out);
-    if (window->key_count == 0 && can_span_ranks(window))
+    if (window->key_count == 0 && !p->only_shuffles && can_span_ranks(window))
         return span_ranks(p, node, out);
     nk_plan *rewritten = NULL;
     if (window->key_count == 0)

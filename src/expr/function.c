@@ -12,6 +12,8 @@
 
 extern const nk_function nk_pair_functions[];
 
+extern const nk_function nk_key_hash_functions[];
+
 // clang-format off
 static const nk_function *const FAMILIES[] = {
     nk_compare_functions,
@@ -25,6 +27,7 @@ static const nk_function *const FAMILIES[] = {
     nk_position_functions,
     nk_spelling_functions,
     nk_recode_functions,
+    nk_key_hash_functions,
     nk_pair_functions,
     nk_numeral_functions,
     nk_quotient_functions,
