@@ -40,7 +40,8 @@ PyMODINIT_FUNC PyInit__native(void)
         return NULL;
     return nk_py_add_ipc(module) < 0 || nk_py_add_sql(module) < 0 || nk_py_add_store(module) < 0 ||
                    nk_py_add_ranks(module) < 0 || nk_py_add_digests(module) < 0 ||
-                   nk_py_add_rows_in(module) < 0 || nk_py_add_rows_out(module) < 0
+                   nk_py_add_rows_in(module) < 0 || nk_py_add_rows_out(module) < 0 ||
+                   nk_py_add_stages(module) < 0
                ? NULL
                : NK_PY_MOVE(module);
 }
