@@ -6,11 +6,11 @@
 #include "expr/window.h"
 #include "function.h"
 
-static const char *const JOIN_KINDS[] = {
+const char *const nk_py_join_kinds[] = {
     [NK_JOIN_INNER] = "inner", [NK_JOIN_LEFT] = "left", [NK_JOIN_RIGHT] = "right", [NK_JOIN_FULL] = "full",
     [NK_JOIN_SEMI] = "semi",   [NK_JOIN_ANTI] = "anti", [NK_JOIN_MARK] = "mark",
 };
-static const char *const KEEPS[] = {
+const char *const nk_py_keeps[] = {
     [NK_KEEP_FIRST] = "first", [NK_KEEP_LAST] = "last", [NK_KEEP_UNIQUE] = "none"};
 
 static nk_status choose(nk_ctx *ctx, const char *name, const char *const *names, int count, int *out)
@@ -93,7 +93,7 @@ nk_status nk_py_build_join(nk_ctx *ctx, nk_plan *left, nk_plan *right, const cha
     NK_AUTO(nk_plan) *joined = NULL;
     int kind, count, right_count;
     int *left_positions, *right_positions;
-    NK_TRY(choose(ctx, kind_name, JOIN_KINDS, NK_COUNT(JOIN_KINDS), &kind));
+    NK_TRY(choose(ctx, kind_name, nk_py_join_kinds, NK_COUNT(nk_py_join_kinds), &kind));
     NK_TRY(with_listed_keys(ctx, left, left_keys, &count, &left_positions, &keyed_left));
     NK_TRY(with_listed_keys(ctx, right, right_keys, &right_count, &right_positions, &keyed_right));
     if (count != right_count)
@@ -165,7 +165,7 @@ nk_status nk_py_build_distinct(nk_ctx *ctx, nk_plan *input, PyObject *keys, cons
     NK_AUTO(nk_plan) *distinct = NULL;
     int keep, count;
     int *positions;
-    NK_TRY(choose(ctx, keep_name, KEEPS, NK_COUNT(KEEPS), &keep));
+    NK_TRY(choose(ctx, keep_name, nk_py_keeps, NK_COUNT(nk_py_keeps), &keep));
     NK_TRY(with_listed_keys(ctx, input, keys, &count, &positions, &keyed));
     NK_TRY(nk_plan_distinct(ctx, keyed, count, positions, keep, &distinct));
     return first_columns(ctx, distinct, input->column_count, out);

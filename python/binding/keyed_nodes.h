@@ -4,6 +4,9 @@
 
 #include "engine.h"
 
+extern const char *const nk_py_join_kinds[NK_JOIN_MARK + 1];
+extern const char *const nk_py_keeps[NK_KEEP_UNIQUE + 1];
+
 NK_CHECKED nk_status nk_py_build_join(nk_ctx *ctx, nk_plan *left, nk_plan *right, const char *kind_name,
                                       PyObject *left_keys, PyObject *right_keys, bool nulls_equal,
                                       nk_plan **out);

@@ -8,12 +8,14 @@
 #include "gate.h"
 #include "json.h"
 #include "list_objects.h"
+#include "messages.h"
 #include "output.h"
 #include "ranks.h"
 #include "remote.h"
 #include "row_shape.h"
 #include "served.h"
 #include "stages.h"
+#include "steps.h"
 #include "survey.h"
 #include "unicode_tables.h"
 #include "writers.h"
@@ -40,6 +42,7 @@ PyMODINIT_FUNC PyInit__native(void)
         return NULL;
     return nk_py_add_ipc(module) < 0 || nk_py_add_sql(module) < 0 || nk_py_add_store(module) < 0 ||
                    nk_py_add_ranks(module) < 0 || nk_py_add_digests(module) < 0 ||
+                   nk_py_add_messages(module) < 0 || nk_py_add_steps(module) < 0 ||
                    nk_py_add_rows_in(module) < 0 || nk_py_add_rows_out(module) < 0 ||
                    nk_py_add_stages(module) < 0
                ? NULL

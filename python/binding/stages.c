@@ -131,13 +131,16 @@ static PyObject *save_groups(PyObject *module, PyObject *aggregate)
 static PyObject *merge_groups(PyObject *module, PyObject *args)
 {
     PyObject *states, *saved;
-    if (!PyArg_ParseTuple(args, "O!O!:merge_groups", &nk_py_plan_class, &states, &nk_py_plan_class, &saved))
+    int finishes = true;
+    if (!PyArg_ParseTuple(args, "O!O!|p:merge_groups", &nk_py_plan_class, &states, &nk_py_plan_class, &saved,
+                          &finishes))
         return NULL;
     if (plan_in(saved)->kind != NK_PLAN_SAVE_GROUPS)
         return PyErr_Format(PyExc_TypeError, "the plan does not save groups");
     NK_PY_CONTEXT(ctx, nk_pool_process());
     nk_plan *plan;
-    if (nk_plan_merge_states(ctx, plan_in(states), plan_in(saved), &plan) != NK_OK)
+    if ((finishes ? nk_plan_merge_states : nk_plan_compact_states)(ctx, plan_in(states), plan_in(saved),
+                                                                   &plan) != NK_OK)
         return nk_py_plan_error(ctx);
     return nk_py_plan_wrap(plan, PyTuple_Pack(1, states), NULL);
 }

@@ -190,6 +190,16 @@ def pack_rows(rows: list[Any], shape: tuple[Any, ...], /) -> tuple[Any, ...]:
 def unpack_rows(capsules: tuple[object, object], shape: tuple[Any, ...], /) -> list[Any]:
     """The values of an Arrow array, given its schema's capsule and its own."""
 
+def parse_messages(
+    messages: tuple[bytes | None, ...],
+    columns: tuple[tuple[str, Type, bool, Type], ...],
+    separator: bytes,
+    null_words: tuple[bytes, ...],
+    /,
+) -> tuple[int, list[Array], list[tuple[int, str]]]:
+    """The rows and arrays of `src/format/messages/messages.h`, and each bad message's place and fault. A
+    column has the members of `nk_message_column`, with a duration's type for the unit."""
+
 def concat(plans: Sequence[Plan], /) -> Plan: ...
 def json_open(request: tuple[Any, ...], /) -> tuple[object, int]:
     """The text of a `TextSource`, and its size. The source's owner must outlive it."""
@@ -465,8 +475,13 @@ def dataset_key(dataset: Dataset, /) -> int:
 def save_groups(aggregate: Plan, /) -> Plan:
     """Its partial groups, as in `src/plan/saved_layout.h`. Such a plan must not be optimised."""
 
-def merge_groups(states: Plan, saved: Plan, /) -> Plan:
-    """The finished groups, in no order, of rows that `saved` gave. Such a plan must not be optimised."""
+def merge_groups(states: Plan, saved: Plan, finishes: bool = True, /) -> Plan:
+    """The finished groups, in no order, of rows that `saved` gave; or unless it `finishes`, as few such rows
+    as can hold them. Such a plan must not be optimised."""
+
+def describe_step(plan: Plan, /) -> tuple[int, tuple[Plan, ...], tuple[Any, ...]]:
+    """Of the top node of a plan as it was built: its identity, its inputs in the engine, and what
+    `nock.beam._nodes` lists for its kind. Such an input has no true `inputs` or `dataset`."""
 
 def cut_stages(
     plans: Sequence[Plan],

@@ -91,6 +91,17 @@ static nk_status merge_batch(nk_ctx *ctx, merging *self, const nk_batch *batch)
     return NK_OK;
 }
 
+static nk_finish states_of(const merging *self, const nk_saved_output *output, int64_t first, int64_t count)
+{
+    nk_finish finish = {output->type, count, NULL, (const int64_t *)self->arrays[output->count] + first,
+                        output->option};
+    if (output->state >= 0)
+        finish.states = (const char *)self->arrays[self->layout->count_count + output->state] +
+                        first * output->method.accumulator->size;
+    finish.accumulator = output->method.accumulator;
+    return finish;
+}
+
 static nk_status finish_output(nk_ctx *ctx, const merging *self, const nk_saved_output *output, int64_t first,
                                int64_t count, nk_vector *out)
 {
@@ -98,23 +109,40 @@ static nk_status finish_output(nk_ctx *ctx, const merging *self, const nk_saved_
         *out = nk_vector_flat(output->method.result, 1, &self->distinct[output->state], NULL);
         return NK_OK;
     }
-    nk_finish finish = {output->type, count, NULL, (const int64_t *)self->arrays[output->count] + first,
-                        output->option};
-    if (output->state >= 0)
-        finish.states = (const char *)self->arrays[self->layout->count_count + output->state] +
-                        first * output->method.accumulator->size;
+    nk_finish finish = states_of(self, output, first, count);
     char *values;
     uint8_t *valid;
     NK_SCRATCH(ctx, values, count * nk_type_width(output->method.result));
     NK_SCRATCH(ctx, valid, count);
     for (int64_t i = 0; i < count; i++)
         valid[i] = output->is_count || finish.values_seen[i] > 0;
-    finish.accumulator = output->method.accumulator;
     finish.valid = valid;
     NK_TRY(output->method.finish(ctx, &finish, values));
     *out =
         nk_vector_flat(output->method.result, count, values, memchr(valid, 0, (size_t)count) ? valid : NULL);
     return NK_OK;
+}
+
+typedef struct {
+    nk_consumer *into;
+    int64_t morsel;
+} destination;
+
+static nk_status push_saved(nk_ctx *ctx, void *state, const nk_batch *batch)
+{
+    const destination *to = state;
+    return nk_push(ctx, to->into, batch, (nk_origin){to->morsel});
+}
+
+static nk_status save_again(nk_ctx *ctx, const merging *self, const nk_vector *keys, int64_t first,
+                            int64_t count, destination to)
+{
+    const nk_saved_layout *layout = self->layout;
+    nk_finish *states;
+    NK_SCRATCH(ctx, states, layout->output_count);
+    for (int i = 0; i < layout->output_count; i++)
+        states[i] = states_of(self, &layout->outputs[i], first, count);
+    return nk_save_groups(ctx, layout, &(nk_partial_groups){count, keys, states}, push_saved, &to);
 }
 
 static nk_status deliver(nk_ctx *ctx, const merging *self, nk_consumer *into, int64_t morsel)
@@ -129,6 +157,10 @@ static nk_status deliver(nk_ctx *ctx, const merging *self, nk_consumer *into, in
         nk_vector *columns;
         NK_SCRATCH(ctx, columns, column_count);
         nk_vectors_slice(nk_group_table_keys(self->table), layout->key_count, first, count, columns);
+        if (layout->stays_saved) {
+            NK_TRY(save_again(ctx, self, columns, first, count, (destination){into, morsel}));
+            continue;
+        }
         for (int i = 0; i < layout->output_count; i++)
             NK_TRY(
                 finish_output(ctx, self, &layout->outputs[i], first, count, &columns[layout->key_count + i]));
@@ -261,6 +293,8 @@ static nk_status merge_one_group(nk_ctx *ctx, merge_drive drive, const nk_tape *
         nk_claim_take(ctx, &claim, bytes);
         return drive_merges(ctx, &drive);
     }
+    if (layout->stays_saved)
+        return nk_run_paged(ctx, bytes, drive_merges, &drive);
     int64_t *distinct;
     NK_SCRATCH(ctx, distinct, layout->state_count);
     for (int s = 0; s < layout->state_count; s++) {

@@ -43,7 +43,8 @@ static nk_status lay_out_states(nk_ctx *ctx, nk_plan *node, const nk_plan *like,
     return nk_saved_layout_init(ctx, &node->memory, &spec, out);
 }
 
-nk_status nk_plan_merge_states(nk_ctx *ctx, nk_plan *input, const nk_plan *like, nk_plan **out)
+static nk_status merge_states(nk_ctx *ctx, nk_plan *input, const nk_plan *like, bool stays_saved,
+                              nk_plan **out)
 {
     NK_AUTO(nk_plan) *node = NULL;
     nk_saved_layout *layout;
@@ -58,9 +59,20 @@ nk_status nk_plan_merge_states(nk_ctx *ctx, nk_plan *input, const nk_plan *like,
     if (!fits)
         return NK_FAIL(ctx, NK_TYPE, "the input does not hold the partial groups that are to be merged");
     node->aggregate.saved = layout;
-    node->column_count = layout->key_count + layout->output_count;
-    node->fields = layout->result_fields;
+    layout->stays_saved = stays_saved;
+    node->column_count = stays_saved ? layout->column_count : layout->key_count + layout->output_count;
+    node->fields = stays_saved ? input->fields : layout->result_fields;
     return nk_node_finish(&node, out);
+}
+
+nk_status nk_plan_merge_states(nk_ctx *ctx, nk_plan *input, const nk_plan *like, nk_plan **out)
+{
+    return merge_states(ctx, input, like, like->aggregate.saved->stays_saved, out);
+}
+
+nk_status nk_plan_compact_states(nk_ctx *ctx, nk_plan *input, const nk_plan *like, nk_plan **out)
+{
+    return merge_states(ctx, input, like, true, out);
 }
 
 static nk_status rebuild_sort(nk_ctx *ctx, const nk_plan *like, nk_plan *input, nk_plan **out)

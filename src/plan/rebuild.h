@@ -11,3 +11,5 @@ NK_CHECKED nk_status nk_plan_rebuild(nk_ctx *ctx, const nk_plan *like, nk_plan *
  * node that saved them, or one that this function has made. Of its layout, only `is_ordered` and the outputs'
  * types are read. */
 NK_CHECKED nk_status nk_plan_merge_states(nk_ctx *ctx, nk_plan *input, const nk_plan *like, nk_plan **out);
+/* The same, but the groups stay partial, for a stream that will bring more of their rows. */
+NK_CHECKED nk_status nk_plan_compact_states(nk_ctx *ctx, nk_plan *input, const nk_plan *like, nk_plan **out);

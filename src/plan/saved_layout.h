@@ -41,7 +41,8 @@ typedef struct {
 
 struct nk_saved_layout {
     bool has_lists;
-    bool is_ordered; /* the last output is then the group's least ordinal */
+    bool is_ordered;  /* the last output is then the group's least ordinal */
+    bool stays_saved; /* merging gives saved rows again, as few as can be, and finishes nothing */
     int key_count;
     int count_count;
     int *count_outputs; /* the first output that uses each count */

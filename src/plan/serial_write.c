@@ -238,6 +238,8 @@ static void put_aggregate(writer *self, const nk_plan *node)
     const nk_saved_layout *saved = node->aggregate.saved;
     put_columns(self, node->aggregate.key_count, node->aggregate.keys);
     put(self, node->aggregate.aggregation_count);
+    if (saved && saved->stays_saved)
+        refuse(self, "the step", "that compacts partial groups");
     if (saved)
         put(self, saved->is_ordered);
     for (int i = 0; i < node->aggregate.aggregation_count; i++) {
