@@ -146,6 +146,12 @@ static PyObject *array_from_arrow(PyObject *unused, PyObject *args)
     return unless_unsupported(ctx, status, array);
 }
 
+static PyObject *array_owned_by(PyObject *self, PyObject *owner)
+{
+    const nk_py_array *array = (nk_py_array *)self;
+    return (PyObject *)nk_py_array_wrap(array->table, array->column, owner);
+}
+
 static int get_objects(PyObject *objects, Py_buffer *view, int flags)
 {
     if (PyObject_GetBuffer(objects, view, flags | PyBUF_FORMAT) < 0)
@@ -279,6 +285,36 @@ static PyObject *array_fill_objects(PyObject *self, PyObject *args)
     return nk_py_objects_write(array, view.buf, missing) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+static nk_status shorten_offsets(nk_ctx *ctx, const nk_array *array, nk_table **out)
+{
+    NK_AUTO(nk_array) *shorter = NULL;
+    NK_TRY(nk_array_slice(ctx, array, 0, array->length, &shorter));
+    nk_buffer_unref(NK_MOVE(shorter->values));
+    NK_TRY(nk_buffer_new(ctx, (array->length + 1) * (int64_t)sizeof(int32_t), &shorter->values));
+    shorter->layout = NK_LAYOUT_OFFSETS32;
+    shorter->null_count = array->null_count;
+    const int64_t *from = (const int64_t *)array->values->data;
+    int32_t *to = (int32_t *)shorter->values->data;
+    for (int64_t i = 0, count = array->length; i <= count; i++)
+        to[i] = (int32_t)from[i];
+    return table_of(ctx, shorter, out);
+}
+
+static PyObject *array_with_short_offsets(PyObject *self, PyObject *unused)
+{
+    const nk_array *array = result_in(self);
+    if (!array)
+        return NULL;
+    if (array->layout != NK_LAYOUT_OFFSETS64 || array->offset != 0 ||
+        ((const int64_t *)array->values->data)[array->length] > INT32_MAX)
+        return Py_NewRef(self);
+    NK_PY_CONTEXT(ctx, nk_py_data_pool());
+    NK_AUTO(nk_table) *table = NULL;
+    if (shorten_offsets(ctx, array, &table) != NK_OK)
+        return nk_py_plan_error(ctx);
+    return (PyObject *)nk_py_array_wrap(table, 0, Py_None);
+}
+
 static PyObject *array_to_arrow(PyObject *self, PyObject *args, PyObject *keywords)
 {
     const nk_array *array = result_in(self);
@@ -383,6 +419,8 @@ static PyMethodDef methods[] = {
     {"from_arrow", array_from_arrow, METH_VARARGS | METH_STATIC},
     {"from_objects", array_from_objects, METH_VARARGS | METH_STATIC},
     {"spelled", array_spelled, METH_VARARGS | METH_STATIC},
+    {"owned_by", array_owned_by, METH_O},
+    {"with_short_offsets", array_with_short_offsets, METH_NOARGS},
     {"values", array_values, METH_O},
     {"mask", array_mask, METH_NOARGS},
     {"fill_objects", array_fill_objects, METH_VARARGS},

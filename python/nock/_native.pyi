@@ -241,6 +241,8 @@ class Array:
         """Borrows a strided buffer, and `owner` with it. None if it is not aligned."""
     @staticmethod
     def from_arrow(stream: Any, owner: object, /) -> Array | None: ...
+    def owned_by(self, owner: object, /) -> Array:
+        """The same values, keeping this owner alive."""
     @staticmethod
     def from_objects(objects: Any, owner: object, na: object, text: bool, /) -> tuple[Array, object] | None:
         """Converts objects of one kind (strings, if `text`). Gives the one object that stands for a missing
@@ -273,6 +275,8 @@ class Array:
     def fill_objects(self, objects: Any, missing: object, /) -> None: ...
     def unpack(self, threads: int, /) -> object:
         """Values of a carried type, as the capsule of an Arrow stream."""
+    def with_short_offsets(self) -> Array:
+        """Strings with offsets of 32 bits, if they fit."""
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 
 @final

@@ -17,6 +17,9 @@ enum {
     /* Or one for so many rows of the largest input, while that is one for so many bytes of the limit. */
     ROWS_PER_KEPT_VALUE = 8,
     BYTES_PER_KEPT_VALUE = 256,
+    /* For group-bys that the host has built on a kept node, and not yet asked for. */
+    MOST_WAITING = 4,
+    MOST_COLUMNS_FOR_WAITING = 3,
 };
 
 /* The first candidate on the way down through the nodes that only pass on one input's rows. One below a join
@@ -85,6 +88,49 @@ static void keeping_destroy(keeping *self)
     nk_dataset_unref(self->rows);
 }
 
+static bool aggregates(const nk_plan *plan, const nk_plan *node)
+{
+    bool is_aggregate = false;
+    for (; plan != node && plan->input_count == 1; plan = plan->inputs[0])
+        is_aggregate |= plan->kind == NK_PLAN_AGGREGATE;
+    return is_aggregate && plan == node;
+}
+
+/* Sets the plan, if those columns of the node are worth keeping. */
+static nk_status plan_keeping(nk_ctx *ctx, keeping *self, const bool *needed, bool ordered)
+{
+    NK_AUTO(nk_plan) *plan = NULL;
+    nk_plan_unref(NK_MOVE(self->wanted));
+    self->ordered = ordered;
+    NK_TRY(project_needed(ctx, self->node, needed, self->positions, &self->wanted));
+    NK_TRY(nk_optimize(ctx, 1, &self->wanted, !ordered, &plan));
+    const double values = plan->estimated_rows * NK_MAX(1, plan->column_count);
+    if (is_costly(plan) && values >= 0 && values <= most_kept_values(ctx, plan))
+        self->plan = NK_MOVE(plan);
+    return NK_OK;
+}
+
+/* A total is often wanted in order to compare groups with it, and their few columns then save a second pass.
+ */
+static nk_status plan_keeping_for_waiting(nk_ctx *ctx, keeping *self, const bool *needed, bool ordered)
+{
+    const nk_query_options *options = self->options;
+    const int width = self->node->column_count;
+    bool *wider;
+    NK_SCRATCH(ctx, wider, width);
+    memcpy(wider, needed, (size_t)width);
+    for (int i = options->keep_count - 1, waiting = 0; i >= 0 && waiting < MOST_WAITING; i--) {
+        if (!aggregates(options->keep[i], self->node))
+            continue;
+        waiting++;
+        NK_TRY(nk_optimize_add_demand(ctx, options->keep[i], self->node, wider, &ordered));
+    }
+    int added = 0;
+    for (int c = 0; c < width; c++)
+        added += wider[c] && !needed[c];
+    return added && added <= MOST_COLUMNS_FOR_WAITING ? plan_keeping(ctx, self, wider, ordered) : NK_OK;
+}
+
 static nk_status choose_kept(nk_ctx *ctx, keeping *self)
 {
     nk_plan *node = self->node = highest_candidate(self->root, self->options);
@@ -92,9 +138,10 @@ static nk_status choose_kept(nk_ctx *ctx, keeping *self)
         return NK_OK;
     bool *needed;
     bool reached = false;
+    bool ordered = false;
     NK_SCRATCH_ZEROED(ctx, needed, node->column_count);
     NK_SCRATCH(ctx, self->positions, node->column_count);
-    NK_TRY(nk_optimize_demand(ctx, self->root, node, &reached, needed, &self->ordered));
+    NK_TRY(nk_optimize_demand(ctx, self->root, node, &reached, needed, &ordered));
     if (!reached)
         return NK_OK;
     /* What was kept before stays, or two queries in turn would keep undoing each other's. */
@@ -102,15 +149,10 @@ static nk_status choose_kept(nk_ctx *ctx, keeping *self)
     for (int i = 0; kept && i < node->column_count; i++)
         needed[i] |= kept->positions[i] >= 0;
     /* Ranks share a table out by position, so all must have it in one order. */
-    self->ordered |= (kept && kept->ordered) || nk_ranks(ctx) > 1;
+    ordered |= (kept && kept->ordered) || nk_ranks(ctx) > 1;
 
-    NK_AUTO(nk_plan) *plan = NULL;
-    NK_TRY(project_needed(ctx, node, needed, self->positions, &self->wanted));
-    NK_TRY(nk_optimize(ctx, 1, &self->wanted, !self->ordered, &plan));
-    const double values = plan->estimated_rows * NK_MAX(1, plan->column_count);
-    if (is_costly(plan) && values >= 0 && values <= most_kept_values(ctx, plan))
-        self->plan = NK_MOVE(plan);
-    return NK_OK;
+    NK_TRY(plan_keeping_for_waiting(ctx, self, needed, ordered));
+    return self->plan ? NK_OK : plan_keeping(ctx, self, needed, ordered);
 }
 
 /* Whether no rank has 0, or another value than the rest. */

@@ -161,7 +161,8 @@ nk_status nk_group_states_merge(nk_ctx *ctx, nk_group_states *states, const uint
         states->filled = states->count;
     for (int i = 0; i < layout->slot_count; i++) {
         const nk_accumulator *accumulator = layout->slots[i].accumulator;
-        const bool is_far = nk_states_are_far(from, accumulator) || nk_states_are_far(states, accumulator);
+        const bool is_far =
+            nk_states_are_far(ctx, from, accumulator) || nk_states_are_far(ctx, states, accumulator);
         const int64_t stride = is_far ? NK_ROWS_A_STRIDE : count;
         for (int64_t first = 0; first < count; first += stride) {
             if (is_far) {

@@ -21,12 +21,19 @@ NK_INLINE bool nk_states_are_lists(const nk_accumulator *accumulator)
     return accumulator->form == NK_STATE_LIST || accumulator->form == NK_STATE_SET;
 }
 
-NK_INLINE bool nk_states_are_far(const nk_group_states *states, const nk_accumulator *accumulator)
+/* Whether so many bytes for each group are too many for a core's own cache, which holds a few morsels. */
+NK_INLINE bool nk_groups_are_far(const nk_ctx *ctx, const nk_group_states *states, int64_t bytes)
+{
+    return states->count * bytes > 64 * ctx->settings.morsel_rows;
+}
+
+NK_INLINE bool nk_states_are_far(const nk_ctx *ctx, const nk_group_states *states,
+                                 const nk_accumulator *accumulator)
 {
     enum {
         LIST_BYTES = 128 /* that an update touches */
     };
-    return nk_is_far(states->count, nk_states_are_lists(accumulator) ? LIST_BYTES : accumulator->size);
+    return nk_groups_are_far(ctx, states, nk_states_are_lists(accumulator) ? LIST_BYTES : accumulator->size);
 }
 
 /* Before the stride at `first`: asks for the states of the stride after next and, since those of the next

@@ -194,7 +194,7 @@ static nk_status update_input(nk_ctx *ctx, nk_group_states *states, int input, c
             continue;
         if (by_run.count && accumulator->reduce)
             NK_TRY(reduce_runs(ctx, accumulator, states->slots[i], &update, &by_run));
-        else if (!by_run.count && nk_states_are_far(states, accumulator) && is_scattered(&update))
+        else if (!by_run.count && nk_states_are_far(ctx, states, accumulator) && is_scattered(&update))
             NK_TRY(update_far(ctx, states->slots[i], &update));
         else
             NK_TRY(accumulator->update(ctx, states->slots[i], &update));
@@ -265,7 +265,8 @@ nk_status nk_group_states_update(nk_ctx *ctx, nk_group_states *states, const nk_
     } else if (by_run.count) {
         for (int64_t r = 0; counts && r < by_run.count; r++)
             counts[groups[by_run.starts[r]]] += by_run.starts[r + 1] - by_run.starts[r];
-    } else if (counts && nk_is_far(states->count, sizeof *counts) && nk_rows_are_scattered(groups, rows)) {
+    } else if (counts && nk_groups_are_far(ctx, states, sizeof *counts) &&
+               nk_rows_are_scattered(groups, rows)) {
         for (int64_t i = 0; i < rows; i++) {
             __builtin_prefetch(&counts[groups[NK_MIN(i + NK_ROWS_AHEAD, rows - 1)]]);
             counts[groups[i]]++;

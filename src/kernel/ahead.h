@@ -10,12 +10,6 @@ enum {
     NK_ROWS_A_STRIDE = 32,
 };
 
-/* Whether an array is too large to stay in a core's own cache. */
-NK_INLINE bool nk_is_far(int64_t count, int64_t width)
-{
-    return count * width > 1 << 20;
-}
-
 /* By a glance at a few neighbours. Rows that follow each other are fetched ahead by the processor. */
 NK_INLINE bool nk_rows_are_scattered(const uint32_t *rows, int64_t count)
 {

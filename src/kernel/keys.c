@@ -7,6 +7,10 @@
 #include "kernel/ahead.h"
 #include "kernel/words.h"
 
+enum {
+    CACHED_BYTES = 1 << 20 /* of keys; beyond that they are asked for ahead */
+};
+
 #define NULL_HASH 0x6e756c6c6b657973U
 
 /* A word per row such that equal values have equal words. Not for strings. */
@@ -203,7 +207,7 @@ bool nk_keys_match(int key_count, const nk_vector *a, const uint32_t *a_rows, co
 {
     memset(equal, 1, (size_t)count);
     for (int k = 0; k < key_count; k++) {
-        const bool is_far = nk_is_far(b[k].length, (int64_t)key_count * nk_type_width(b[k].type));
+        const bool is_far = b[k].length * key_count * nk_type_width(b[k].type) > CACHED_BYTES;
         match_column(&a[k], &b[k], (pairs){a_rows, b_rows, count, equal, is_far});
     }
     return memchr(equal, 0, (size_t)count) == NULL;

@@ -250,9 +250,9 @@ bool nk_column_is_addressable(const nk_column *column)
     return column->chunk_count == 1 && is_addressable(column->chunks[0]);
 }
 
-bool nk_array_can_pick(const nk_array *array)
+bool nk_array_can_pick(const nk_array *array, bool are_sparse)
 {
-    return is_addressable(array) && (array->layout != NK_LAYOUT_VALUES ||
+    return is_addressable(array) && (are_sparse || array->layout != NK_LAYOUT_VALUES ||
                                      (array->null_layout == NK_NULLS_SENTINEL && array->stride == 8));
 }
 

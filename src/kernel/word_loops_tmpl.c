@@ -2,6 +2,7 @@
 #include "kernel/word_loops.h"
 
 #include <math.h>
+#include <string.h>
 
 #define INFINITY_BITS 0x7ff0000000000000
 #define NAN_BITS 0x7ff8000000000000
@@ -192,6 +193,33 @@ static void add_abreast(const nk_sums_abreast *given)
     }
 }
 
+enum {
+    NEAR_KEYS = 16
+};
+
+/* For keys that lie within a word's width after the first, as sorted ones mostly do: one read of the bitmap
+ * serves them all. False if they do not. */
+NK_INLINE bool filter_near(const uint64_t *words, uint64_t min, uint64_t outside,
+                           const int64_t *restrict keys, uint8_t *restrict mask)
+{
+    __builtin_prefetch(keys + 256);
+    __builtin_prefetch(keys + 264);
+    const uint64_t first = (uint64_t)keys[0];
+    uint64_t spread = 0;
+    for (int i = 0; i < NEAR_KEYS; i++)
+        spread |= (uint64_t)keys[i] - first;
+    const uint64_t bit = first - min;
+    if (spread >= 64 || bit / 64 >= outside / 64)
+        return false;
+    const uint64_t window = words[bit / 64] >> bit % 64 | words[bit / 64 + 1] << 1 << (63 - bit % 64);
+    memset(mask, 0, NEAR_KEYS);
+    if ((window & UINT64_MAX >> (63 - spread)) == 0)
+        return true;
+    for (int i = 0; i < NEAR_KEYS; i++)
+        mask[i] = window >> ((uint64_t)keys[i] - first) & 1;
+    return true;
+}
+
 /* The bitmap has one more bit, never set, that stands for every key outside its range. */
 static void filter_exactly(const nk_key_filter *filter, const int64_t *restrict keys, int64_t count,
                            uint8_t *restrict mask)
@@ -199,10 +227,15 @@ static void filter_exactly(const nk_key_filter *filter, const int64_t *restrict 
     const uint64_t *words = filter->words;
     const uint64_t min = (uint64_t)filter->min;
     const uint64_t outside = (uint64_t)filter->max - min + 1;
+    /* Each failure doubles the stretch that is looked up key by key. */
+    for (int64_t i = 0, stretch = NEAR_KEYS; i < count; stretch *= 2) {
+        for (; i + NEAR_KEYS <= count && filter_near(words, min, outside, keys + i, mask + i); i += NEAR_KEYS)
+            stretch = NEAR_KEYS;
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < count; i++) {
-        const uint64_t bit = NK_MIN((uint64_t)keys[i] - min, outside);
-        mask[i] = words[bit / 64] >> bit % 64 & 1;
+        for (const int64_t end = NK_MIN(count, i + stretch); i < end; i++) {
+            const uint64_t bit = NK_MIN((uint64_t)keys[i] - min, outside);
+            mask[i] = words[bit / 64] >> bit % 64 & 1;
+        }
     }
 }
 

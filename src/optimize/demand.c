@@ -36,15 +36,25 @@ static nk_status is_whole_affordable(nk_ctx *ctx, const nk_vertex *vertex, bool 
     return NK_OK;
 }
 
+/* `*out` is NULL unless `root` must compute the node. */
+static nk_status find_vertex(nk_ctx *ctx, const nk_plan *root, const nk_plan *node, nk_graph *graph,
+                             const nk_vertex **out)
+{
+    NK_TRY(nk_graph_build(ctx, 1, (nk_plan *[]){(nk_plan *)root}, NULL, true, graph));
+    const nk_node_entry *entry = nk_node_map_find(&graph->by_plan, node);
+    const nk_vertex *vertex = entry ? entry->pointer : NULL;
+    *out = vertex && vertex->uses && !vertex->kept ? vertex : NULL;
+    return NK_OK;
+}
+
 nk_status nk_optimize_demand(nk_ctx *ctx, const nk_plan *root, const nk_plan *node, bool *reached,
                              bool *needed, bool *ordered)
 {
     NK_AUTO_GRAPH graph = {0};
-    NK_TRY(nk_graph_build(ctx, 1, (nk_plan *[]){(nk_plan *)root}, NULL, true, &graph));
-    const nk_node_entry *entry = nk_node_map_find(&graph.by_plan, node);
-    const nk_vertex *vertex = entry ? entry->pointer : NULL;
-    *reached = vertex && vertex->uses && !vertex->kept;
-    if (!*reached)
+    const nk_vertex *vertex;
+    NK_TRY(find_vertex(ctx, root, node, &graph, &vertex));
+    *reached = vertex != NULL;
+    if (!vertex)
         return NK_OK;
     bool whole = false;
     const nk_status status = is_whole_affordable(ctx, vertex, &whole);
@@ -53,5 +63,17 @@ nk_status nk_optimize_demand(nk_ctx *ctx, const nk_plan *root, const nk_plan *no
     for (int c = 0; c < node->column_count; c++)
         needed[c] |= whole || vertex->needed[c];
     *ordered = whole || vertex->ordered;
+    return NK_OK;
+}
+
+nk_status nk_optimize_add_demand(nk_ctx *ctx, const nk_plan *root, const nk_plan *node, bool *needed,
+                                 bool *ordered)
+{
+    NK_AUTO_GRAPH graph = {0};
+    const nk_vertex *vertex;
+    NK_TRY(find_vertex(ctx, root, node, &graph, &vertex));
+    for (int c = 0; vertex && c < node->column_count; c++)
+        needed[c] |= vertex->needed[c];
+    *ordered |= vertex && vertex->ordered;
     return NK_OK;
 }

@@ -14,3 +14,6 @@ NK_CHECKED nk_status nk_optimize(nk_ctx *ctx, int count, nk_plan *const *plans, 
  * `*reached` is false if it does not need the node at all, or if kept results already supply all that. */
 NK_CHECKED nk_status nk_optimize_demand(nk_ctx *ctx, const nk_plan *root, const nk_plan *node, bool *reached,
                                         bool *needed, bool *ordered);
+/* Adds what `root` needs of the node, and no more. */
+NK_CHECKED nk_status nk_optimize_add_demand(nk_ctx *ctx, const nk_plan *root, const nk_plan *node,
+                                            bool *needed, bool *ordered);

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "column/pack.h"
+#include "kernel/keys.h"
 #include "kernel/read_array.h"
 #include "kernel/take.h"
 #include "scan/format.h"
@@ -11,6 +12,7 @@ enum {
     SAMPLE_RUNS = 256,
     SAMPLE_RUN_ROWS = 4,
     SAMPLE_SLOTS = 2 * SAMPLE_RUNS * SAMPLE_RUN_ROWS,
+    SPARSE_PICKS = 4, /* fewer than one row in this many */
 };
 
 typedef struct {
@@ -117,6 +119,17 @@ static nk_status seek_chunk(nk_ctx *ctx, void *opaque, int64_t row, int64_t *sta
     return NK_OK;
 }
 
+/* Gaps keep the processor from fetching ahead by itself. GCC drops a call of a function that only asks. */
+NK_INLINE void ask_for_picks(const nk_array *array, const nk_rows *rows)
+{
+    const int64_t width = array->layout == NK_LAYOUT_VALUES      ? array->stride
+                          : array->layout == NK_LAYOUT_OFFSETS32 ? 4
+                                                                 : 8;
+    const uint8_t *values = array->values->data + (array->offset + rows->first) * width;
+    for (int64_t i = 0; i < rows->count; i++)
+        __builtin_prefetch(values + rows->picks[i] * width, 0, 2);
+}
+
 static nk_status read_chunk(nk_ctx *ctx, void *opaque, const nk_rows *rows, nk_vector *out)
 {
     const table_reader *reader = opaque;
@@ -124,8 +137,12 @@ static nk_status read_chunk(nk_ctx *ctx, void *opaque, const nk_rows *rows, nk_v
     if (array->layout == NK_LAYOUT_SPAN)
         return nk_span_pack(ctx, array->type, (const nk_span *)array->values->data, NULL,
                             array->offset + rows->first, rows->picks, rows->count, out);
-    if (rows->picks && nk_array_can_pick(array))
+    const bool are_sparse = rows->picks && rows->count * SPARSE_PICKS < nk_rows_span(rows);
+    if (rows->picks && nk_array_can_pick(array, are_sparse)) {
+        if (are_sparse)
+            ask_for_picks(array, rows);
         return nk_array_pick(ctx, array, rows->first, rows->picks, rows->count, out);
+    }
     NK_TRY(nk_array_read(ctx, reader->array, reader->dictionary, rows->first, nk_rows_span(rows), out));
     if (out->shape == NK_CONSTANT)
         NK_TRY(nk_vector_flatten(ctx, out, out));
@@ -174,25 +191,15 @@ typedef struct {
     int64_t changes; /* pairs that differ */
 } sample;
 
-static uint64_t hash_of_row(const nk_vector *vector, int64_t row)
+static void tally(sample *seen, const nk_vector *values, const uint64_t *hashes, int64_t run_rows)
 {
-    const nk_scalar scalar = nk_vector_get(vector, row);
-    const nk_string *bits = &scalar.value.string;
-    if (nk_type_is_bytes(scalar.type))
-        return nk_string_hash(bits);
-    return nk_hash_combine(nk_hash_word(bits->words[0]), bits->words[1]);
-}
-
-static void sample_run(sample *seen, const nk_vector *run)
-{
-    uint64_t previous = 0;
-    for (int64_t row = 0; row < run->length; row++) {
-        const uint64_t hash = hash_of_row(run, row);
-        const bool repeats = row > 0 && hash == previous;
-        previous = hash;
-        seen->pairs += row > 0;
-        seen->changes += row > 0 && !repeats;
-        if (repeats || (run->valid && !run->valid[row]))
+    for (int64_t row = 0, place = 0; row < values->length;
+         row++, place = place + 1 < run_rows ? place + 1 : 0) {
+        const uint64_t hash = hashes[row];
+        const bool repeats = place > 0 && hash == hashes[row - 1];
+        seen->pairs += place > 0;
+        seen->changes += place > 0 && !repeats;
+        if (repeats || (values->valid && !values->valid[row]))
             continue;
         uint64_t slot = hash % SAMPLE_SLOTS;
         while (seen->counts[slot] && seen->hashes[slot] != hash)
@@ -205,21 +212,42 @@ static void sample_run(sample *seen, const nk_vector *run)
     }
 }
 
+static nk_status sample_runs(nk_ctx *ctx, table_reader *reader, nk_rows rows, int64_t run_rows, sample *seen)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    nk_vector values;
+    uint64_t *hashes;
+    NK_SCRATCH(ctx, hashes, rows.count);
+    NK_TRY(read_rows(ctx, reader, &rows, &values));
+    NK_TRY(nk_vector_flatten(ctx, &values, &values));
+    NK_TRY(nk_keys_hash(ctx, 1, &values, rows.count, hashes));
+    tally(seen, &values, hashes, run_rows);
+    return NK_OK;
+}
+
+/* Where the column allows it, all the runs are picked at once, so that their cache misses overlap. */
 static nk_status take_sample(nk_ctx *ctx, table_source *source, int64_t rows, sample *seen)
 {
     table_reader reader = {.source = source};
-    const int64_t runs = rows <= (int64_t)SAMPLE_RUNS * SAMPLE_RUN_ROWS ? 1 : SAMPLE_RUNS;
-    const int64_t stride = rows / runs;
-    const int64_t length = runs == 1 ? rows : SAMPLE_RUN_ROWS;
-    for (int64_t i = 0; i < runs; i++) {
-        NK_SCRATCH_SCOPE(ctx);
+    uint32_t picks[SAMPLE_RUNS * SAMPLE_RUN_ROWS];
+    if (rows <= (int64_t)NK_COUNT(picks))
+        return rows ? sample_runs(ctx, &reader, (nk_rows){.count = rows}, rows, seen) : NK_OK;
+    bool at_once = rows <= UINT32_MAX;
+    for (int i = 0; i < source->column->chunk_count; i++)
+        at_once &= nk_array_can_pick(source->column->chunks[i], true);
+    const int64_t stride = rows / SAMPLE_RUNS;
+    for (int64_t i = 0; i < SAMPLE_RUNS; i++) {
         /* A fixed stride could fall in step with a pattern in the data. */
-        const int64_t jitter = (int64_t)(nk_hash_word((uint64_t)i) % (uint64_t)(stride - length + 1));
-        nk_vector run;
-        NK_TRY(read_rows(ctx, &reader, &(nk_rows){.first = i * stride + jitter, .count = length}, &run));
-        sample_run(seen, &run);
+        const int64_t first =
+            i * stride + (int64_t)(nk_hash_word((uint64_t)i) % (uint64_t)(stride - SAMPLE_RUN_ROWS + 1));
+        for (int64_t row = 0; row < SAMPLE_RUN_ROWS; row++)
+            picks[i * SAMPLE_RUN_ROWS + row] = (uint32_t)(first + row);
+        if (!at_once)
+            NK_TRY(sample_runs(ctx, &reader, (nk_rows){.first = first, .count = SAMPLE_RUN_ROWS},
+                               SAMPLE_RUN_ROWS, seen));
     }
-    return NK_OK;
+    const nk_rows all = {.picks = picks, .count = NK_COUNT(picks)};
+    return at_once ? sample_runs(ctx, &reader, all, SAMPLE_RUN_ROWS, seen) : NK_OK;
 }
 
 static double mean_length(const nk_array *array)

@@ -93,6 +93,8 @@ test_ways_to_sort_and_choose = long_cases(
 )
 
 test_what_a_join_passes_down = long_cases(
+    each("t[['{0}', 'w']].merge(t.loc[t.dense < 9, ['{0}']].drop_duplicates())", ("runs", "broken_runs")),
+    "t[['long_runs', 'w']].merge(t.loc[t.long_runs % 3 > 0, ['long_runs']].drop_duplicates(), how='left')",
     "t[['rare', 'v', 'w']].drop_duplicates('rare').merge(side.loc[side.x == 1, ['rare', 'x']])",
     "t[['rare', 'w']].merge(side[['rare', 'x']], how='left').merge(side.loc[side.x == 1, ['rare']])",
     "side.loc[side.x == 1, ['rare']].merge(t[['rare', 'w']].merge(side[['rare', 'x']], how='left'))",
@@ -144,6 +146,7 @@ test_rows_in_their_tens_of_thousands = cases(
     "t.v.median(), t.k.quantile(0.999), t.tied.quantile(1 / 3), t.v.quantile(0.001)",
     "r = t.v.where(t.k % 7 > 0).rolling(50, min_periods=42); r.mean(), r.sum(), r.max(), r.std()",
     "t.sort_values('v').head(2)",
+    "pd.concat([t, t[::-1]]).groupby(['word', 'v']).k.sum()",
     "t.loc[t.word.str.endswith('777'), ['k']]",
     "t[['k']].merge(t[['k', 'word']].assign(k=t.k[::-1].to_numpy()), how='left').word.str.len().sum()",
     tables={"t": _LONGER},

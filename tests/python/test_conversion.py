@@ -1,6 +1,7 @@
 """Columns and indexes of every kind come back from the engine as they went in."""
 
 import datetime
+import gc
 from decimal import Decimal
 
 import numpy as np
@@ -217,3 +218,16 @@ def test_a_wide_result_is_handed_over_as_matrices(engine, select):
         frame.iloc[3, 7] = -1
         del frame[0], frame[1]
     pd.testing.assert_frame_equal(result, expected)
+
+
+def test_the_view_of_an_arrow_column_goes_with_the_column(engine):
+    before = pa.total_allocated_bytes()
+    chunks = pa.chunked_array([pa.array(range(5000))] * 3)
+    series = pd.Series(pd.arrays.ArrowExtensionArray(chunks))
+    del chunks
+    assert series.sum() == series.sum() == 3 * sum(range(5000))
+    series.iloc[0] = 7
+    assert series.sum() == 3 * sum(range(5000)) + 7
+    del series
+    gc.collect()
+    assert pa.total_allocated_bytes() <= before

@@ -260,6 +260,21 @@ def test_a_costly_result_used_twice_is_computed_once(plan):
     assert lines(text, "shared") == ["shared #1"]
 
 
+def test_a_total_and_the_groups_that_wait_for_it_read_the_files_once(folder, engine):
+    def query():
+        sales, items = (pd.read_parquet(folder / f"{name}.parquet") for name in ("sales", "items"))
+        rows = sales.merge(items, on="item")
+        rows = rows[rows["brand"] < 20]
+        totals = rows.groupby("shop")["price"].sum()
+        large = totals[totals > rows["price"].sum() / SHOPS]
+        read = nock.stats().bytes_read
+        return large.to_dict(), nock.stats().bytes_read - read
+
+    answer, read_afterwards = query()
+    nock.uninstall()
+    assert (answer, read_afterwards) == (query()[0], 0)
+
+
 def test_a_merge_that_each_use_filters_differently_is_planned_for_each(plan):
     def query(t):
         rows = t.sales.merge(t.items, on="item")

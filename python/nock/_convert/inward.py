@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from nock import _pandas_private as private
+from nock._convert.chunks import lend_chunks
 from nock._decline import Decline
 from nock._model import Column, Frame, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.dtypes import Family
@@ -94,6 +95,8 @@ def lend(source: Source) -> Array | None:
     engine = dtypes.engine_type(dtype)
     if engine is None:
         return None
+    if isinstance(values, pd.arrays.ArrowExtensionArray):
+        return lend_chunks(private.arrow_chunks(values), source)
     match dtypes.family(dtype):
         case Family.NUMPY if dtype.kind in "Mm":
             return Array.from_buffer(
@@ -106,8 +109,6 @@ def lend(source: Source) -> Array | None:
             return Array.from_buffer(engine, data, source, np.ascontiguousarray(mask), None)
         case Family.CATEGORY:
             return Array.from_buffer(engine, private.backing_ndarray(values), source, None, -1)
-        case _ if dtype.storage == "pyarrow":
-            return Array.from_arrow(private.arrow_chunks(values), source)
         case _:
             return None
 

@@ -20,6 +20,7 @@ _MASKED_ARRAYS = {
     "u": pd.arrays.IntegerArray,
     "f": pd.arrays.FloatingArray,
 }
+_WITH_SHORT_OFFSETS = (pa.string().id, pa.binary().id)
 
 
 def to_pandas(array: Array, dtype: Dtype, missing: object = None) -> ArrayLike:
@@ -62,6 +63,8 @@ def _objects(array: Array, missing: object) -> np.ndarray:
 
 
 def _arrow(array: Array, arrow_type: pa.DataType) -> pa.ChunkedArray:
+    if arrow_type.id in _WITH_SHORT_OFFSETS:
+        array = array.with_short_offsets()
     chunked = pa.chunked_array([pa.array(array)])
     return chunked if chunked.type == arrow_type else chunked.cast(arrow_type)  # the width of offsets
 

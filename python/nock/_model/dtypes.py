@@ -119,6 +119,8 @@ def family(dtype: Dtype) -> Family:
 
 def engine_type(dtype: Dtype) -> Type | None:
     """The type that holds this dtype's values. None if there is none, and for `object`."""
+    if type(dtype) is pd.ArrowDtype:
+        return from_arrow_type(dtype.pyarrow_dtype)
     match family(dtype):
         case Family.NUMPY if isinstance(dtype, pd.DatetimeTZDtype):
             zone = _zone_name(dtype.tz)
@@ -127,8 +129,6 @@ def engine_type(dtype: Dtype) -> Type | None:
             return _FROM_NUMPY.get(dtype)
         case Family.MASKED:
             return _FROM_NUMPY[dtype.numpy_dtype]
-        case Family.ARROW:
-            return from_arrow_type(dtype.pyarrow_dtype)
         case Family.STR | Family.STRING:
             return STRING
         case Family.CATEGORY if dtype.categories is not None:
