@@ -10,6 +10,7 @@
 #include "list_objects.h"
 #include "messages.h"
 #include "output.h"
+#include "postgres.h"
 #include "ranks.h"
 #include "remote.h"
 #include "row_shape.h"

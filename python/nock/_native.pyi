@@ -298,6 +298,11 @@ class Dataset:
     def retype(self, column: int, type: Type, /) -> Dataset: ...
     def scan(self, columns: Sequence[int] | None = None, /) -> Plan: ...
 
+def postgres_column(
+    readers: tuple[int, ...], result: int, column: int, rows: int, width: int, epoch: int, /
+) -> tuple[bytes, ...]:
+    """Arrow's buffers, given the addresses of PQgetvalue, PQgetlength and PQgetisnull, and of a PGresult."""
+
 def served_dataset(server: object, name: str, schema: object, estimated_rows: int, /) -> Dataset:
     """A table of `src/scan/served.h`, given a `nock._served.Server` and the capsule of its schema."""
 

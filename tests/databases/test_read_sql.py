@@ -18,9 +18,11 @@ from differential.modes import on_engine
 BACKENDS = [{}, {"dtype_backend": "numpy_nullable"}, {"dtype_backend": "pyarrow"}]
 
 
-@pytest.fixture(scope="module", params=["psycopg", "psycopg2"])
+@pytest.fixture(scope="module", params=["psycopg", "psycopg2", "psycopg?client_encoding=latin1"])
 def engine(server, request):
-    with engine_for(server.uri(request.param)) as engine:
+    """With another encoding than UTF-8, ADBC fetches the rows."""
+    driver, mark, setting = request.param.partition("?")
+    with engine_for(server.uri(driver) + mark + setting) as engine:
         yield engine
 
 
@@ -103,6 +105,9 @@ def test_a_session_of_its_own_is_respected(server):
         assert_native(lambda: pd.read_sql(query, engine))
         with engine.begin() as connection:
             connection.exec_driver_sql("SET timezone = 'Asia/Tokyo'")
+        assert_native(lambda: pd.read_sql(query, engine))
+        with engine.begin() as connection:
+            connection.exec_driver_sql("SET client_encoding = latin1")
         assert_falls_back(lambda: pd.read_sql(query, engine), "settings")
     with engine_for(server.uri("psycopg2"), **in_paris) as engine:
         assert_falls_back(lambda: pd.read_sql(query, engine), "time zone")
@@ -139,6 +144,7 @@ def test_mistakes_raise_what_pandas_raises(engine):
             pd.read_sql(query, engine)
     with on_engine(on_fallback="allow"), pytest.raises(ValueError, match="not found"):
         pd.read_sql_table("absent", engine)
+    assert_native(lambda: pd.read_sql("SELECT id FROM things", engine))
 
 
 def test_short_results_are_left_to_pandas_uncounted(engine, file, sent):
@@ -148,9 +154,38 @@ def test_short_results_are_left_to_pandas_uncounted(engine, file, sent):
     assert sent() == []
 
 
-def test_without_the_driver_pandas_reads(engine, monkeypatch):
+def test_only_some_connections_need_the_driver(engine, monkeypatch):
     monkeypatch.setitem(sys.modules, "adbc_driver_postgresql.dbapi", None)
-    assert_falls_back(lambda: pd.read_sql("SELECT id FROM things", engine), "nock[databases]")
+    if engine.url.query:
+        assert_falls_back(lambda: pd.read_sql("SELECT id FROM things", engine), "nock[databases]")
+    else:
+        assert_native(lambda: pd.read_sql("SELECT id FROM things", engine))
+
+
+def test_several_batches_with_the_ends_of_each_type(engine):
+    ends = """
+        (-32768, -2147483648, -9223372036854775808, '-0', '-Infinity', '1000-01-02', '1000-01-03', ''),
+        (32767, 2147483647, 9223372036854775807, '5e-324', 'NaN', '9999-12-31', '9999-12-30', repeat('é', 9)),
+        (NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL)
+    """
+    listed = "a::int2, b::int4, c::int8, d::float8, e::numeric, f::date, g::timestamp, h, a > 0 AS i"
+    rows = f"(VALUES {ends}) AS ends(a, b, c, d, e, f, g, h), generate_series(1, 6001) AS n"
+    assert_native(lambda: pd.read_sql(f"SELECT {listed} FROM {rows}", engine))
+
+
+@pytest.mark.parametrize("value", ["date 'infinity'", "timestamp 'infinity'", "timestamptz '-infinity'"])
+def test_infinite_times_do_not_wrap_round(server, value):
+    with engine_for(server.uri("psycopg2")) as engine:
+        assert_falls_back(lambda: pd.read_sql(f"SELECT {value} AS at FROM things", engine), "infinite")
+
+
+def test_the_reads_of_one_transaction_see_one_state(uri):
+    execute(uri, "CREATE TABLE growing AS SELECT id FROM things")
+    with engine_for(uri, isolation_level="REPEATABLE READ") as engine, engine.connect() as connection:
+        with falling_back("snapshot"):
+            first = pd.read_sql("SELECT id FROM growing", connection)
+        execute(uri, "INSERT INTO growing VALUES (0)")
+        assert_same(pd.read_sql("SELECT id FROM growing", connection), first)
 
 
 @pytest.mark.parametrize("backend", BACKENDS, ids=str)

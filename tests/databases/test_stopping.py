@@ -68,9 +68,10 @@ def stopping(server):
         server.start()
 
 
-def test_while_reading_through_a_uri(server):
+@pytest.mark.parametrize("settings", ["", "?client_encoding=latin1"], ids=["libpq", "ADBC"])
+def test_while_reading_through_a_uri(server, settings):
     with stopping(server), pytest.raises(pd.errors.DatabaseError, match=GONE) as raised:
-        pd.read_sql("SELECT * FROM stalling", server.uri())
+        pd.read_sql("SELECT * FROM stalling", server.uri() + settings)
     assert "made-up" not in str(raised.value)
 
 

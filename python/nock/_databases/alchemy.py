@@ -20,11 +20,13 @@ _DRIVERS = {("postgresql", "psycopg"), ("postgresql", "psycopg2"), ("sqlite", "p
 _STATEMENT_EVENTS = ("before_execute", "after_execute", "before_cursor_execute", "after_cursor_execute")
 _ENGINE_EVENTS = (*_STATEMENT_EVENTS, "begin", "commit", "engine_connect")
 _DIALECT_EVENTS = ("do_execute", "do_execute_no_params", "do_executemany")
-# What a new connection with the same parameters would lack, or would read in another way.
+# Whether a new connection with the same parameters would lack something; whether floats lose digits as text;
+# whether a transaction's statements all see one state of the database.
 _SESSION = """
     SELECT current_user <> session_user OR pg_catalog.pg_my_temp_schema() <> 0
-        OR EXISTS (SELECT FROM pg_catalog.pg_settings WHERE source = 'session')
-        OR pg_catalog.current_setting('extra_float_digits')::int < 1
+            OR EXISTS (SELECT FROM pg_catalog.pg_settings WHERE source = 'session'),
+        pg_catalog.current_setting('extra_float_digits')::int < 1,
+        pg_catalog.current_setting('transaction_isolation') !~ 'committed'
 """
 
 
@@ -81,7 +83,7 @@ def _session(con: Any) -> Iterator[Session]:
         listeners += [getattr(dialect.dispatch, name) for name in _DIALECT_EVENTS]
         if any(listeners) or connection.get_execution_options():
             raise Decline("the engine has event listeners or execution options")
-        session = Session(connection)
+        session = Session(connection, is_lent)
         session.require_no_transaction()
         try:
             yield session
@@ -92,8 +94,9 @@ def _session(con: Any) -> Iterator[Session]:
 class Session:
     """`connection` is SQLAlchemy's. It is only asked questions, which change nothing."""
 
-    def __init__(self, connection: Any) -> None:
+    def __init__(self, connection: Any, is_lent: bool) -> None:
         self.connection = connection
+        self._is_lent = is_lent
         self.dialect = connection.dialect
         self.vendor: str = self.dialect.name
         self.raw = connection.connection.dbapi_connection
@@ -115,11 +118,14 @@ class Session:
         """The same for a text in which a percent sign is just that."""
         return self.execute(sql if self.vendor == "sqlite" else sql.replace("%", "%%"))
 
-    def require_pristine(self) -> None:
+    def require_pristine(self, but_for_settings: bool = False) -> None:
         """Declines unless a new connection would behave as this one does."""
         if self.vendor == "postgresql":
-            if self.execute(_SESSION).scalar():
+            has_own, rounds_floats, keeps_snapshot = self.execute(_SESSION).one()
+            if rounds_floats or (has_own and not but_for_settings):
                 raise Decline("the session has settings, a role or temporary tables of its own")
+            if keeps_snapshot and self._is_lent:
+                raise Decline("the connection's later statements must see this one's snapshot")
             return
         pool = self.connection.engine.pool
         listeners = [*pool.dispatch.connect, *pool.dispatch.checkout, *pool.dispatch.first_connect]

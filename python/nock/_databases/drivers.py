@@ -28,7 +28,7 @@ _Result = TypeVar("_Result")
 _BUSY_MILLISECONDS = 5000  # as in Python's sqlite3
 _FLOCK = struct.Struct("hhqqi4x")
 _SECRET_SETTING = re.compile(r"[?&;]\w*(?:password|passcode|token|key|secret)\w*=([^&]*)", re.IGNORECASE)
-_log = logging.getLogger("nock.sql")
+log = logging.getLogger("nock.sql")
 _own_files: list[tuple[int, int]] = []  # an entry for each open connection to SQLite
 
 
@@ -67,17 +67,21 @@ def secrets_in(uri: str) -> list[str]:
 @contextlib.contextmanager
 def explained(what: str, secrets: Sequence[str] = ()) -> Iterator[None]:
     """A driver's errors leave the block as pandas' DatabaseError."""
-    manager = driver("manager")
     try:
         yield
     except (MemoryError, DatabaseError):
         raise
-    except (manager.Error, pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, *_manager_errors()) as error:
         message = str(error).strip()
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
             message = message.replace(secret, "***")
         error.args = (message,)  # it stays the context of the next
         raise DatabaseError(f"{what}: {message}") from None
+
+
+def _manager_errors() -> list[type[Exception]]:
+    manager = sys.modules.get("adbc_driver_manager")
+    return [] if manager is None else [manager.Error]
 
 
 def cancel(cursor: Any) -> None:
@@ -107,7 +111,7 @@ def fetch(connection: Connection, sql: str, values: Sequence[pa.Scalar] = ()) ->
 
 
 def start(cursor: Any, sql: str, values: Sequence[pa.Scalar] = ()) -> Any:
-    _log.debug("%s", sql)
+    log.debug("%s", sql)
     arrays = [pa.repeat(value, 1) for value in values]
     return waited_for(
         cursor,
@@ -126,7 +130,7 @@ def rows_of(connection: Connection, sql: str, *texts: str) -> list[tuple[Any, ..
 def run(connection: Connection, *statements: str) -> None:
     with connection.cursor() as cursor:
         for statement in statements:
-            _log.debug("%s", statement)
+            log.debug("%s", statement)
             cursor.adbc_statement.set_sql_query(statement)
             waited_for(cursor, cursor.adbc_statement.execute_update)
 

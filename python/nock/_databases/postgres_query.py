@@ -1,4 +1,4 @@
-"""A query that pandas would send to PostgreSQL through psycopg, sent through ADBC.
+"""A query that pandas would send to PostgreSQL through psycopg, fetched as Arrow batches.
 
 The server plans it first, without running it. It is taken over only if the plan changes nothing and calls
 nothing that could, so pandas may still run it if a value turns out to need that.
@@ -15,7 +15,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from nock._databases import drivers, statements
+from nock._databases import drivers, libpq, statements
 from nock._databases.alchemy import Session
 from nock._databases.results import Shaping, Short
 from nock._decline import Decline
@@ -49,6 +49,10 @@ _PARAMETER_TYPES: dict[type, str] = {
     decimal.Decimal: "numeric",
     datetime.date: "date",
 }
+_OIDS = {
+    "unknown": 0, "bool": 16, "int8": 20, "int2": 21, "int4": 23, "float8": 701, "date": 1082,
+    "timestamp": 1114, "timestamptz": _ZONED, "numeric": _NUMERIC,
+}
 # Those that may have effects, or may look at the session.
 _UNSAFE_FUNCTIONS = r"""
     SELECT min(proname::text) FROM pg_catalog.pg_proc WHERE proname = ANY(%s::name[]) AND provolatile <> 'i'
@@ -74,24 +78,64 @@ def fetch(
         raise Decline("a parameter is inside quotes")
     asked = _Asked(session, query, values)
     _require_long_and_harmless(asked)
-    session.require_pristine()
+    direct = libpq.connection_of(session.raw, session.dialect.driver)
+    session.require_pristine(but_for_settings=direct is not None)
 
     described = asked.within("SELECT * FROM (", "\n) AS q LIMIT 0").cursor.description
     names, oids = [column.name for column in described], [column.type_code for column in described]
     examples = _examples(session, names, oids, shaping)
     if numbers_are_floats:
         examples = [1.5 if oid == _NUMERIC else value for oid, value in zip(oids, examples, strict=True)]
-    with session.stand_in(f"Execution failed on sql '{sql}'", writes=False) as connection:
-        text = _with_typed_parameters(connection, query, values)
-        if _REAL in oids:  # psycopg reads the shortest digits of a float4 as a float8
-            listed = (f"c{place}" + "::text::float8" * (oid == _REAL) for place, oid in enumerate(oids))
-            aliases = ", ".join(f"c{place}" for place in range(len(oids)))
-            text = f"SELECT {', '.join(listed)} FROM ({text}\n) AS q({aliases})"
-        texts = [pa.scalar(None if value is None else str(value), pa.string()) for value in values]
-        table = drivers.fetch(connection, text, texts)
+    what = f"Execution failed on sql '{sql}'"
+    if direct is None:
+        table = _through_adbc(session, what, query, values, oids)
+    else:
+        table = _directly(session, direct, what, _readable(query.text(), oids), values)
     if not table.num_rows:
         raise Short(names, [])
+    for place in (place for place, oid in enumerate(oids) if oid == _NUMERIC):
+        digits = pa.opaque(table.field(place).type, "numeric", "PostgreSQL")
+        table = table.set_column(place, "", digits.wrap_array(table.column(place)))
     return names, table, examples
+
+
+def _readable(text: str, oids: list[int]) -> str:
+    """psycopg reads the shortest digits of a float4 as a float8, and all those of a numeric."""
+    casts = [{_REAL: "::text::float8", _NUMERIC: "::text"}.get(oid, "") for oid in oids]
+    if not any(casts):
+        return text
+    listed = ", ".join(f"c{place}{cast}" for place, cast in enumerate(casts))
+    aliases = ", ".join(f"c{place}" for place in range(len(oids)))
+    return f"SELECT {listed} FROM ({text}\n) AS q({aliases})"
+
+
+def _directly(
+    session: Session, direct: libpq.Connection, what: str, text: str, values: list[Any]
+) -> pa.Table:
+    typed = [(_OIDS[_declared_type(value)], _spelled(value)) for value in values]
+    session.connection.rollback()
+    try:
+        with drivers.explained(what):
+            direct.fetch("BEGIN READ ONLY")
+            table = direct.fetch(text, typed)
+            direct.fetch("ROLLBACK")
+    except BaseException:
+        if not direct.recover():
+            session.connection.invalidate()
+        raise
+    return table
+
+
+def _through_adbc(
+    session: Session, what: str, query: statements.Query, values: list[Any], oids: list[int]
+) -> pa.Table:
+    with session.stand_in(what, writes=False) as connection:
+        text = _readable(_with_typed_parameters(connection, query, values), oids)
+        return drivers.fetch(connection, text, [pa.scalar(_spelled(value), pa.string()) for value in values])
+
+
+def _spelled(value: object) -> str | None:
+    return None if value is None else str(value)
 
 
 class _Asked:
