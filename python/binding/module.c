@@ -45,7 +45,7 @@ PyMODINIT_FUNC PyInit__native(void)
                    nk_py_add_ranks(module) < 0 || nk_py_add_digests(module) < 0 ||
                    nk_py_add_messages(module) < 0 || nk_py_add_steps(module) < 0 ||
                    nk_py_add_rows_in(module) < 0 || nk_py_add_rows_out(module) < 0 ||
-                   nk_py_add_stages(module) < 0
+                   nk_py_add_stages(module) < 0 || nk_py_add_postgres(module) < 0
                ? NULL
                : NK_PY_MOVE(module);
 }

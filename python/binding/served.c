@@ -2,6 +2,7 @@
 #include "served.h"
 
 #include "capsule.h"
+#include "cluster/cluster.h"
 #include "dataset.h"
 #include "function.h"
 #include "scan/served.h"
@@ -58,6 +59,42 @@ static nk_status next(nk_ctx *ctx, void *answer, struct ArrowArrayStream *out)
     return status;
 }
 
+static nk_status call_confer(nk_ctx *ctx, PyObject *answer, const nk_bytes *heard, nk_bytes *said,
+                             int64_t *position)
+{
+    NK_PY_AUTO *messages = PyTuple_New(heard ? nk_ranks(ctx) : 0);
+    for (int rank = 0; messages && rank < PyTuple_GET_SIZE(messages); rank++) {
+        PyObject *message =
+            PyBytes_FromStringAndSize((const char *)heard[rank].next, nk_bytes_left(&heard[rank]));
+        if (!message)
+            return nk_py_callback_failure(ctx, NULL);
+        PyTuple_SET_ITEM(messages, rank, message);
+    }
+    NK_PY_AUTO *reply =
+        messages ? PyObject_CallMethod(answer, "confer", "iiO", nk_rank(ctx), nk_ranks(ctx), messages) : NULL;
+    if (reply && PyLong_Check(reply)) {
+        *position = PyLong_AsLongLong(reply);
+        return NK_OK;
+    }
+    if (!reply || !PyBytes_Check(reply))
+        return nk_py_callback_failure(ctx, reply);
+    const void *copy;
+    NK_ASSIGN_MEMORY(copy,
+                     nk_arena_copy(ctx, &ctx->scratch, PyBytes_AS_STRING(reply), PyBytes_GET_SIZE(reply)));
+    *said = nk_bytes_of(copy, PyBytes_GET_SIZE(reply));
+    return NK_OK;
+}
+
+static nk_status confer(nk_ctx *ctx, void *answer, const nk_bytes *heard, nk_bytes *said, int64_t *position)
+{
+    PyGILState_STATE gil;
+    if (!nk_py_enter(&gil))
+        return NK_FAIL(ctx, NK_CANCELLED, "the interpreter is shutting down");
+    const nk_status status = call_confer(ctx, answer, heard, said, position);
+    nk_py_leave(gil);
+    return status;
+}
+
 static void finish(void *answer)
 {
     PyGILState_STATE gil;
@@ -86,8 +123,8 @@ static PyObject *served_dataset(PyObject *module, PyObject *args)
         return NULL;
     NK_PY_CONTEXT(ctx, nk_pool_process());
     nk_dataset *dataset;
-    if (nk_dataset_of_server(ctx, &(nk_server){server, ask, next, finish}, name, schema, rows, &dataset) !=
-        NK_OK)
+    if (nk_dataset_of_server(ctx, &(nk_server){server, ask, next, finish, confer}, name, schema, rows,
+                             &dataset) != NK_OK)
         return nk_py_plan_error(ctx);
     return nk_py_dataset_wrap(dataset, server);
 }

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import abc
 import collections
+import itertools
+import pickle
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import pyarrow as pa
 
@@ -39,8 +41,34 @@ class Request:
         return [column for column in self.scanned if column != POSITION]
 
     @property
+    def is_slice(self) -> bool:
+        return self.predicate is None and (self.first > 0 or self.end is not None)
+
+    @property
     def has_positions(self) -> bool:
         return POSITION in self.scanned
+
+
+class Seat(NamedTuple):
+    rank: int
+    ranks: int
+
+    def part_of(self, items: Sequence[_Result]) -> Sequence[_Result]:
+        """The ranks' parts follow each other. A rank beyond `ranks` gets none."""
+        return items[
+            -(-len(items) * self.rank // self.ranks) : -(-len(items) * (self.rank + 1) // self.ranks)
+        ]
+
+
+class Share(NamedTuple):
+    """One rank's rows of an answer, and the position of the first."""
+
+    pieces: Pieces
+    position: int
+
+
+# It yields a value, and is sent those of all ranks. All must yield equally often.
+Talk: TypeAlias = Generator[Any, list[Any], Share]
 
 
 class Server(abc.ABC):
@@ -60,6 +88,11 @@ class Server(abc.ABC):
     @abc.abstractmethod
     def answer(self, request: Request) -> Pieces: ...
 
+    def share(self, request: Request, seat: Seat) -> Talk:
+        """In place of `answer`, when all ranks ask."""
+        yield from ()
+        return Share(no_pieces() if seat.rank else self.answer(request), request.first)
+
     def rows(self) -> Rows:
         """The owner of their dataset is this server."""
         estimate = self.estimate if self.count is None else self.count
@@ -71,13 +104,32 @@ class Server(abc.ABC):
     ) -> _Answer:
         is_free = bool(any_order) and POSITION not in scanned
         request = Request(scanned, predicate, first, None if end == _NO_END else end, is_free)
-        return _Answer(self.answer(request))
+        return _Answer(self, request)
 
 
 class _Answer:
-    def __init__(self, pieces: Pieces) -> None:
-        self._pieces = pieces
-        self.close = pieces.close
+    def __init__(self, server: Server, request: Request) -> None:
+        self._server, self._request = server, request
+        self._pieces = server.answer(request)
+        self._talk: Talk | None = None
+
+    def confer(self, rank: int, ranks: int, heard: tuple[bytes, ...]) -> object:
+        """The next message, or at the end the position of the first row."""
+        try:
+            if self._talk is None:
+                self._talk = self._server.share(self._request, Seat(rank, ranks))
+                return pickle.dumps(next(self._talk))
+            return pickle.dumps(self._talk.send(list(map(pickle.loads, heard))))
+        except StopIteration as end:
+            self._pieces, position = end.value
+            return position
+        except BaseException as error:
+            return _held(error)
+
+    def close(self) -> None:
+        self._pieces.close()
+        if self._talk is not None:
+            self._talk.close()
 
     def next(self) -> object:
         try:
@@ -86,8 +138,17 @@ class _Answer:
                 return None
             totals.bytes_read += piece.nbytes
             return piece.__arrow_c_stream__()
-        except BaseException as error:  # it is raised again where the query was asked for
-            return _errors.hold(error), not isinstance(error, Exception)
+        except BaseException as error:
+            return _held(error)
+
+
+def _held(error: BaseException) -> tuple[int, bool]:
+    """It is raised again where the query was asked for."""
+    return _errors.hold(error), not isinstance(error, Exception)
+
+
+def no_pieces() -> Pieces:
+    yield from ()
 
 
 def piece_of(columns: Sequence[pa.Array | pa.ChunkedArray], rows: int) -> pa.Table:
@@ -126,6 +187,31 @@ def in_order(jobs: Iterable[Callable[[], pa.Table]], threads: int, cancel: Calla
                 yield _first_result(pending)
         finally:
             abandon(pending, cancel)
+
+
+def in_turns(
+    streams: Iterable[Pieces], threads: int, cancel: Callable[[], None]
+) -> Generator[tuple[int, pa.Table], None, None]:
+    """Each piece with the number of its stream. So many streams are under way at once, one piece ahead."""
+    waiting = enumerate(streams)
+    pending: collections.deque[tuple[int, Pieces, Future[pa.Table | None]]] = collections.deque()
+    with ThreadPoolExecutor(threads, "nock-served") as pool:
+        try:
+            while True:
+                for number, stream in itertools.islice(waiting, threads - len(pending)):
+                    pending.append((number, stream, pool.submit(next, stream, None)))
+                if not pending:
+                    return
+                number, stream, future = pending[0]
+                piece = result_of(future)
+                pending.popleft()
+                if piece is not None:
+                    pending.append((number, stream, pool.submit(next, stream, None)))
+                    yield number, piece
+        finally:
+            abandon([future for _, _, future in pending], cancel)
+            for _, stream, _ in pending:
+                stream.close()
 
 
 def abandon(futures: Iterable[Future[_Result]], cancel: Callable[[], None]) -> None:

@@ -59,7 +59,7 @@ nk_status nk_place_appended(nk_placer *p, const nk_placed *in, nk_plan *plan, nk
     return nk_keying_through(p, before.keying, width, columns, &out->keying);
 }
 
-/* A database is asked by one rank, whose rows the next exchange spreads. */
+/* The hosts of a served table share its rows out among themselves, when it is scanned. */
 static nk_status place_scan(nk_placer *p, const nk_plan *node, nk_wish wish, nk_placed *out)
 {
     const nk_dataset *dataset = node->scan.dataset;
@@ -70,6 +70,7 @@ static nk_status place_scan(nk_placer *p, const nk_plan *node, nk_wish wish, nk_
     NK_MAKE(p, node, &out->plan, nk_plan_scan(p->ctx, &node->scan, &out->plan));
     out->plan->is_split = true;
     out->plan->exact_rows = -1;
+    out->plan->is_joint = is_served;
     if (is_served)
         return NK_OK;
     int64_t *shares;

@@ -100,10 +100,10 @@ nk_status nk_produce_scan(nk_ctx *ctx, const nk_step *step)
     const nk_scan *spec = &step->plan->scan;
     nk_node_run *node = nk_run_node(step->run, step->plan);
     const nk_request wanted = {spec, node->first_row, node->end_row ? node->end_row : INT64_MAX,
-                               step->plan->any_order || spec->output_count == 0};
+                               step->plan->any_order || spec->output_count == 0, step->plan->is_split};
     node->first_row = node->end_row = 0; /* a scan with several parents runs for each */
     if (nk_dataset_is_served(spec->dataset))
-        return step->plan->is_split && nk_rank(ctx) ? NK_OK : scan_served(ctx, step, &wanted);
+        return scan_served(ctx, step, &wanted);
 
     nk_scan_key_filter filters[NK_MAX_KEY_HINTS];
     int filter_count;

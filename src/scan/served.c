@@ -1,6 +1,7 @@
 /* A served table as a dataset that has a schema and nothing to read, and the pieces of its answers. */
 #include "scan/served.h"
 
+#include "cluster/collectives.h"
 #include "column/arrow.h"
 #include "scan/format.h"
 
@@ -81,6 +82,18 @@ bool nk_dataset_is_served(const nk_dataset *dataset)
     return nk_dataset_format(dataset) == &served_format;
 }
 
+static nk_status confer(nk_ctx *ctx, nk_answer *answer)
+{
+    NK_SCRATCH_SCOPE(ctx);
+    for (nk_bytes *heard = NULL;;) {
+        nk_bytes said = {0};
+        NK_TRY(answer->server->confer(ctx, answer->state, heard, &said, &answer->position));
+        if (said.next == said.end)
+            return NK_OK;
+        NK_TRY(nk_all_gather_bytes(ctx, said.next, nk_bytes_left(&said), &heard));
+    }
+}
+
 nk_status nk_answer_start(nk_ctx *ctx, const nk_request *request, nk_answer *answer)
 {
     const nk_scan *scan = request->scan;
@@ -90,7 +103,11 @@ nk_status nk_answer_start(nk_ctx *ctx, const nk_request *request, nk_answer *ans
     *answer = (nk_answer){server, .request = scan, .position = request->first_row, .piece = *scan};
     answer->piece.dataset = NULL;
     answer->piece.columns = columns;
-    return server->ask(ctx, server->data, request, &answer->state);
+    if (request->is_split && !server->confer && nk_rank(ctx))
+        return NK_OK;
+    NK_TRY(server->ask(ctx, server->data, request, &answer->state));
+    answer->is_asked = true;
+    return request->is_split && server->confer ? confer(ctx, answer) : NK_OK;
 }
 
 static bool fits(const nk_field *given, const nk_field *promised)
@@ -122,7 +139,8 @@ nk_status nk_answer_next(nk_ctx *ctx, nk_answer *answer)
 {
     nk_dataset_unref(NK_MOVE(answer->piece.dataset));
     struct ArrowArrayStream stream = {0};
-    NK_TRY(answer->server->next(ctx, answer->state, &stream));
+    if (answer->is_asked)
+        NK_TRY(answer->server->next(ctx, answer->state, &stream));
     if (!stream.release)
         return NK_OK;
     NK_AUTO(nk_table) *piece = NULL;

@@ -4,6 +4,7 @@
 
 #include <nock.h> /* for the Arrow structs */
 
+#include "base/bytes.h"
 #include "scan/scanner.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     int64_t first_row;
     int64_t end_row;
     bool any_order; /* otherwise the order must be the same in every answer */
+    bool is_split;  /* every rank asks, and their answers follow each other */
 } nk_request;
 
 /* Called on the query's own thread. */
@@ -24,6 +26,11 @@ typedef struct {
      * NK_ROW_POSITION. If the scan has that and rows were left out, one more field holds the positions. */
     nk_status (*next)(nk_ctx *ctx, void *answer, struct ArrowArrayStream *out);
     void (*finish)(void *answer); /* perhaps before the end */
+    /* For a split request, before `next`: the ranks' hosts settle who gives which rows. `heard` has what each
+     * said last, and is NULL at first. `said` is this one's next message, in ctx->scratch. Leaving it empty
+     * ends the talk, as all must at once, and `position` is then that of this rank's first row. If this is
+     * NULL, the first rank alone is asked. */
+    nk_status (*confer)(nk_ctx *ctx, void *answer, const nk_bytes *heard, nk_bytes *said, int64_t *position);
 } nk_server;
 
 /* Copies its arguments. nk_dataset_rows gives `estimated_rows`, which only guides the optimiser. */
@@ -35,6 +42,7 @@ bool nk_dataset_is_served(const nk_dataset *dataset);
 typedef struct {
     const nk_server *server;
     void *state;
+    bool is_asked;
     const nk_scan *request;
     int64_t position; /* of the next row, if none were left out */
     nk_scan piece;    /* the request's scan, over the latest piece; no dataset after the last */

@@ -161,6 +161,37 @@ def test_views_other_types_and_other_ways_to_connect(server, uri):
             assert str(first) == "[[400, '\"B\"', b'B', datetime.time(16, 3, 20), NaT]]"
 
 
+def test_the_head_of_a_view_is_fetched_alone_and_stays_its_head(uri, sent):
+    query = "SELECT gappy, f, s, zoned FROM things, generate_series(1, 4)"
+    execute(uri, f"CREATE VIEW shuffled AS {query} ORDER BY random()")
+    with on_engine():
+        view = nock.open(uri, table="shuffled")
+        head = nock.collect(view.head(700))
+        assert all(" LIMIT " in statement for statement in sent() if '"gappy"' in statement)
+        whole = nock.collect(view)
+    assert_same(whole.head(700), head)
+    ordered = [each.sort_values("zoned", ignore_index=True) for each in (whole, pd.read_sql(query, uri))]
+    assert_same(*ordered)
+
+
+def test_a_partitioned_table_has_an_order_and_is_not_read_whole(uri, sent):
+    execute(
+        uri,
+        "CREATE TABLE parted (LIKE things) PARTITION BY RANGE (small)",
+        "CREATE TABLE parted_high PARTITION OF parted FOR VALUES FROM (3) TO (9)",
+        "CREATE TABLE parted_low PARTITION OF parted FOR VALUES FROM (0) TO (3)",
+        "INSERT INTO parted TABLE things; CREATE INDEX ON parted (id DESC); ANALYZE parted",
+    )
+    opened, whole = opened_and_whole(uri, uri, "parted")
+    execute(uri, "SET lock_timeout = '60s'", "CREATE TABLE parted_new PARTITION OF parted DEFAULT")
+    assert_programs_agree(opened, whole, ["t[['s']].head(2)"])
+    assert any(statement.endswith("LIMIT 2") for statement in sent())
+    assert_programs_agree(opened, whole, [*PROGRAMS, "t[t.id.isin([3, 7, 8])].reset_index(drop=True)"])
+    execute(uri, "SET lock_timeout = '60s'", "TRUNCATE parted_low")
+    with on_engine(), pytest.raises(pd.errors.DatabaseError, match="truncated after it was opened"):
+        opened.id.sum()
+
+
 def test_sqlites_loose_columns_and_changes(file):
     execute(
         file,
@@ -235,6 +266,14 @@ def test_threads_share_the_partitions_of_one_query(file):
         assert nock.sql("SELECT sum(n) AS total FROM t", t=table).total.tolist() == [15]
         assert connection.queries[-1] == 'SELECT "n" FROM "t"'
         assert threading.current_thread() not in connection.threads
+        for condition, total in {
+            "t.n > 3": 9,
+            "~(t.n.isin([1, 2]) | (t.n == 5))": 7,
+            "t.n.notna()": 15,
+        }.items():
+            picked = table[eval(condition, {"t": table})]
+            assert nock.sql("SELECT sum(n) AS total FROM t", t=picked).total.tolist() == [total]
+            assert " WHERE " in connection.queries[-1]
         assert table[table.n > 1].n.to_dict() == {1: 2, 2: 3, 3: 4, 4: 5}
 
 

@@ -179,6 +179,17 @@ def test_infinite_times_do_not_wrap_round(server, value):
         assert_falls_back(lambda: pd.read_sql(f"SELECT {value} AS at FROM things", engine), "infinite")
 
 
+@pytest.mark.parametrize("backend", BACKENDS[1:], ids=str)
+def test_a_decimal_nan_is_not_a_null(uri, backend):
+    assert_falls_back(lambda: pd.read_sql("SELECT 'NaN'::numeric AS n FROM things", uri, **backend), "NaN")
+
+
+def test_a_column_of_nulls_as_dates(uri):
+    arguments = {"parse_dates": ["no_int"], "dtype_backend": "pyarrow"}
+    with postgres.connect(uri) as connection:
+        assert_falls_back(lambda: pd.read_sql("SELECT no_int FROM things", connection, **arguments), "unit")
+
+
 def test_the_reads_of_one_transaction_see_one_state(uri):
     execute(uri, "CREATE TABLE growing AS SELECT id FROM things")
     with engine_for(uri, isolation_level="REPEATABLE READ") as engine, engine.connect() as connection:

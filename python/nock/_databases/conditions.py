@@ -5,9 +5,13 @@ from __future__ import annotations
 import datetime
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from nock._native import Expr
+
+# Spells a parameter, given its number from 1 and its value. None is for a database of which nothing is known.
+# It gets only what all dialects have, and only integers, as digits, since not all drivers bind values.
+Mark: TypeAlias = Callable[[int, Any], str] | None
 
 _OPERATORS = {
     "equal": "=",
@@ -28,12 +32,14 @@ class Operand(NamedTuple):
         equated, ordered: its spelling for `=`, and for `<`.
         present: if not None, the engine gets a null wherever this is false.
         has_nan: whether it may be NaN, which PostgreSQL puts above all numbers.
+        is_compared: if not, it is only tested for nulls.
     """
 
     equated: str
     ordered: str
     present: str | None = None
     has_nan: bool = False
+    is_compared: bool = True
 
 
 class Condition(NamedTuple):
@@ -55,10 +61,8 @@ class _Test(NamedTuple):
     false: str
 
 
-def condition(
-    predicate: Expr | None, operands: Sequence[Operand | None], mark: Callable[[int, Any], str]
-) -> Condition:
-    """Of the conjuncts that can be said. `mark` spells a parameter, given its number from 1 and its value."""
+def condition(predicate: Expr | None, operands: Sequence[Operand | None], mark: Mark) -> Condition:
+    """Of the conjuncts that can be said."""
     writer = _Writer(operands, mark)
     pending, said, is_whole = [] if predicate is None else [predicate], [], True
     while pending:
@@ -76,7 +80,7 @@ def condition(
 
 
 class _Writer:
-    def __init__(self, operands: Sequence[Operand | None], mark: Callable[[int, Any], str]) -> None:
+    def __init__(self, operands: Sequence[Operand | None], mark: Mark) -> None:
         self._operands = operands
         self._mark = mark
         self.values: list[Any] = []
@@ -91,12 +95,16 @@ class _Writer:
             return _Test(*reversed(self.test(arguments[0])))
         if function == "is_true":
             true = self.test(arguments[0]).true
+            if self._mark is None:
+                return _Test(true, f"(CASE WHEN {true} THEN 1 ELSE 0 END = 0)")
             return _Test(true, f"(({true}) IS NOT TRUE)")
         if function == "is_null":
             operand = self._operand(arguments[0])
             exists = _both(f"{operand.equated} IS NOT NULL", operand.present)
             return _Test(f"(NOT {exists})" if operand.present else f"{operand.equated} IS NULL", exists)
         operand = self._operand(arguments[0] if function in _OPERATORS or function == "is_in" else expr)
+        if not operand.is_compared:
+            raise _Differs
         if function == "is_in" and len(arguments) > 1:
             sql = f"{operand.equated} IN ({', '.join(map(self._bound, arguments[1:]))})"
         elif function in _OPERATORS:
@@ -124,7 +132,7 @@ class _Writer:
             return operand._replace(present=f"{operand.equated} <> 'NaN'", has_nan=False)
         if expr.function == "nan_to_null" or (inner.type.kind == "i" and expr.type.name == "int64"):
             return operand
-        if inner.type.kind == "i" and expr.type.name == "float64":
+        if inner.type.kind == "i" and expr.type.name == "float64" and self._mark is not None:
             spelled = f"CAST({operand.equated} AS DOUBLE PRECISION)"
             return Operand(spelled, spelled)
         raise _Differs
@@ -134,6 +142,11 @@ class _Writer:
         engine = expr.type
         if value is None or len(self.values) >= _MOST_VALUES or (engine.kind == "f" and math.isnan(value)):
             raise _Differs
+        if self._mark is None:
+            if engine.kind != "i" or value == -(2**63):
+                raise _Differs
+            self.values.append(value)
+            return f"{value:d}"
         try:
             if engine.kind == "U" and b"\0" not in value:
                 value = value.decode()

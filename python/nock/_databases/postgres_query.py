@@ -50,8 +50,16 @@ _PARAMETER_TYPES: dict[type, str] = {
     datetime.date: "date",
 }
 _OIDS = {
-    "unknown": 0, "bool": 16, "int8": 20, "int2": 21, "int4": 23, "float8": 701, "date": 1082,
-    "timestamp": 1114, "timestamptz": _ZONED, "numeric": _NUMERIC,
+    "unknown": 0,
+    "bool": 16,
+    "int8": 20,
+    "int2": 21,
+    "int4": 23,
+    "float8": 701,
+    "date": 1082,
+    "timestamp": 1114,
+    "timestamptz": _ZONED,
+    "numeric": _NUMERIC,
 }
 # Those that may have effects, or may look at the session.
 _UNSAFE_FUNCTIONS = r"""

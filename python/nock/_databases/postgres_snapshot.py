@@ -21,30 +21,53 @@ from nock._databases.drivers import Connection
 _BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Without these, a scan may start in the middle of the table, or interleave its pages.
 _SETTINGS = ("synchronize_seqscans = off", "max_parallel_workers_per_gather = 0", "extra_float_digits = 1")
-_STORAGE = (
-    "SELECT concat(t::oid, ' ', pg_catalog.pg_relation_filenode(t)) FROM pg_catalog.to_regclass($1) AS t"
-)
+# With those of its partitions that the snapshot knows of.
+_STORAGE = """
+    SELECT string_agg(concat(oid, ' ', pg_catalog.pg_relation_filenode(oid)), ', ' ORDER BY oid)
+    FROM pg_catalog.pg_class WHERE oid = ANY(pg_catalog.to_regclass($1)::oid ||
+        ARRAY(SELECT relid::oid FROM pg_catalog.pg_partition_tree(pg_catalog.to_regclass($1))))
+"""
 _inherited: list[Connection] = []  # from before a fork: closing them would end the parent's sessions
 
 
 class Snapshot:
-    """`holder` is in the snapshot, for questions about the catalogue."""
+    """
+    Attributes:
+        holder: is in the snapshot, for questions about the catalogue.
+        origin: the name under which it was first taken, here or by another rank.
+    """
 
     def __init__(self, connect: Callable[[], Connection]) -> None:
         self._connect = connect
         self.holder = connect()
         self._idle: list[Connection] = []
         self._process = os.getpid()
-        weakref.finalize(self, _close_all, self._process, [self.holder], self._idle)
+        self._holders = [self.holder]
+        weakref.finalize(self, _close_all, self._process, self._holders, self._idle)
         drivers.run(self.holder, _BEGIN)
-        ((self._name,),) = drivers.rows_of(self.holder, "SELECT pg_catalog.pg_export_snapshot()")
-        if not re.fullmatch("[0-9A-F-]+", self._name):
-            raise DatabaseError("the server's name for a snapshot is unusual")
+        self.origin = self._name = _exported(self.holder)
         self._source = self._storage = ""
+
+    def adopt(self, origin: str) -> bool:
+        """Moves to another process's snapshot, which it then keeps alive too; False on another server."""
+        holder = self._connect()
+        try:
+            with drivers.explained(""):
+                drivers.run(holder, _BEGIN, f"SET TRANSACTION SNAPSHOT '{origin}'")
+                self._name = _exported(holder)
+        except DatabaseError:
+            holder.close()
+            return False
+        self.holder.close()
+        self.origin = origin
+        self.holder = self._holders[0] = holder
+        return True
 
     def follow(self, source: str) -> None:
         """No snapshot survives DROP or TRUNCATE, so readers check that this table is the one it was."""
+        drivers.run(self.holder, "SAVEPOINT unlocked")
         self._source, self._storage = source, drivers.rows_of(self.holder, _STORAGE, source)[0][0]
+        drivers.run(self.holder, "ROLLBACK TO unlocked")
 
     def enter(self) -> Connection:
         if self._process != os.getpid():
@@ -61,7 +84,9 @@ class Snapshot:
             settings = (f"SET LOCAL {setting}" for setting in _SETTINGS)
             drivers.run(connection, *settings, f"SELECT FROM {self._source} LIMIT 0")
             if drivers.rows_of(connection, _STORAGE, self._source)[0][0] != self._storage:
-                raise DatabaseError(f"{self._source} was replaced or truncated after it was opened")
+                raise DatabaseError(
+                    f"{self._source} or a partition was replaced or truncated after it was opened"
+                )
         except BaseException:
             connection.close()
             raise
@@ -75,6 +100,13 @@ class Snapshot:
                 self._idle.append(connection)
                 return
         connection.close()
+
+
+def _exported(connection: Connection) -> str:
+    ((name,),) = drivers.rows_of(connection, "SELECT pg_catalog.pg_export_snapshot()")
+    if not re.fullmatch("[0-9A-F-]+", name):
+        raise DatabaseError("the server's name for a snapshot is unusual")
+    return str(name)
 
 
 def _close_all(process: int, *lists: list[Connection]) -> None:

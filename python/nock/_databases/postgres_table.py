@@ -22,8 +22,9 @@ from nock._databases.table import (
     limited,
     unused_name,
 )
+from nock._joint.agreement import agreed, gather
 from nock._options import options
-from nock._served import Pieces, Request, clipped, in_order
+from nock._served import Pieces, Request, Seat, Share, Talk, clipped, in_order
 
 RANGE_PAGES = 2048  # 16 MiB
 _GUESSED_ROWS_PER_PAGE = 50
@@ -32,6 +33,9 @@ _TABLE = """
         pg_catalog.pg_relation_size(c.oid) / pg_catalog.current_setting('block_size')::int8,
         relkind IN ('r', 'm') AND NOT relhassubclass AND pg_catalog.has_table_privilege(c.oid, 'SELECT')
             AND relam = (SELECT oid FROM pg_catalog.pg_am WHERE amname = 'heap'),
+        relkind = 'p' AND NOT EXISTS (
+            SELECT FROM pg_catalog.pg_class part WHERE part.relispartition AND part.relkind = 'f'
+            AND pg_catalog.pg_partition_root(part.oid) = pg_catalog.pg_partition_root(c.oid)),
         pg_catalog.current_setting('server_version_num')::int >= 140000,
         pg_catalog.current_setting('server_encoding') = 'UTF8'
     FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
@@ -102,37 +106,80 @@ class PostgresTable(Table):
         found = drivers.rows_of(holder, _TABLE, drivers.quoted(schema, name))
         if not found:
             raise ValueError(f"the database has no table {drivers.quoted(schema, name)}")
-        oid, schema, estimate, pages, has_order, scans_ranges, is_utf8 = found[0]
+        oid, schema, estimate, pages, is_heap, has_parts, scans_ranges, is_utf8 = found[0]
         self._source = drivers.quoted(schema, name)
         self._snapshot.follow(self._source)
         self._columns = [_column(*row, is_utf8) for row in drivers.rows_of(holder, _COLUMNS, oid)]  # type: ignore[call-arg]
-        self.label, self.name, self.has_order = name, f"PostgreSQL table {self._source}", bool(has_order)
+        self.label, self.name = name, f"PostgreSQL table {self._source}"
+        # Without indexes and workers, the server reads partitions in the order of their bounds.
+        self._is_heap, self.has_order = bool(is_heap), bool(is_heap or has_parts)
         self.schema = pa.schema([column.field for column in self._columns])
         self.estimate = int(estimate if estimate > 0 else pages * _GUESSED_ROWS_PER_PAGE) or self.estimate
-        starts = range(0, max(pages, 1), RANGE_PAGES) if has_order and scans_ranges else ()
+        starts = range(0, max(pages, 1), RANGE_PAGES) if is_heap and scans_ranges else ()
         self._ranges = [f"ctid >= '({page},0)' AND ctid < '({page + RANGE_PAGES},0)'" for page in starts]
         self._counts: dict[str, pa.Table] = {}
+
+    def agree(self) -> None:
+        """On the first rank's snapshot."""
+        origin, ranges = gather((self._snapshot.origin, self._ranges))[0]
+        with agreed(), self.explained():
+            if origin != self._snapshot.origin and self._snapshot.adopt(origin):
+                self._ranges = ranges
+
+    def share(self, request: Request, seat: Seat) -> Talk:
+        """Each rank reads a run of the ranges, and together they use no more connections than one would."""
+        if request.is_slice or not request.columns:
+            return (yield from super().share(request, seat))
+        where, values = self._condition(request)
+        with self.explained(), Readers(self._snapshot) as readers:
+            is_divisible = len(self._ranges) > 1 and (
+                seat.rank > 0 or not self._uses_index(readers, request, where, values)
+            )
+            origins = yield self._snapshot.origin if is_divisible else None
+            if None in origins or len(set(origins)) > 1:
+                return (yield from super().share(request, seat))
+            ranks = min(seat.ranks, MOST_CONNECTIONS)
+            ranges = list(Seat(seat.rank, ranks).part_of(self._ranges))
+            threads = min(options.threads, MOST_CONNECTIONS // ranks)
+            start = 0
+            if request.has_positions:
+                counts = yield self._count(readers, ranges, threads)
+                start = sum(counts[: seat.rank])
+
+        def pieces() -> Pieces:
+            with self.explained(), Readers(self._snapshot) as readers:
+                end = request.end if where.is_whole else None
+                jobs = self._jobs(readers, request, where, values, ranges, start, end)
+                yield from clipped(in_order(jobs, threads, readers.cancel), 0, end)
+
+        return Share(pieces(), start)
 
     def count_rows(self, most: int | None) -> int:
         with Readers(self._snapshot) as readers:
             if most is not None or not self._ranges:
                 return int(_fetch(readers, counting(self._source, most))[0][0].as_py())
-            jobs = (functools.partial(self._count_of, readers, pages) for pages in self._ranges)
-            return sum(count[0][0].as_py() for count in in_order(jobs, _threads(), readers.cancel))
+            return self._count(readers, self._ranges, _threads())
+
+    def _count(self, readers: Readers, ranges: list[str], threads: int) -> int:
+        jobs = (functools.partial(self._count_of, readers, pages) for pages in ranges)
+        return sum(count[0][0].as_py() for count in in_order(jobs, threads, readers.cancel))
 
     def _count_of(self, readers: Readers, pages: str) -> pa.Table:
         if pages not in self._counts:
             self._counts[pages] = _fetch(readers, counting(f"{self._source} WHERE {pages}", None))
         return self._counts[pages]
 
-    def query(self, request: Request) -> Pieces:
+    def _condition(self, request: Request) -> tuple[Condition, list[pa.Scalar]]:
         where = condition_of(request, [column.operand for column in self._columns], _mark)
+        return where, [pa.scalar(str(value)) for value in where.values]
+
+    def query(self, request: Request) -> Pieces:
+        where, values = self._condition(request)
         end = request.end if where.is_whole else None
-        values = [pa.scalar(str(value)) for value in where.values]
         numbers = request.has_positions and where.sql is not None
         with Readers(self._snapshot) as readers:
-            if not self._ranges or (where.sql and not numbers and self._has_index(readers, where, values)):
-                is_sorted = self.has_order and where.sql is not None and not (numbers or request.any_order)
+            if not self._ranges or self._uses_index(readers, request, where, values):
+                is_sorted = self._is_heap and where.sql is not None and not (numbers or request.any_order)
                 sql = self._select(request, where, "true", 0 if numbers else None)
                 sql = limited(sql + " ORDER BY ctid" * is_sorted, end)
                 may_stray = is_sorted or request.any_order or not self.has_order
@@ -147,7 +194,7 @@ class PostgresTable(Table):
                 passed += count
                 del ranges[0]
             end = None if end is None else end - passed
-            jobs = self._jobs(readers, request, where, values, ranges, end)
+            jobs = self._jobs(readers, request, where, values, ranges, 0, end)
             # Reading ahead is a waste where the first range or two may be enough.
             is_short = request.end is not None and request.end - passed < self.estimate / len(self._ranges)
             is_alone = is_short or len(ranges) == 1
@@ -161,9 +208,10 @@ class PostgresTable(Table):
         where: Condition,
         values: list[pa.Scalar],
         ranges: list[str],
+        position: int,
         end: int | None,
     ) -> Iterator[Callable[[], pa.Table]]:
-        start = 0 if request.has_positions and where.sql is not None else None
+        start = position if request.has_positions and where.sql is not None else None
         for pages in ranges:
             sql = limited(self._select(request, where, pages, start), end)
             yield functools.partial(_fetch, readers, sql, values)
@@ -181,8 +229,12 @@ class PostgresTable(Table):
         numbered = f"SELECT {plain}, row_number() OVER () + {start - 1} AS {position} FROM {self._source}"
         return f"SELECT {listed}, {position} FROM ({numbered} WHERE {pages}) AS numbered WHERE {where.sql}"
 
-    def _has_index(self, readers: Readers, where: Condition, values: list[pa.Scalar]) -> bool:
+    def _uses_index(
+        self, readers: Readers, request: Request, where: Condition, values: list[pa.Scalar]
+    ) -> bool:
         """Whether the server would rather use one than read every page."""
+        if where.sql is None or request.has_positions:
+            return False
         with readers.one() as connection:
             drivers.run(connection, _index_scans(True))
             with connection.cursor(adbc_stmt_kwargs={"adbc.postgresql.use_copy": "false"}) as cursor:

@@ -167,6 +167,8 @@ def like_sample(table: pa.Table, sample: pd.DataFrame) -> pd.DataFrame:
             continue
         if isinstance(values.type, pa.BaseExtensionType):  # the digits of a NUMERIC
             expr = call("parse_number", expr, type=dtypes.FLOAT64)
+            if not isinstance(dtype, np.dtype) and any_row(rows, call("is_nan", expr)):
+                raise Decline("pandas does not take a decimal's NaN for a missing value")
         if _leaves_calendar(rows, expr):
             raise Decline("a date is infinite, or outside the years 1000 to 9999")
         if expr.type.kind + engine.kind == "DU":  # which is what the nullable backends make of dates

@@ -1,19 +1,18 @@
-"""What the tables of all databases have in common, and a table of which nock knows only what ADBC tells."""
+"""What the tables of all databases have in common."""
 
 from __future__ import annotations
 
 import abc
 import contextlib
-import functools
+import dataclasses
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from nock._databases import conditions, drivers
+from nock._databases import conditions, drivers, first_rows
 from nock._databases.conditions import Condition, Operand
-from nock._options import options
 from nock._served import POSITION, Pieces, Request, Server, clipped, in_order, piece_of
 
 MOST_CONNECTIONS = 8
@@ -23,8 +22,8 @@ class Table(Server):
     """
     Attributes:
         label: its own name in the database.
-        has_order: whether its rows can be had in the same order by every query. If not, they are all read
-            and kept the first time that their order matters.
+        has_order: whether its rows can be had in the same order by every query. If not, they are read and
+            kept the first time that their order matters.
         null_counts: for each column, or -1; empty if none is known.
     """
 
@@ -35,6 +34,7 @@ class Table(Server):
 
     def __init__(self) -> None:
         self._whole: list[pa.Table] | None = None
+        self._first: list[pa.Table] | None = None
         self._keeping = threading.Lock()
 
     @abc.abstractmethod
@@ -44,32 +44,55 @@ class Table(Server):
     @abc.abstractmethod
     def count_rows(self, most: int | None) -> int: ...
 
+    def agree(self) -> None:
+        """All ranks have opened it, and may now settle on one state of it."""
+
+    def explained(self) -> contextlib.AbstractContextManager[None]:
+        return drivers.explained(f"Failed to read {self.name}", self.secrets)
+
     def answer(self, request: Request) -> Pieces:
-        with drivers.explained(f"Failed to read {self.name}", self.secrets):
+        with self.explained():
             if self._whole is None and not request.columns:
                 yield from clipped(self._counted(request.end), request.first, request.end)
             elif self.has_order or (self._whole is None and request.any_order):
                 yield from self.query(request)
             else:
-                is_plain = request.predicate is None
-                yield from clipped(
-                    self._kept(request.columns), request.first, request.end if is_plain else None
-                )
+                yield from picked(self._kept(request), request)
 
     def _counted(self, most: int | None) -> Pieces:
         yield piece_of([], self.count_rows(most))
 
-    def _kept(self, columns: list[int]) -> Pieces:
+    def _kept(self, request: Request) -> list[pa.Table]:
         with self._keeping:
+            if self._whole is None and self.is_glance(request):
+                assert request.end is not None
+                if self._first is None:
+                    most = max(request.end, first_rows.LEAST)
+                    self._first = list(self.query(dataclasses.replace(self.everything(), end=most)))
+                    self._whole = self._first if sum(map(len, self._first)) < most else None
+                if request.end <= sum(map(len, self._first)):
+                    return self._first
             if self._whole is None:
-                self._whole = list(self.query(Request(tuple(range(len(self.schema))), None, 0, None, True)))
-        for piece in self._whole:
-            yield piece_of([piece.column(column) for column in columns], piece.num_rows)
+                pieces = list(self.query(self.everything()))
+                self._whole = first_rows.led_by(self._first, pieces) if self._first else pieces
+        return self._whole
+
+    def is_glance(self, request: Request) -> bool:
+        """Whether the first few rows will do."""
+        is_short = request.predicate is None and request.end is not None and request.end <= first_rows.MOST
+        return is_short and first_rows.can_be_found_again(self.schema)
+
+    def everything(self) -> Request:
+        return Request(tuple(range(len(self.schema))), None, 0, None, False)
 
 
-def condition_of(
-    request: Request, operands: Sequence[Operand | None], mark: Callable[[int, Any], str]
-) -> Condition:
+def picked(kept: list[pa.Table], request: Request) -> Pieces:
+    """The answer, from pieces that have all the columns."""
+    pieces = (piece_of([piece.column(column) for column in request.columns], len(piece)) for piece in kept)
+    return clipped(pieces, request.first, request.end if request.predicate is None else None)
+
+
+def condition_of(request: Request, operands: Sequence[Operand | None], mark: conditions.Mark) -> Condition:
     scanned = [None if column == POSITION else operands[column] for column in request.scanned]
     return conditions.condition(request.predicate, scanned, mark)
 
@@ -109,52 +132,3 @@ def unused_name(names: Sequence[str]) -> str:
     while name in taken:
         name += "_"
     return drivers.quoted(name)
-
-
-class AnyTable(Table):
-    """Nothing says how such a database compares values, so filters stay with the engine."""
-
-    def __init__(self, connection: drivers.Connection, vendor: str, schema: str | None, name: str) -> None:
-        super().__init__()
-        self.connection = connection
-        self._quoted = functools.partial(drivers.quoted, mark="`" if "bigquery" in vendor.lower() else '"')
-        self._source = self._quoted(schema, name)
-        self.label, self.name = name, f"{vendor} table {self._source}"
-        found = drivers.fetch(connection, f"SELECT * FROM {self._source} WHERE 1 = 0").schema
-        self.schema = pa.schema([(field.name, _plain(field.type)) for field in found])
-
-    def count_rows(self, most: int | None) -> int:
-        return int(drivers.rows_of(self.connection, counting(self._source, most))[0][0])
-
-    def query(self, request: Request) -> Pieces:
-        fields = [self.schema.field(column) for column in request.columns]
-        end = request.end if request.predicate is None else None
-        sql = limited(
-            f"SELECT {', '.join(self._quoted(field.name) for field in fields)} FROM {self._source}", end
-        )
-        with contextlib.closing(clipped(self._pieces(sql), request.first, end)) as pieces:
-            for piece in pieces:
-                columns = [
-                    column.cast(field.type) for column, field in zip(piece.columns, fields, strict=True)
-                ]
-                yield piece_of(columns, piece.num_rows)
-
-    def _pieces(self, sql: str) -> Pieces:
-        """The query runs once. If the driver cuts its result into partitions, threads share them out."""
-        with self.connection.cursor() as cursor:
-            try:
-                partitions, _ = cursor.adbc_execute_partitions(sql)
-            except drivers.driver("manager").NotSupportedError:
-                yield from batches_of(drivers.start(cursor, sql))
-                return
-            jobs = (functools.partial(self._partition, partition) for partition in partitions)
-            yield from in_order(jobs, min(options.threads, MOST_CONNECTIONS), lambda: None)
-
-    def _partition(self, partition: bytes) -> pa.Table:
-        with self.connection.adbc_clone() as connection, connection.cursor() as cursor:
-            cursor.adbc_read_partition(partition)
-            return cursor.fetch_arrow_table()
-
-
-def _plain(arrow: pa.DataType) -> pa.DataType:
-    return arrow.value_type if pa.types.is_dictionary(arrow) else getattr(arrow, "storage_type", arrow)

@@ -12,15 +12,17 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from nock import _hazards
+from nock import _hazards, _ranks
 from nock._compute.exprs import cast
 from nock._databases import alchemy, drivers
+from nock._databases.any_table import AnyTable
 from nock._databases.postgres_table import PostgresTable
 from nock._databases.sqlite_table import SqliteTable
-from nock._databases.table import AnyTable, Table
+from nock._databases.table import Table
 from nock._datasets.columns import plain_column
 from nock._decline import Decline
 from nock._deferred import new_frame
+from nock._joint.agreement import agreed
 from nock._model import Frame, Labels, dtypes
 from nock._native import Type
 from nock._report import totals
@@ -44,8 +46,10 @@ def open_table(source: Any, schema: str | None, name: str | None) -> pd.DataFram
     secrets = drivers.secrets_in(source) if isinstance(source, str) else []
     if isinstance(source, str) and (path := _sqlite_path(source)):
         os.stat(path)  # for Python's own exception
-    with drivers.explained("nock.open failed", secrets):
+    with agreed(), drivers.explained("nock.open failed", secrets):
         table = _table(source, secrets, schema, name)
+    if _ranks.are_joined():
+        table.agree()
     _open.add(table)
     rows = table.rows()
     nulls = table.null_counts or [-1] * len(table.schema)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import dataclasses
 import errno
 import io
 import os
@@ -24,7 +25,7 @@ from nock._hdf5.from_pandas import Stored
 from nock._hdf5.leaves import Leaf
 from nock._model import Frame, Labels, RowIndex
 from nock._report import totals
-from nock._served import Pieces, Request, Server, piece_of
+from nock._served import Pieces, Request, Seat, Server, Share, Talk, piece_of
 
 PIECE_BYTES = 8 << 20
 _MOST_LISTED = 20
@@ -66,6 +67,12 @@ class _Table(Server):
         self.schema = pa.schema(fields)
         self.count = len(columns[0].dataset)
         self.files = _hazards.watch([held.status], [path])
+
+    def share(self, request: Request, seat: Seat) -> Talk:
+        if request.is_slice:
+            return (yield from super().share(request, seat))
+        first, end = ((self.count or 0) * rank // seat.ranks for rank in (seat.rank, seat.rank + 1))
+        return Share(self.answer(dataclasses.replace(request, predicate=None, first=first, end=end)), first)
 
     def answer(self, request: Request) -> Pieces:
         wanted = [self._leaves[column] for column in request.columns]

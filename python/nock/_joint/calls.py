@@ -6,8 +6,10 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import functools
+import inspect
 import io
 import os
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -15,7 +17,7 @@ import pandas as pd
 
 from nock import _deferred, _hazards, _native, _ranks
 from nock import _pandas_private as private
-from nock._databases import tables
+from nock._databases import sending, tables
 from nock._dispatch import UNCOUNTED, Call, Pass
 from nock._joint import agreement
 from nock._joint.agreement import agreed, once
@@ -50,6 +52,11 @@ def _patches() -> Iterator[Patch]:
     function = vars(pd)["to_pickle"]
     gate = _gate(Call("pandas.to_pickle", function), "filepath_or_buffer", "pandas:to_pickle")
     yield Patch(pd, "to_pickle", gate, function)
+    for name in ("read_sql", "read_sql_query", "read_sql_table"):
+        call = Call(f"pandas.{name}", vars(pd)[name])
+        handler = functools.partial(_from_database, call)
+        gate = _native.Gate(call.function, handler, f"pandas:{name}", _native.GATE_ALWAYS, None, None)
+        yield Patch(pd, name, gate, call.function)
 
 
 def _gate(call: Call, keyword: str, path: str) -> _native.Gate:
@@ -139,6 +146,21 @@ def _to_database(call: Call, /, *args: Any, **kwargs: Any) -> Any:
         _deferred.force(*args[:1])
         tables.before_writing(given["con"], given.get("name"), drops=given.get("if_exists") == "replace")
     return once(place, lambda: _finished(call, call.handle(*args, **kwargs), args, kwargs))
+
+
+def _from_database(call: Call, /, *args: Any, **kwargs: Any) -> Any:
+    """One rank sends the statement, since several answers to it might differ."""
+    given = dict(zip(inspect.signature(call.function).parameters, args, strict=False)) | kwargs
+    con = given.pop("con", None)
+    if not _ranks.are_joined() or _deferred.current.passes_calls or con is None or given.get("chunksize"):
+        return call.handle(*args, **kwargs)
+    place = agreement.place_named(sending.identity(con, given))
+    if place.is_private:
+        return call.handle(*args, **kwargs)
+    parcel = once(
+        place, lambda: sending.parcel_of(_finished(call, call.handle(*args, **kwargs), args, kwargs))
+    )
+    return pickle.loads(parcel)
 
 
 def _finished(call: Call, answer: Any, args: _Arguments, kwargs: dict[str, Any]) -> Any:

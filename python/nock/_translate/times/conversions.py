@@ -238,8 +238,9 @@ def _counted(
         value = exprs.cast(value, dtypes.FLOAT64)
         if exprs.any_row(rows, call("not_equal", value, call("trunc", value))):
             return _fractions(rows, value, size, dtypes.required_type(dtype))
-        if not exprs.any_row(rows, not_null(value)):
-            raise Decline("pandas infers the unit from the values, and there are none")
+    is_inferred = kind == "f" or (family is not Family.NUMPY and unit == "ns")
+    if is_inferred and not exprs.any_row(rows, not_null(value)):
+        raise Decline("pandas infers the unit from the values, and there are none")
     engine = dtypes.required_type(dtype)
     factor = size * TICKS_PER_SECOND[engine.unit] // 10**9
     if kind == "f" or errors == "coerce":
