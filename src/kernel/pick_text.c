@@ -44,8 +44,22 @@ int64_t nk_text_offset(const nk_array *array, int64_t row)
     return nk_offset_at(array->values->data, width, array->offset + row);
 }
 
+/* As a join picks for rows that are sorted by its key. */
+static bool picks_one_row(const uint32_t *rows, const uint8_t *valid, int64_t count)
+{
+    return !valid && count > 1 && rows[0] == rows[count - 1] &&
+           memcmp(rows, rows + 1, (size_t)(count - 1) * sizeof *rows) == 0;
+}
+
+static int64_t length_at(const nk_array *array, int64_t row)
+{
+    return nk_text_offset(array, row + 1) - nk_text_offset(array, row);
+}
+
 int64_t nk_picked_text_size(const nk_array *array, const uint32_t *rows, const uint8_t *valid, int64_t count)
 {
+    if (picks_one_row(rows, valid, count))
+        return count * length_at(array, rows[0]);
     return measure_any(array, rows, valid, count, 0, NULL, NULL);
 }
 
@@ -107,10 +121,33 @@ nk_status nk_copy_text(nk_ctx *ctx, const nk_array *array, int64_t first, int64_
     return NK_OK;
 }
 
+static nk_status repeat_text(nk_ctx *ctx, const nk_array *array, int64_t row, int64_t count,
+                             nk_text_place place)
+{
+    const int64_t begin = nk_text_offset(array, row);
+    const int64_t length = nk_text_offset(array, row + 1) - begin;
+    if (length * count != place.size)
+        return changed(ctx);
+    int64_t *restrict ends;
+    uint8_t *staged;
+    NK_SCRATCH(ctx, ends, count);
+    NK_SCRATCH(ctx, staged, place.size);
+    for (int64_t i = 0, end = place.start; i < count; i++)
+        ends[i] = end += length;
+    nk_stream_bytes(ends, count * (int64_t)sizeof *ends, place.ends);
+    memcpy(staged, array->bytes->data + begin, (size_t)length);
+    for (int64_t done = length; done < place.size; done *= 2)
+        memcpy(staged + done, staged, (size_t)NK_MIN(done, place.size - done));
+    nk_stream_bytes(staged, place.size, place.bytes + place.start);
+    return NK_OK;
+}
+
 nk_status nk_pick_text(nk_ctx *ctx, const nk_array *array, const uint32_t *rows, const uint8_t *valid,
                        int64_t count, nk_text_place place)
 {
     NK_SCRATCH_SCOPE(ctx);
+    if (place.size > 0 && place.size <= MOST_STAGED && picks_one_row(rows, valid, count))
+        return repeat_text(ctx, array, rows[0], count, place);
     int64_t *begins;
     int64_t *ends;
     NK_SCRATCH(ctx, begins, count);

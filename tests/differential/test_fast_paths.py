@@ -156,14 +156,16 @@ test_rows_in_their_tens_of_thousands = cases(
 )
 
 _RUNS = np.arange(70_000) // 150
-_IN_RUNS = _LONGER.assign(run=_text(_RUNS), long=_text(_RUNS, _PREFIX))
+_IN_RUNS = _LONGER.assign(run=_text(_RUNS), long=_text(_RUNS, _PREFIX), part=_RUNS // 60)
+_PARTS = pd.DataFrame({"part": range(1, 9), "name": _text(range(8)), "path": _text(range(8), _PREFIX)})
 _SOME_RUNS = _IN_RUNS.iloc[::150].sample(400, random_state=0)
 
 test_text_keys_and_matches_in_runs = cases(
     each("t.merge(some[['{0}', 'k']], on='{0}')", ("run", "long")),
     "t.merge(some[['run', 'word']], on='run', how='outer')",
     "t[~t.run.isin(some.run)]",
-    tables={"t": _IN_RUNS, "some": _SOME_RUNS},
+    "t[['k', 'word', 'part']].merge(parts)",
+    tables={"t": _IN_RUNS, "some": _SOME_RUNS, "parts": _PARTS},
     sources=("memory",),
     batch_rows=4096,
 )
