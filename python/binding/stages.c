@@ -7,6 +7,7 @@
 #include "plan/rebuild.h"
 #include "plan/serial.h"
 #include "query.h"
+#include "scan/format.h"
 #include "stage/stages.h"
 
 static nk_plan *plan_in(PyObject *object)
@@ -247,14 +248,32 @@ static PyObject *dataset_key(PyObject *module, PyObject *dataset)
                                                                 : NULL;
 }
 
+static PyObject *number_from(PyObject *module, PyObject *args)
+{
+    PyObject *dataset;
+    long long first;
+    if (!PyArg_ParseTuple(args, "O!L:number_from", &nk_py_dataset_class, &dataset, &first))
+        return NULL;
+    nk_dataset_number_from(dataset_in(dataset), first);
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
-    {"serialize", serialize, METH_VARARGS},   {"deserialize", deserialize, METH_VARARGS},
-    {"save_groups", save_groups, METH_O},     {"merge_groups", merge_groups, METH_VARARGS},
-    {"cut_stages", cut_stages, METH_VARARGS}, {"execute_piece", execute_piece, METH_VARARGS},
-    {"dataset_key", dataset_key, METH_O},     {0},
+    {"serialize", serialize, METH_VARARGS},
+    {"deserialize", deserialize, METH_VARARGS},
+    {"save_groups", save_groups, METH_O},
+    {"merge_groups", merge_groups, METH_VARARGS},
+    {"cut_stages", cut_stages, METH_VARARGS},
+    {"execute_piece", execute_piece, METH_VARARGS},
+    {"dataset_key", dataset_key, METH_O},
+    {"number_from", number_from, METH_VARARGS},
+    {0},
 };
 
 int nk_py_add_stages(PyObject *module)
 {
-    return PyModule_AddFunctions(module, functions);
+    return PyModule_AddIntConstant(module, "MOST_PIECES", NK_MOST_PIECES) < 0 ||
+                   PyModule_AddIntConstant(module, "PIECE_SHIFT", NK_PIECE_SHIFT) < 0
+               ? -1
+               : PyModule_AddFunctions(module, functions);
 }

@@ -252,12 +252,12 @@ if _TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> _Any:
-        """`nock.store` is loaded when it is first used, so that it costs other programs nothing."""
-        if name != "store":
+        """`nock.store` and `nock.beam` are loaded when first used, and so cost other programs nothing."""
+        if name not in ("beam", "store"):
             raise AttributeError(f"module 'nock' has no attribute {name!r}")
-        import nock.store
+        import importlib
 
-        return nock.store
+        return importlib.import_module(f"nock.{name}")
 
 
 def _require_frames(function: str, frames: tuple[object, ...]) -> None:

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from nock import _errors, _ranks, _run
+from nock import _elsewhere, _errors, _ranks, _run
 from nock import _pandas_private as private
 from nock._convert import inward
 from nock._decline import Decline, Misaligned
@@ -25,7 +25,7 @@ from nock._evaluate import Evaluated, Query, count_rows, evaluate
 from nock._model import Column, Frame, Labels, RowIndex, Rows, missing_objects
 from nock._model.dtypes import ArrayLike
 from nock._model.index import are_identical
-from nock._model.relatives import is_cheap_to_reread, over_common_rows, side_by_side
+from nock._model.relatives import differing_labels, is_cheap_to_reread, over_common_rows, side_by_side
 from nock._native import Plan
 from nock._report import as_engine
 
@@ -148,6 +148,8 @@ def align(*operands: Any) -> list[Frame]:
     frames = over_common_rows([item if type(item) is Frame else frame_of(item) for item in operands])
     if frames is not None and all(frames[0].index.is_same_as(frame.index) for frame in frames[1:]):
         return frames
+    if _elsewhere.carrier is not None and (frames := _aligned_elsewhere(operands)) is not None:
+        return frames
     if len(operands) == 2 and (frames := _beside_a_file(*operands)) is not None:
         return frames
     objects = [new_frame(item) if type(item) is Frame else item for item in operands]
@@ -157,6 +159,29 @@ def align(*operands: Any) -> list[Frame]:
     frames = over_common_rows([frame_of(obj) for obj in objects])
     assert frames is not None
     return [frame.with_index(frames[0].index) for frame in frames]
+
+
+def is_elsewhere(*objects: Any) -> bool:
+    """Whether any is a deferred object whose rows this process never sees."""
+    if _elsewhere.carrier is None:
+        return False
+    plans = [frame.rows.plan for obj in objects if is_deferred(obj) and (frame := plan_of(obj))]
+    return _elsewhere.holder_of(*plans) is not None
+
+
+def _aligned_elsewhere(operands: Sequence[Any]) -> list[Frame] | None:
+    first, *others = frames = [item if type(item) is Frame else frame_of(item) for item in operands]
+    holder = _elsewhere.holder_of(*(frame.rows.plan for frame in frames))
+    if holder is None:
+        return None
+    for other in others:
+        differences = differing_labels(first, other)
+        if not holder.can_compare(differences) or holder.has_rows(differences):
+            raise Misaligned("the operands may have different indexes")
+    aligned = [first]
+    for other in others:
+        aligned += side_by_side(aligned[-1], other)[1:]
+    return [frame.rebased(aligned[-1].rows, None) for frame in aligned]
 
 
 def _beside_a_file(first: Any, second: Any) -> list[Frame] | None:
@@ -239,7 +264,7 @@ def rebind(obj: Any, frame: Frame) -> None:
     if isinstance(obj, pd.Series) and private.MANAGER in state and private.is_read_only(obj):
         raise Decline("the values are read-only")
     # An error that is due at once must leave the object as it was.
-    result = as_engine(evaluate, [Query.of(frame)])[0] if _errors.is_due() else None
+    result = as_engine(evaluate, [Query.of(frame)])[0] if _errors.is_due() and _may_look_at(frame) else None
     if isinstance(obj, pd.Series):
         state[private.SERIES_NAME] = frame.name
     state[STATE] = frame
@@ -326,12 +351,28 @@ def force(*objects: Any) -> None:
             lock.release()
 
 
+def force_if_here(obj: Any) -> None:
+    """For an error that is due. One in rows that are elsewhere has to wait."""
+    frame = plan_of(obj) if is_deferred(obj) else None
+    if frame is not None and _may_look_at(frame):
+        force(obj)
+
+
+def _may_look_at(frame: Frame) -> bool:
+    holder = _elsewhere.holder_of(frame.rows.plan)
+    if holder is not None:
+        holder.may_fail()
+    return holder is None
+
+
 def was_rescued(obj: object) -> bool:
     return isinstance(obj, private.NDFrame) and _RESCUED in obj.__dict__
 
 
 def rescue(obj: Any) -> None:
     """Evaluates `obj` while its inputs last. Nobody has asked for it, so a failure waits until they do."""
+    if is_elsewhere(obj):
+        return
     obj.__dict__[_RESCUED] = True
     try:
         force(obj)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from nock import _deferred, _errors, _ranks, _stand_in
+from nock import _deferred, _elsewhere, _errors, _ranks, _stand_in
 from nock import _pandas_private as private
 from nock._blame import blamed_labels, name_columns
 from nock._convert import inward
@@ -92,6 +92,12 @@ class Call:
     def handle(self, /, *args: Any, **kwargs: Any) -> Any:
         if _deferred.current.passes_calls:
             return UNCOUNTED
+        carrier = _elsewhere.carrier
+        if (
+            carrier is not None
+            and (taken := carrier.take_over(self.name, args, kwargs)) is not NotImplemented
+        ):
+            return taken
         translation = self.translation
         if translation is None:
             return self._fall_back(args, kwargs, "nock has no translation of it")
@@ -126,7 +132,7 @@ class Call:
             if translation.counted and not translation.rowless and result is not NotImplemented:
                 totals.native_calls += 1
             if options.eager or failing.cannot_wait or _errors.is_due():
-                _deferred.force(operands[0] if result is None else result)
+                _deferred.force_if_here(operands[0] if result is None else result)
             return result
         finally:
             failing.may_fail, failing.operands = outer_may_fail, outer_operands
@@ -187,14 +193,16 @@ class Call:
         if self.name.startswith("DatetimeIndex."):
             return _timed(lambda result: record_fallback(self.name, reason))
         operands = self._operands(args, kwargs)
+        if args and isinstance(args[0], _PREPARED):
+            reason = vars(args[0]).get(_REASON, reason)
+        if _elsewhere.carrier is not None:
+            _elsewhere.carrier.declined(operands, reason)
         if not operands:  # a reader, whose size is known only afterwards
             return _timed(lambda result: self._record_if_large(result, reason))
         if not any(map(_is_known_large, operands)):
             self._gather(operands)
             if not any(map(_is_known_large, operands)):
                 return UNCOUNTED
-        if args and isinstance(args[0], _PREPARED):
-            reason = vars(args[0]).get(_REASON, reason)
         fallback = record_fallback(self.name, reason)
         self._gather(operands)
         return _timed(lambda result: fallback)

@@ -77,6 +77,16 @@ def tag_for(exception: type[Exception], message: str | None = None) -> int:
     return _tags[site]
 
 
+def sites_of(tags: Sequence[int]) -> dict[int, Any]:
+    """What another process must `learn_sites` to raise the same errors. It can be pickled."""
+    return {tag: _sites[tag] for tag in tags if tag in _sites}
+
+
+def learn_sites(sites: dict[int, Any]) -> None:
+    with _lock:
+        _sites.update(sites)
+
+
 def series_names(operands: Sequence[Any]) -> list[Hashable]:
     names = (vars(operand).get(private.SERIES_NAME) for operand in operands if isinstance(operand, pd.Series))
     return list(dict.fromkeys(name for name in names if name is not None))
@@ -158,14 +168,15 @@ def where() -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
-def user_has_handler() -> bool:
+def user_has_handler(within: CodeType | None = None) -> bool:
     """Whether the user's current line is inside a `try` or `with` block, or is called from one in its module.
 
-    Those of other modules do not count: a notebook or a test runner has one around everything.
+    Those of other modules do not count: a notebook or a test runner has one around everything. Nor do those
+    outside the call of `within`.
     """
     frame: FrameType | None = user_frame()
     module = frame and frame.f_globals
-    while frame is not None:
+    while frame is not None and frame.f_code is not within:
         if frame.f_globals is module and _is_guarded(frame):
             return True
         frame = frame.f_back

@@ -10,6 +10,8 @@ from typing import Any, Literal, final
 MAX_THREADS: int
 MAX_BATCH_ROWS: int
 MOST_FILES_HELD_TOGETHER: int
+MOST_PIECES: int
+PIECE_SHIFT: int
 STORE_MAX_DEPTH: int
 
 class PlanError(Exception):
@@ -480,6 +482,9 @@ def deserialize(
 
 def dataset_key(dataset: Dataset, /) -> int:
     """The same for two objects of one dataset of the engine's, for as long as it lives."""
+
+def number_from(dataset: Dataset, first: int, /) -> None:
+    """Makes the positions of a new dataset's rows count from `first`."""
 
 def save_groups(aggregate: Plan, /) -> Plan:
     """Its partial groups, as in `src/plan/saved_layout.h`. Such a plan must not be optimised."""

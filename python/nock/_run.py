@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from nock import _errors, _native
+from nock import _elsewhere, _errors, _native
 from nock._native import Array, EngineError, Output, Plan
 from nock._options import options, switches
 from nock._report import totals
@@ -22,6 +22,7 @@ class Result(NamedTuple):
 
 def run_together(plans: Sequence[Plan], keep: Sequence[Plan] = ()) -> list[Result]:
     """`keep` are nodes that may be asked for again, which the engine holds on to if that is cheap."""
+    _elsewhere.require_here(plans)
     totals.queries += 1
     try:
         results, bytes_read = _native.execute(plans, keep, _settings())
@@ -35,8 +36,16 @@ def run(plan: Plan, keep: Sequence[Plan] = ()) -> Result:
     return run_together([plan], keep)[0]
 
 
+def run_piece(plan: Plan, piece: int, pieces: int) -> Result:
+    """Runs a stage as it is, for one of its pieces or parts."""
+    totals.queries += 1
+    with _errors.translated():
+        return Result(*_native.execute_piece(plan, piece, pieces, _settings()))
+
+
 def run_matrix(plan: Plan, in_shares: bool) -> Array:
     """The plan's columns, which have one type and no nulls, end to end: all rows, or this rank's share."""
+    _elsewhere.require_here([plan])
     totals.queries += 1
     with _errors.translated():
         array, bytes_read = _native.execute_matrix(plan, in_shares, _settings())
@@ -45,10 +54,12 @@ def run_matrix(plan: Plan, in_shares: bool) -> Array:
 
 
 def has_rows(plan: Plan) -> bool:
-    return run(plan.project(()).limit(0, 1)).rows > 0
+    holder = _elsewhere.holder_of(plan)
+    return holder.has_rows(plan) if holder else run(plan.project(()).limit(0, 1)).rows > 0
 
 
 def explain(plan: Plan, analyze: bool) -> str:
+    _elsewhere.require_here([plan] if analyze else [])
     totals.queries += analyze
     try:
         text, bytes_read = _native.explain(plan, analyze, _settings())
@@ -66,6 +77,7 @@ def write(
     compression: tuple[str, int] | None,
     in_shares: bool = False,
 ) -> None:
+    _elsewhere.require_here([plan])
     totals.queries += 1
     with _errors.translated():
         totals.bytes_read += _native.write(
@@ -75,6 +87,7 @@ def write(
 
 def save(plan: Plan, path: str, settings: Sequence[tuple[str, str]], target: Target | None = None) -> int:
     """Writes a file as `src/open/open.h` describes, and returns the number of its rows."""
+    _elsewhere.require_here([plan])
     totals.queries += 1
     with _errors.translated():
         rows, bytes_read = _native.save(plan, os.fsencode(path), sum(settings, ()), _settings(), target)
@@ -102,6 +115,7 @@ def open_text(
 
 
 def start_batches(plan: Plan, batch_rows: int) -> _native.Batches:
+    _elsewhere.require_here([plan])
     totals.queries += 1
     with _errors.translated():
         return _native.Batches(plan, batch_rows, _settings())

@@ -70,7 +70,7 @@ nk_status nk_place_window(nk_placer *p, const nk_plan *node, nk_wish wish, nk_pl
     if (window->key_count == 0 && !p->only_shuffles && can_span_ranks(window))
         return span_ranks(p, node, out);
     nk_plan *rewritten = NULL;
-    if (window->key_count == 0)
+    if (window->key_count == 0 && !can_span_ranks(window))
         NK_TRY(nk_rewrite_window(p, node, &rewritten));
     if (rewritten)
         return nk_place(p, rewritten, wish, out);

@@ -11,6 +11,7 @@
 #include "plan/rebuild.h"
 #include "plan/saved_layout.h"
 #include "plan/serial.h"
+#include "scan/format.h"
 
 enum {
     /* The body of a loop starts afresh. */
@@ -270,8 +271,11 @@ static nk_status get_scan(reader *self, nk_plan **out)
     NK_AUTO(nk_plan) *node = NULL;
     NK_TRY(nk_plan_scan(self->ctx, &scan, &node));
     if (is_split) {
-        const int64_t end = NK_MAX(0, NK_MIN(input->end_row, nk_dataset_rows(scan.dataset)));
-        const int64_t share[] = {NK_MAX(0, NK_MIN(input->first_row, end)), end};
+        int64_t count;
+        const nk_scan_task *tasks = nk_dataset_tasks(scan.dataset, &count);
+        const int64_t start = count ? tasks[0].start : 0;
+        const int64_t end = NK_MAX(start, NK_MIN(input->end_row, start + nk_dataset_rows(scan.dataset)));
+        const int64_t share[] = {NK_MAX(start, NK_MIN(input->first_row, end)), end};
         NK_ASSIGN_MEMORY(node->shares, nk_arena_copy(self->ctx, &node->memory, share, sizeof share));
         node->is_split = true;
         node->exact_rows = -1;

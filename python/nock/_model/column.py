@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nock import _run
+from nock import _elsewhere, _run
 from nock._decline import Decline, MixedMissing
 from nock._model import dtypes
 from nock._model.dtypes import Dtype
@@ -32,6 +32,8 @@ class Gap:
         self.found: bool | None = None
 
     def exists(self) -> bool:
+        if self.found is None and (holder := _elsewhere.holder_of(self.rows.plan)):
+            self.found = holder.has_gap(self)
         if self.found is None:
             self.found = _run.has_rows(self.rows.plan.filter(call("is_null", self.witness)))
         return self.found

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nock._decline import Decline
 from nock._model.frame import Frame
 from nock._model.rows import LimitStep, LookUp, Rows, WindowStep, filter_step
-from nock._native import Expr, substitute
+from nock._native import Expr, Plan, call, substitute
 
 _MAX_GENERATIONS = 16  # of filters, sorts and limits that were made twice in the same way
 _MAX_LOOKUPS = 8
@@ -58,6 +59,20 @@ def side_by_side(first: Frame, second: Frame) -> list[Frame]:
     rows, position = first.rows.numbered()
     first, (_, *exprs) = first.rebased(rows, None).append(LookUp(table), [position])
     return [first, first.with_columns(second.carried(exprs), second.labels)]
+
+
+def differing_labels(first: Frame, second: Frame) -> Plan:
+    """A plan that has rows unless the two indexes are identical."""
+    mine, theirs = ([level.dtype for level in frame.index.levels] for frame in (first, second))
+    if first.index.names != second.index.names or mine != theirs:
+        raise Decline("the indexes differ in their names or dtypes")
+    sides = []
+    for frame in (first, second):
+        rows, position = frame.rows.numbered()
+        sides.append(rows.plan.project([position, *(level.expr for level in frame.index.levels)]))
+    both = sides[0].join(sides[1], "full", sides[0].columns, sides[1].columns, True)
+    positions = both.columns[0], both.columns[len(sides[0].columns)]
+    return both.filter(call("or", *(call("is_null", position) for position in positions)))
 
 
 def _share(first: Rows, second: Rows, generations: int) -> _Shared | None:

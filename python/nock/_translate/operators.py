@@ -14,7 +14,7 @@ from nock._compute.arithmetic import Operator
 from nock._compute.offsets import with_offset
 from nock._compute.operands import Operand, is_missing, kind_of, scalar
 from nock._decline import Decline, Misaligned
-from nock._deferred import align, frame_of, new_like, rebind, taken_from
+from nock._deferred import align, frame_of, is_elsewhere, new_like, rebind, taken_from
 from nock._model import Column, Frame, Labels, Rows, dtypes
 from nock._native import call, literal
 from nock._registry import translates
@@ -60,7 +60,9 @@ def _on_any_labels(compute: Callable[..., Frame], op: Operator, obj: Any, other:
     try:
         return compute(op, obj, other, *rest)
     except Misaligned:
-        if op not in arithmetic.FUNCTIONS and not matching.are_equal(obj.index, other.index):
+        if op not in arithmetic.FUNCTIONS and (
+            is_elsewhere(obj, other) or not matching.are_equal(obj.index, other.index)
+        ):
             raise
     found = alignment.united(obj, other)
     right = found.right.with_index(found.left.index)

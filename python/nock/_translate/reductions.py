@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nock import _elsewhere
 from nock._decline import Decline, Invalid, MixedMissing, concerning
 from nock._deferred import evaluate_now, evaluate_together, frame_of, new_series
 from nock._evaluate import Query
@@ -94,12 +95,15 @@ class Reduction:
         """What a Series gives, from the results of `finish`."""
         if poor is not None:
             return self.of_poor(poor, as_frame=False)
+        cls, scalar = self.number_class(), value[0]
+        return cls(scalar) if cls and scalar is not pd.NA else scalar
+
+    def number_class(self) -> type | None:
+        """That of a Series' result, if it is a number."""
         cls = _scalar_class(self.kind, self.how.name)
         if cls is type(REFUSED):
             raise Invalid(f"pandas has no {self.how.name} of the dtype {self.column.dtype}")
-        scalar = value[0]
-        is_number = issubclass(cls, int | float | np.number | np.bool_)
-        return cls(scalar) if is_number and scalar is not pd.NA else scalar
+        return cls if issubclass(cls, int | float | np.number | np.bool_) else None
 
     def of_poor(self, present: tuple[bool, ...], as_frame: bool) -> Any:
         found = _of_poor_column(self.kind, self.how, present, as_frame)
@@ -187,20 +191,27 @@ def _reduce(how: Function, obj: Any, axis: object, numeric_only: bool) -> Any:
     if not is_across and not is_axis(axis, 0) and not (is_series and axis is None):
         raise Decline("the reduction is along neither axis")
     frame = frame_of(obj)
+    holder = _elsewhere.holder_of(frame.rows.plan)
     if is_series:
         if numeric_only and not is_numeric(frame.only):
             raise Invalid("the values are not numbers")
-        return _reduce_series(how, frame)
+        return holder.reduced(how, frame, True) if holder else _reduce_series(how, frame)
     if numeric_only:
         frame = numeric_columns(frame)
     if not frame.columns:
         raise Decline("there are no columns to reduce")
-    return new_series(reduce_rows(how, frame)) if is_across else _reduce_frame(how, frame)
+    if is_across:
+        return new_series(reduce_rows(how, frame))
+    return holder.reduced(how, frame, False) if holder else _reduce_frame(how, frame)
+
+
+def count_class(how: Function) -> type:
+    return _scalar_class(Kind(_INT64, dtypes.INT64), how.name)
 
 
 def _reduce_series(how: Function, frame: Frame) -> Any:
     if how.name in COUNTS:
-        return _scalar_class(Kind(_INT64, dtypes.INT64), how.name)(_counts(how, frame)[0][0])
+        return count_class(how)(_counts(how, frame)[0][0])
     ((reduction, value, poor),) = _evaluate(how, frame)
     return reduction.scalar(value, poor)
 

@@ -8,9 +8,10 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from nock import _elsewhere
 from nock._compute import exprs
 from nock._decline import Decline, Misaligned, Unsettled
-from nock._deferred import align, evaluate_now, frame_of, length_of
+from nock._deferred import align, evaluate_now, frame_of, is_elsewhere, length_of
 from nock._model import Column, Frame, Gap, Labels, LookUp, RowIndex, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._model.relatives import over_common_rows
@@ -81,7 +82,7 @@ def if_equal(obj: Any, other: Any) -> Aligned | None:
     try:
         first, second = align(obj, other)
     except Misaligned:
-        if not matching.are_equal(obj.index, other.index):
+        if is_elsewhere(obj, other) or not matching.are_equal(obj.index, other.index):
             return None
         first, second = over_common_rows([frame_of(obj), frame_of(other)]) or []
     return Aligned(first, second)
@@ -112,6 +113,8 @@ def joined(left: Frame, right: Frame, how: str, sort: bool) -> Aligned:
     if len(left.index.levels) > 1 and left.index.names != right.index.names:
         raise Decline("the levels of the indexes have different names")
     sort = sort or how == "outer"
+    if _elsewhere.holder_of(left.rows.plan, right.rows.plan):
+        return paired(left, right, how, sort, keeps_range=False)  # all else needs a look at the labels
     found = same_rows(left, right)
     if (
         found
@@ -262,7 +265,7 @@ def paired(left: Frame, right: Frame, how: str, sort: bool, keeps_range: bool) -
     index = _index_of(labels, left, right if how == "right" else left, keeps_range)
     left_gap = Gap(rows, mine[0]) if how in ("right", "outer") else None
     right_gap = Gap(rows, theirs[0]) if how in ("left", "outer") else None
-    if count > 1:
+    if count > 1 and not _elsewhere.holder_of(rows.plan):
         joined_rows = Frame(rows, (), left.labels, index)
         index = listing.with_listing(index, rows, _listed(joined_rows, left, right, how, left_gap))
     return Aligned(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nock import _errors, _native
+from nock import _elsewhere, _errors, _native
 from nock import _pandas_private as private
 from nock._compute import exprs
 from nock._deferred import evaluate_now
@@ -24,6 +24,8 @@ _ONE = literal(dtypes.INT64, 1)
 
 def has_rows(plan: Plan) -> bool:
     """Unlike a bare query, this keeps the joins and groups beneath it that the result will need again."""
+    if holder := _elsewhere.holder_of(plan):
+        return holder.has_rows(plan)
     rows = Rows(plan.project([exprs.TRUE]).limit(0, 1))
     return len(evaluate_now(rows, [Column(rows.plan.columns[0], np.dtype(bool))])[0]) > 0
 

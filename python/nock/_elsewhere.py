@@ -1,0 +1,52 @@
+"""Frames whose rows this process never sees, such as those of a Beam pipeline that is being built.
+
+The front end treats them like any others. Where it would run a query, it turns to their carrier.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from nock._model import Frame, Gap
+    from nock._native import Plan
+
+
+class NeedsRows(RuntimeError):
+    """A call cannot go on without a look at rows that are elsewhere."""
+
+
+class Carrier(Protocol):
+    def holds(self, plan: Plan) -> bool:
+        """Whether the plan reads any of its rows."""
+
+    def refusal(self) -> NeedsRows: ...
+    def has_rows(self, plan: Plan) -> bool: ...
+    def has_gap(self, gap: Gap) -> bool: ...
+    def can_compare(self, plan: Plan) -> bool:
+        """Whether `has_rows` copes with a question to which either answer is usual."""
+
+    def take_over(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """The result of a call of pandas', or NotImplemented for it to take its usual course."""
+
+    def declined(self, operands: Iterable[Any], reason: str) -> None:
+        """pandas is about to make a call on these objects."""
+
+    def reduced(self, how: Any, frame: Frame, is_series: bool) -> Any:
+        """What stands for the result of a reduction of each column."""
+
+    def may_fail(self) -> None:
+        """A call on its rows may fail, and the user may be waiting for that."""
+
+
+carrier: Carrier | None = None
+
+
+def holder_of(*plans: Plan) -> Carrier | None:
+    return carrier if carrier is not None and any(map(carrier.holds, plans)) else None
+
+
+def require_here(plans: Iterable[Plan]) -> None:
+    if carrier is not None and any(map(carrier.holds, plans)):
+        raise carrier.refusal()

@@ -1,0 +1,50 @@
+"""What the front end is told when it would look at a pipeline's rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from nock import _errors
+from nock._elsewhere import NeedsRows
+from nock._model import Frame, Gap
+from nock._native import Plan
+from nock.beam import _calls, _questions, _scalars, _sources, _variants
+
+
+class BeamCarrier:
+    """See `nock._elsewhere.Carrier`."""
+
+    def holds(self, plan: Plan) -> bool:
+        return bool(_sources.sources_in(plan))
+
+    def refusal(self) -> NeedsRows:
+        return _questions.refusal()
+
+    def has_rows(self, plan: Plan) -> bool:
+        return _questions.has_rows(plan)
+
+    def has_gap(self, gap: Gap) -> bool:
+        return _questions.has_gap(gap)
+
+    def can_compare(self, plan: Plan) -> bool:
+        return _questions.can_ask(plan)
+
+    def take_over(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        _questions.current.call, _questions.current.reason = name, None
+        return _calls.take_over(name, args, kwargs)
+
+    def declined(self, operands: Iterable[Any], reason: str) -> None:
+        if any(map(_sources.is_beam_frame, operands)):
+            _questions.current.reason = reason
+            raise _questions.refusal()
+
+    def reduced(self, how: Any, frame: Frame, is_series: bool) -> Any:
+        called = (_questions.current.call or "").rpartition(".")[2]
+        if {"product": "prod", "kurtosis": "kurt"}.get(called, called) != how.name:
+            raise _questions.refusal()  # some other translation wants the value
+        return _scalars.reduced(how, frame) if is_series else _scalars.reduced_columns(how, frame)
+
+    def may_fail(self) -> None:
+        if _questions.current.trace is not None and _errors.user_has_handler(_variants.CALLER):
+            raise _questions.refusal("a call that some values make fail is in a try or with block")

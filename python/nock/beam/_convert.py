@@ -1,0 +1,113 @@
+"""Between PCollections and deferred frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import apache_beam as beam
+import pandas as pd
+
+from nock import _deferred, _install, _run
+from nock._native import Type
+from nock.beam import _elements, _scalars, _sources
+from nock.beam._batch import Batch
+from nock.beam._expand import batches_of, unused_label
+from nock.beam._job import Job
+from nock.beam._rows import Layout, ToBatches
+from nock.beam._shape import Shape, Table, has_labels
+from nock.beam._variants import Variant, output_of
+
+_PLAIN_TYPES = (bool, int, float, str, bytes)
+
+
+def to_dataframe(pcoll: beam.PCollection, proxy: Any = None, label: str | None = None) -> Any:
+    """A deferred DataFrame of a PCollection that has a schema, or a Series of one of numbers or strings.
+
+    If its elements are DataFrames or Series, `proxy` is one with their columns and dtypes.
+    """
+    if not isinstance(pcoll, beam.PCollection):
+        raise TypeError(f"to_dataframe takes a PCollection, not a {type(pcoll).__name__}")
+    _install.turn_on("nock.beam")
+    origin = _elements.origin_of(pcoll)
+    if proxy is None and origin and origin.batches is not None and origin.table is not None:
+        return origin.table.shape.over(origin.batches, origin.table.types)
+    label = unused_label(pcoll.pipeline, label or "ToDataframe")
+    if proxy is not None:
+        table = _table_of_proxy(proxy)
+        step = beam.ParDo(_FromPandas(table.shape, table.types)).with_output_types(Batch)
+        return table.shape.over(pcoll | label >> step, table.types)
+    is_bare = pcoll.element_type in _PLAIN_TYPES
+    if is_bare:
+        row = beam.typehints.row_type.RowTypeConstraint.from_fields([("value", pcoll.element_type)])
+        pcoll |= f"{label}: to rows" >> beam.Map(_as_row).with_output_types(row)
+    layout = Layout.of_element_type(pcoll.element_type)
+    obj = _sources.frame_of_batches(
+        pcoll | label >> ToBatches(layout), layout.names, layout.types, layout.dtypes
+    )
+    frame = _deferred.frame_of(obj)
+    return _deferred.new_series(frame.series(frame.only, None)) if is_bare else obj
+
+
+def _as_row(value: Any) -> Any:
+    return beam.Row(value=value)
+
+
+def _table_of_proxy(proxy: Any) -> Table:
+    if not isinstance(proxy, pd.DataFrame | pd.Series):
+        raise TypeError(f"a proxy is a DataFrame or a Series, not a {type(proxy).__name__}")
+    return Table.of(proxy, has_labels(proxy))
+
+
+class _FromPandas(beam.DoFn):
+    def __init__(self, shape: Shape, types: Sequence[Type]) -> None:
+        self._shape = shape
+        self._types = list(map(str, types))
+
+    def process(self, obj: Any) -> Iterable[Batch]:
+        if not isinstance(obj, pd.DataFrame | pd.Series):
+            raise TypeError(f"with a proxy, the elements are DataFrames or Series, not {type(obj).__name__}")
+        if not len(obj):
+            return []
+        table = Table.of(obj, bool(self._shape.index_names))
+        found, wanted = (list(zip(one.names, one.dtypes, strict=True)) for one in (table.shape, self._shape))
+        if found != wanted or list(map(str, table.types)) != self._types:
+            raise TypeError(f"an element has the columns {found}, but the proxy has {wanted}")
+        return [Batch.from_result(*_run.run(table.plan))]
+
+
+def job_of(values: Sequence[Any], caller: str, include_indexes: bool, as_pandas: bool) -> Job:
+    objects = [_scalars.used(value) if type(value) is _scalars.Scalar else value for value in values]
+    for obj in objects:
+        if not _sources.is_beam_frame(obj):
+            raise TypeError(
+                f"{caller} takes the frames of a pipeline, and this {type(obj).__name__} is not one"
+            )
+    outputs = [output_of(value, include_indexes, as_pandas) for value in values]
+    sources = _sources.sources_in(*(_deferred.frame_of(obj, True).rows.plan for obj in objects))
+    return Job(sources, [Variant((), outputs)], len(outputs))
+
+
+def to_pcollection(
+    *dataframes: Any,
+    label: str | None = None,
+    always_return_tuple: bool = False,
+    yield_elements: str = "schemas",
+    include_indexes: bool = False,
+) -> Any:
+    """A PCollection for each deferred DataFrame, Series or scalar. They are computed together.
+
+    With "schemas" the elements are rows, or the values of a Series. With "pandas" they are DataFrames or
+    Series with some of the rows. `include_indexes` makes the levels of the index fields of the rows.
+    """
+    if not dataframes:
+        raise TypeError("to_pcollection needs a frame")
+    as_pandas = _elements.wants_pandas(yield_elements)
+    job = job_of(dataframes, "to_pcollection", include_indexes, as_pandas)
+    found = _elements.elements_of(job, label or "ToPCollection", as_pandas, include_indexes)
+    return found[0] if len(found) == 1 and not always_return_tuple else tuple(found)
+
+
+def batches_of_frame(obj: Any, with_index: bool, label: str) -> tuple[beam.PCollection, Shape]:
+    plan, shape = Shape.of(obj, with_index)
+    return batches_of(plan, label), shape

@@ -1,0 +1,80 @@
+"""A function of pandas objects as a PTransform."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import apache_beam as beam
+
+from nock import _deferred, _install, _report
+from nock._elsewhere import NeedsRows
+from nock.beam import _elements, _job, _sources
+from nock.beam._convert import to_dataframe
+from nock.beam._expand import warn
+from nock.beam._variants import Structure, Variant, variants_of
+
+
+class DataframeTransform(beam.PTransform):
+    """Applies `func` to a PCollection as a DataFrame. See `docs/beam.md`.
+
+    A tuple of inputs gives its arguments and a dict its keywords. It may return a tuple or a dict too.
+    `proxy` has the structure of the inputs, and is as for `to_dataframe`; the rest is as for
+    `to_pcollection`. `func` may be called several times, so it should do nothing but compute its result.
+    """
+
+    def __init__(
+        self,
+        func: Callable[..., Any],
+        proxy: Any = None,
+        yield_elements: str = "schemas",
+        include_indexes: bool = False,
+    ) -> None:
+        if not callable(func):
+            raise TypeError(f"DataframeTransform takes a function, not a {type(func).__name__}")
+        super().__init__()
+        self._func = func
+        self._proxy = proxy
+        self._as_pandas = _elements.wants_pandas(yield_elements)
+        self._include_indexes = include_indexes
+
+    def default_label(self) -> str:
+        return f"DataframeTransform({beam.transforms.ptransform.label_from_callable(self._func)})"
+
+    def __ror__(self, left: Any, label: str | None = None) -> Any:
+        if any(map(_sources.is_beam_frame, Structure.of(left).items(left))):
+            return self._applied(left, label or self.label)
+        return super().__ror__(left, label)
+
+    def expand(self, inputs: Any) -> Any:
+        return self._applied(inputs, "Compute")
+
+    def _applied(self, inputs: Any, label: str) -> Any:
+        _install.turn_on("nock.beam")
+        takes = Structure.of(inputs)
+        if self._proxy is not None and Structure.of(self._proxy) != takes:
+            raise ValueError("the proxy must be a tuple or a dict like that of the inputs")
+        proxies = [None] * len(takes.keys) if self._proxy is None else takes.items(self._proxy)
+        frames = [
+            _deferred.snapshot(given) if _sources.is_beam_frame(given) else to_dataframe(given, proxy)
+            for given, proxy in zip(takes.items(inputs), proxies, strict=True)
+        ]
+        sources = _sources.sources_in(*(_deferred.frame_of(frame, True).rows.plan for frame in frames))
+        variants, gives = variants_of(self._func, takes, frames, self._include_indexes, self._as_pandas)
+        gathered = []
+        if not all(variant.outputs for variant in variants):
+            _announce_gathering(variants, _sources.is_stream(sources))
+            gathered = [_job.gathering(frame) for frame in frames]
+        job = _job.Job(sources, variants, len(gives.keys), _job.Call(self._func, takes, gives), gathered)
+        return gives.build(_elements.elements_of(job, label, self._as_pandas, self._include_indexes))
+
+
+def _announce_gathering(variants: Sequence[Variant], is_stream: bool) -> None:
+    reason = next(variant.reason for variant in variants if not variant.outputs)
+    if is_stream:
+        raise NeedsRows(f"{reason}, and a stream never has all its rows")
+    if len(variants) > 1:
+        warn(f"for some values, DataframeTransform will bring all its rows to one worker: {reason}")
+        return
+    _report.record_fallback("nock.beam.DataframeTransform", reason)
+    warn(f"DataframeTransform brings all its rows to one worker: {reason}")
