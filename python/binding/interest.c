@@ -108,6 +108,12 @@ static bool names_strings(PyObject *dtype)
                                             PyUnicode_CompareWithASCIIString(dtype, "string") == 0));
 }
 
+/* pandas can view two columns of a matrix, but more only if they are evenly spaced. */
+static bool may_be_copied(PyObject *key)
+{
+    return PyList_CheckExact(key) && PyList_GET_SIZE(key) > 2;
+}
+
 bool nk_py_has_work(int flags, PyObject *subject_name, PyObject *const *args, Py_ssize_t positional,
                     Py_ssize_t count)
 {
@@ -120,7 +126,8 @@ bool nk_py_has_work(int flags, PyObject *subject_name, PyObject *const *args, Py
         min_rows = settings.min_rows;
     if ((flags & NK_GATE_VIEWS) && min_rows > 0 && positional >= 2 &&
         names_columns(args[1], flags & NK_GATE_KEYED))
-        min_rows = DEFERRED_ONLY;
+        min_rows =
+            (flags & NK_GATE_KEYED) && may_be_copied(args[1]) ? settings.min_brisk_rows : DEFERRED_ONLY;
     if ((flags & NK_GATE_DEFERRED_ONLY) ||
         ((flags & NK_GATE_KEYED) && positional >= 2 && is_direct_key(args[1], positional > 2)))
         min_rows = DEFERRED_ONLY;

@@ -355,6 +355,14 @@ def column_manager(frame: pd.DataFrame, position: int) -> Any:
     return getattr(frame.iloc[:, position], MANAGER)
 
 
+def viewed_columns(frame: Any, positions: np.ndarray) -> Any:
+    """`frame.take(positions, axis=1)`, sharing every column until either frame writes."""
+    manager = frame._mgr.reindex_indexer(
+        frame.columns.take(positions), positions, axis=0, allow_dups=True, only_slice=True
+    )
+    return frame._constructor_from_mgr(manager, axes=manager.axes).__finalize__(frame, method="take")
+
+
 def frame_from_arrays(arrays: Sequence[Any], columns: pd.Index, index: pd.Index) -> pd.DataFrame:
     """An ordinary DataFrame that takes over the arrays, whose dtypes it leaves as they are."""
     obj: pd.DataFrame = hollow(pd.DataFrame)

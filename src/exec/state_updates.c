@@ -8,6 +8,8 @@ enum {
     /* With so few groups, neighbouring rows keep waiting for each other's update of one state. It is faster
      * to collect each group's rows and reduce them in registers. */
     FEW_GROUPS = 16,
+    /* With these, collecting waits in the same way, and a pass for each group is faster still. */
+    FEWEST_GROUPS = 3,
     ROWS_PER_CLUSTER = 8,
     /* The same holds for rows that come in runs of one group, if those are this long on average. */
     ROWS_PER_RUN = 32,
@@ -120,6 +122,16 @@ static nk_status make_clusters(nk_ctx *ctx, int64_t group_count, const uint32_t 
     if (group_count == 1)
         return NK_OK;
     NK_SCRATCH(ctx, out->rows, group_count * out->stride);
+    if (group_count <= FEWEST_GROUPS) {
+        uint8_t *restrict mask;
+        NK_SCRATCH(ctx, mask, rows);
+        for (uint32_t group = 0; group < group_count; group++) {
+            for (int64_t i = 0; i < rows; i++)
+                mask[i] = groups[i] == group;
+            out->counts[group] = nk_mask_positions(mask, rows, out->rows + group * out->stride);
+        }
+        return NK_OK;
+    }
     uint32_t *next[FEW_GROUPS];
     for (int64_t group = 0; group < group_count; group++)
         next[group] = out->rows + group * out->stride;

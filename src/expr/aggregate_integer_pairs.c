@@ -94,17 +94,47 @@ NK_INLINE int64_t integer_of(uint64_t order_word)
     return (int64_t)(order_word ^ 1ULL << 63);
 }
 
+NK_INLINE void add_pair(state *own, nk_int128 pair)
+{
+    const int64_t x = integer_of(nk_pair_first(pair));
+    const int64_t y = integer_of(nk_pair_second(pair));
+    if (!add_narrowly(&own->recent, x, y))
+        add_widely(own, x, y);
+}
+
 static nk_status update_sums(nk_ctx *ctx, void *states, const nk_update *update)
 {
     const nk_int128 *pairs = update->values.values;
     const uint32_t *groups = update->groups;
-    for (int64_t i = 0, count = update->values.length; i < count; i++) {
-        const int64_t x = integer_of(nk_pair_first(pairs[i]));
-        const int64_t y = integer_of(nk_pair_second(pairs[i]));
-        state *own = (state *)states + groups[i];
-        if (!add_narrowly(&own->recent, x, y))
-            add_widely(own, x, y);
+    for (int64_t i = 0, count = update->values.length; i < count; i++)
+        add_pair((state *)states + groups[i], pairs[i]);
+    return NK_OK;
+}
+
+/* Sums as if the values were small, and does it again with care if they were not. */
+static nk_status reduce_sums(nk_ctx *ctx, void *own, const nk_vector *values)
+{
+    const nk_int128 *pairs = values->values;
+    const uint64_t offset = 1 << 22;
+    uint64_t sizes = 0, sx = 0, sy = 0, xx = 0, yy = 0, xy = 0;
+    for (int64_t i = 0, count = values->length; i < count; i++) {
+        const uint64_t x = (uint64_t)integer_of(nk_pair_first(pairs[i]));
+        const uint64_t y = (uint64_t)integer_of(nk_pair_second(pairs[i]));
+        sizes |= (x + offset) | (y + offset);
+        sx += x;
+        sy += y;
+        xx += x * x;
+        yy += y * y;
+        xy += x * y;
     }
+    state *self = own;
+    if (sizes < 2 * offset && values->length < 1 << 18) {
+        self->earlier = plus_sums(self->earlier, (sums){(int64_t)sx, (int64_t)sy, widen((int64_t)xx),
+                                                        widen((int64_t)yy), widen((int64_t)xy)});
+        return NK_OK;
+    }
+    for (int64_t i = 0; i < values->length; i++)
+        add_pair(self, pairs[i]);
     return NK_OK;
 }
 
@@ -167,7 +197,7 @@ static nk_status finish_correlation(nk_ctx *ctx, const nk_finish *finish, void *
     return finish_sums(finish, true, out);
 }
 
-static const nk_accumulator SUMS = {sizeof(state), update_sums, NULL, merge_sums, NK_STATE_WORDS};
+static const nk_accumulator SUMS = {sizeof(state), update_sums, reduce_sums, merge_sums, NK_STATE_WORDS};
 
 bool nk_bind_integer_co_deviations(nk_type type, nk_aggregate_method *out)
 {

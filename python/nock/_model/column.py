@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -139,6 +139,17 @@ class Column:
 
     def _is_wide(self) -> bool:
         return any(gap.found for gap in self.gaps) or any(gap.exists() for gap in self.gaps)
+
+
+def all_moved(columns: tuple[Column, ...], exprs: Sequence[Expr]) -> list[Column]:
+    """The columns, where `exprs` now hold what `stored_in` them did."""
+    if len(exprs) != len(columns):
+        remaining = iter(exprs)
+        return [column.moved(remaining) for column in columns]
+    return [
+        old if expr is old.stored else Column(expr, old.narrow_dtype, old.gaps, old.missing, None, old.source)
+        for old, expr in zip(columns, exprs, strict=True)
+    ]
 
 
 def stored_in(columns: tuple[Column, ...]) -> list[Expr]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from nock._model.column import Column, Gap, stored_in
+from nock._model.column import Column, Gap, all_moved, stored_in
 from nock._model.index import RowIndex
 from nock._model.labels import Labels
 from nock._model.rows import DistinctStep, LimitStep, Rows, SortStep, Step, filter_step
@@ -118,8 +118,7 @@ class Frame:
             rows = Rows(left_plan.join(right_plan, "left", ...))
             columns = right.carried(rows.plan.columns[start:-1], Gap(rows, rows.plan.columns[-1]))
         """
-        remaining = iter(exprs)
-        columns = [column.moved(remaining) for column in self.columns]
+        columns = all_moved(self.columns, exprs)
         return columns if gap is None else [column.with_gap(gap) for column in columns]
 
     def rebased(self, rows: Rows, mapping: Sequence[Expr] | None) -> Frame:

@@ -60,7 +60,8 @@ class _Side:
         self._stored = frame.stored()
         self.gap: Gap | None = None
         self.compared = [key.expr for key in keys] + signs
-        exprs = [*self.compared, *stored_in(tuple(key.column for key in keys)), *self._stored]
+        # The frame's own come first: most then keep their places, and with them their `Column`s.
+        exprs = [*self._stored, *self.compared, *stored_in(tuple(key.column for key in keys))]
         if keeps_index:
             exprs += frame.index.stored()
         self._witness = None

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from nock import _errors
+from nock import _pandas_private as private
 from nock._callback import call_back
 from nock._decline import Decline, Delegated, Skip
 from nock._deferred import frame_of, is_deferred, length_of, new_like, new_series, taken_from
-from nock._model import Frame, RowIndex
+from nock._model import Frame, RowIndex, dtypes
 from nock._native import Expr
 from nock._options import options
 from nock._registry import translates
@@ -24,6 +25,7 @@ from nock._translate.keys import has_frequency
 from nock._translate.slicing import sliced
 
 _SPARSE = 4
+_MOST_VIEWED = 32  # each may become a block, and pandas is slow with many
 _REINDEXED_WARNING = "Boolean Series key will be reindexed to match DataFrame index."
 
 
@@ -40,7 +42,7 @@ def get_item(obj: Any, key: Any) -> Any:
     if isinstance(key, pd.DataFrame) and obj.ndim == 2:
         return Delegated(call_back(obj.where, key))
     if (is_label(key) or type(key) is slice or obj.ndim == 2) and not is_deferred(obj):
-        raise Skip
+        return Delegated(_viewed(obj, key))
     if type(key) is slice:
         return _by_slice(obj, key)
     if obj.ndim == 1:
@@ -49,6 +51,17 @@ def get_item(obj: Any, key: Any) -> Any:
         return loc.locate(obj, key)
     picked = pick_columns(frame_of(obj), key, lambda shell: shell[key])
     return Delegated(taken_from(obj, picked))  # no work on rows, so not counted
+
+
+def _viewed(obj: Any, key: Any) -> pd.DataFrame:
+    """Named columns of a computed frame, which pandas would copy out of their matrix."""
+    is_list = type(obj) is pd.DataFrame and type(key) is list and len(key) <= _MOST_VIEWED
+    if not options.min_rows or not is_list or set(map(type, key)) != {str} or obj.columns.dtype != dtypes.STR:
+        raise Skip
+    positions = obj.columns.get_indexer(key) if obj.columns.is_unique else None
+    if positions is None or positions.min() < 0:
+        raise Skip
+    return private.viewed_columns(obj, positions)
 
 
 def _leave_sparse_masks_to_pandas(obj: Any, mask: Any) -> None:

@@ -19,16 +19,26 @@ static nk_status bind_pair(nk_ctx *ctx, nk_expr *call, const nk_type *type)
 
 static nk_status run_pair(nk_ctx *ctx, nk_call *call)
 {
-    uint64_t *words[2];
+    const uint64_t *words[2];
+    uint64_t flips[2] = {0}; /* a 64-bit integer is its order word, but for the sign */
     for (int side = 0; side < 2; side++) {
         nk_vector flat;
         NK_TRY(nk_vector_flatten(ctx, &call->operands[side], &flat));
-        NK_SCRATCH(ctx, words[side], call->rows);
-        nk_vector_order_words(&flat, true, words[side]);
+        words[side] = flat.values;
+        flips[side] = flat.type.id == NK_INT64 ? 1ULL << 63 : 0;
+        if (flips[side])
+            continue;
+        uint64_t *ordered;
+        NK_SCRATCH(ctx, ordered, call->rows);
+        nk_vector_order_words(&flat, true, ordered);
+        words[side] = ordered;
     }
-    nk_int128 *out = call->values;
-    for (int64_t i = 0, rows = call->rows; i < rows; i++)
-        out[i] = nk_pair_of(words[0][i], words[1][i]);
+    /* The halves of nk_pair_of, apart, so that the loop is vectorised. */
+    uint64_t *restrict out = call->values;
+    for (int64_t i = 0, rows = call->rows; i < rows; i++) {
+        out[2 * i] = words[1][i] ^ flips[1];
+        out[2 * i + 1] = words[0][i] ^ flips[0] ^ 1ULL << 63;
+    }
     return NK_OK;
 }
 
