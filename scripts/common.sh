@@ -118,15 +118,19 @@ need_s3() {
     fail "$server could not be installed from conda-forge"
 }
 
-# Apache Beam, in build/beam. Put that first on PYTHONPATH, since it has a pyarrow of its own.
+# need_beam GROUP...: each of these dependency groups in a folder of its own under build. Put that first on
+# PYTHONPATH, since it has a pyarrow of its own.
 need_beam() {
-    local folder=$root/build/beam pins
-    pins=$(grep '^beam = .*==' "$root/pyproject.toml"; python --version)
-    [[ $(cat "$folder/.pins" 2>/dev/null) != "$pins" ]] || return 0
-    step "Installing Apache Beam"
-    rm -rf "$folder"
-    pip install --quiet --no-warn-conflicts --target "$folder" --group "$root/pyproject.toml:beam"
-    echo "$pins" >"$folder/.pins"
+    local group folder pins
+    for group; do
+        folder=$root/build/$group
+        pins=$(grep "^$group = .*==" "$root/pyproject.toml"; python --version)
+        [[ $(cat "$folder/.pins" 2>/dev/null) != "$pins" ]] || continue
+        step "Installing $group"
+        rm -rf "$folder"
+        pip install --quiet --no-warn-conflicts --target "$folder" --group "$root/pyproject.toml:$group"
+        echo "$pins" >"$folder/.pins"
+    done
 }
 
 # need_mpi GROUP...: each of these dependency groups in a folder of its own under build/mpi.

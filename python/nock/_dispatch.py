@@ -110,10 +110,10 @@ class Call:
         expected: tuple[type[Exception], ...] = ()
         columns: Sequence[Any] = ()
         instead = None
-        outer_operands = failing.operands
+        outer = failing.operands, failing.call
         try:
             operands = args if self.unwrap is None else (self.unwrap(args[0]), *args[1:])
-            failing.operands = operands
+            failing.operands, failing.call = operands, self.name
             result = as_engine(translate, translation.function, operands, kwargs)
         except Skip:
             if review is not None and (secrets := self._secrets(args, kwargs)):
@@ -135,7 +135,7 @@ class Call:
                 _deferred.force_if_here(operands[0] if result is None else result)
             return result
         finally:
-            failing.may_fail, failing.operands = outer_may_fail, outer_operands
+            failing.may_fail, (failing.operands, failing.call) = outer_may_fail, outer
 
         blamed = self._blamed(args, kwargs, columns)
         if expected and instead is None:
@@ -196,7 +196,7 @@ class Call:
         if args and isinstance(args[0], _PREPARED):
             reason = vars(args[0]).get(_REASON, reason)
         if _elsewhere.carrier is not None:
-            _elsewhere.carrier.declined(operands, reason)
+            _elsewhere.carrier.declined(self.name, operands, reason)
         if not operands:  # a reader, whose size is known only afterwards
             return _timed(lambda result: self._record_if_large(result, reason))
         if not any(map(_is_known_large, operands)):

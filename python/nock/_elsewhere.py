@@ -22,7 +22,7 @@ class Carrier(Protocol):
         """Whether the plan reads any of its rows."""
 
     def refusal(self) -> NeedsRows: ...
-    def has_rows(self, plan: Plan) -> bool: ...
+    def has_rows(self, plan: Plan, usually: bool = False) -> bool: ...
     def has_gap(self, gap: Gap) -> bool: ...
     def can_compare(self, plan: Plan) -> bool:
         """Whether `has_rows` copes with a question to which either answer is usual."""
@@ -30,8 +30,8 @@ class Carrier(Protocol):
     def take_over(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """The result of a call of pandas', or NotImplemented for it to take its usual course."""
 
-    def declined(self, operands: Iterable[Any], reason: str) -> None:
-        """pandas is about to make a call on these objects."""
+    def declined(self, name: str, operands: Iterable[Any], reason: str) -> None:
+        """pandas is about to make this call on these objects."""
 
     def reduced(self, how: Any, frame: Frame, is_series: bool) -> Any:
         """What stands for the result of a reduction of each column."""

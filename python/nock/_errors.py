@@ -29,6 +29,7 @@ class _Current(threading.local):
     may_fail = False  # whether the call that is being translated has asked for a tag
     cannot_wait = False  # whether it reads something that may change without notice
     operands: Sequence[Any] = ()  # of that call
+    call: str | None = None  # its name
 
 
 current = _Current()

@@ -11,14 +11,29 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
+import nock
+
+
+class _Options(PipelineOptions):
+    """Beam builds a parser for each view that it takes, which is most of the time of adding a transform."""
+
+    def view_as(self, cls):
+        if (id(self), cls) not in _views:
+            _views[id(self), cls] = self, super().view_as(cls)
+        return _views[id(self), cls][1]
+
+
+_views = {}
+
 
 def pipeline(workers=0, piece_rows=5, parts=3, **runner_options):
     """With `workers`, so many processes run it; otherwise this one does."""
     flags = [f"--experiments=nock_piece_rows={piece_rows}", f"--experiments=nock_parts={parts}"]
     if workers:
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+        os.environ["NOCK_MIN_ROWS"] = str(nock.options.min_rows)
         flags += ["--direct_running_mode=multi_processing", f"--direct_num_workers={workers}"]
-    return beam.Pipeline(FnApiRunner(**runner_options), PipelineOptions(flags))
+    return beam.Pipeline(FnApiRunner(**runner_options), _Options(flags))
 
 
 def _save(element, folder):

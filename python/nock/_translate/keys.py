@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nock import _run
+from nock import _elsewhere, _run
 from nock._compute.exprs import any_row, cast, is_negative_zero, safely_cast
 from nock._decline import Decline, Invalid
 from nock._model import Column, Frame, RowIndex, Rows, dtypes
@@ -110,7 +110,15 @@ def may_be_missing(rows: Rows, column: Column, expr: Expr) -> bool:
 
 
 def has_rows(rows: Rows) -> bool:
-    return _run.has_rows(rows.plan) if rows.count is None else rows.count > 0
+    if rows.count is not None:
+        return rows.count > 0
+    holder = _elsewhere.holder_of(rows.plan)
+    return holder.has_rows(rows.plan, usually=True) if holder else _run.has_rows(rows.plan)
+
+
+def seems_to_have_rows(rows: Rows) -> bool:
+    """For where only the dtypes of an empty result depend on it. Rows that are elsewhere are not asked."""
+    return (rows.count is None and _elsewhere.holder_of(rows.plan) is not None) or has_rows(rows)
 
 
 def has_nulls(rows: Rows, exprs: Iterable[Expr]) -> bool:

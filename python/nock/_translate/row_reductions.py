@@ -17,7 +17,7 @@ from nock._model.dtypes import Family
 from nock._model.source import Source
 from nock._native import Expr, Type, call, literal
 from nock._pandas_private import index_values
-from nock._translate.keys import has_nulls, has_rows, may_be_missing, not_null, present
+from nock._translate.keys import has_nulls, may_be_missing, not_null, present, seems_to_have_rows
 from nock._translate.measures import PLACES, Function
 from nock._translate.trials import REFUSED, Kind, trial
 
@@ -165,7 +165,12 @@ def reduce_rows(how: Function, frame: Frame) -> Frame:
     kinds = tuple(dict.fromkeys(map(Kind.of, frame.columns)))
     if how.name == "nunique":
         is_plain = dtypes.family(kinds[0].dtype) in (Family.NUMPY, Family.STR)
-        if len(kinds) > 1 or not is_plain or len(row.values) > _MOST_COMPARED or not has_rows(frame.rows):
+        if (
+            len(kinds) > 1
+            or not is_plain
+            or len(row.values) > _MOST_COMPARED
+            or not seems_to_have_rows(frame.rows)
+        ):
             raise Decline("the columns are many, differ in dtype, or have no rows")
         return frame.series(Column(_distinct(row), np.dtype(np.int64)), None)
 
@@ -217,7 +222,7 @@ def _require_plain_values(how: Function, frame: Frame, dtype: dtypes.Dtype) -> N
         )
         for expr in floats
     ]
-    if is_narrow or has_nulls(frame.rows, odd) or not has_rows(frame.rows):
+    if is_narrow or has_nulls(frame.rows, odd) or not seems_to_have_rows(frame.rows):
         raise Decline("the dtype depends on the values, there are no rows, or a nullable column holds NaN")
 
 

@@ -21,8 +21,8 @@ class BeamCarrier:
     def refusal(self) -> NeedsRows:
         return _questions.refusal()
 
-    def has_rows(self, plan: Plan) -> bool:
-        return _questions.has_rows(plan)
+    def has_rows(self, plan: Plan, usually: bool = False) -> bool:
+        return _questions.has_rows(plan, usually)
 
     def has_gap(self, gap: Gap) -> bool:
         return _questions.has_gap(gap)
@@ -31,16 +31,14 @@ class BeamCarrier:
         return _questions.can_ask(plan)
 
     def take_over(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        _questions.current.call, _questions.current.reason = name, None
         return _calls.take_over(name, args, kwargs)
 
-    def declined(self, operands: Iterable[Any], reason: str) -> None:
+    def declined(self, name: str, operands: Iterable[Any], reason: str) -> None:
         if any(map(_sources.is_beam_frame, operands)):
-            _questions.current.reason = reason
-            raise _questions.refusal()
+            raise _questions.refusal(f"{name} needs pandas, because {reason}")
 
     def reduced(self, how: Any, frame: Frame, is_series: bool) -> Any:
-        called = (_questions.current.call or "").rpartition(".")[2]
+        called = (_errors.current.call or "").rpartition(".")[2]
         if {"product": "prod", "kurtosis": "kurt"}.get(called, called) != how.name:
             raise _questions.refusal()  # some other translation wants the value
         return _scalars.reduced(how, frame) if is_series else _scalars.reduced_columns(how, frame)

@@ -27,6 +27,7 @@ from nock.beam._steps import Letter
 class Outcome(NamedTuple):
     value: Any = None
     error: Exception | None = None
+    variant: int = 0  # of its job, which gave it
 
 
 def collect(*frames: Any) -> Any:
@@ -35,18 +36,18 @@ def collect(*frames: Any) -> Any:
     It also takes the PCollections that nock has made, and gives what they were made of. Only the steps that
     lead to the results are run, and the pipeline stays as it was.
     """
-    found = outcomes(frames)
+    if not frames:
+        raise TypeError("collect needs a frame")
+    _install.turn_on("nock.beam")
+    found = outcomes(_places(frames))
     for outcome in found:
         if outcome.error is not None:
             raise outcome.error
     return found[0].value if len(found) == 1 else tuple(outcome.value for outcome in found)
 
 
-def outcomes(items: Sequence[Any]) -> list[Outcome]:
-    if not items:
-        raise TypeError("collect needs a frame")
-    _install.turn_on("nock.beam")
-    places = _places(items)
+def outcomes(places: Sequence[tuple[Job, int]]) -> list[Outcome]:
+    """Of these outputs of these jobs."""
     jobs = {id(job): job for job, _ in places}
     sources = [source for job in jobs.values() for source in job.sources]
     if _sources.is_stream(sources):
@@ -154,17 +155,18 @@ def _read(folder: str) -> _Letters:
 
 
 def _outcome(results: Sequence[Result], letters: _Letters) -> Outcome:
-    values = {}
+    values, variant = {}, 0
     try:
-        for result in results:
+        for number, result in enumerate(results):
             for window, found in letters.get(id(result.messages), {}).items():
+                variant = number
                 _steps.require_success(found)
                 answers = [letters.get(id(gap), {}).get(window, []) for gap in result.gaps]
                 gaps = [_steps.any_rows([(0, letter) for letter in answer]) for answer in answers]
                 values[window] = _value(result, found, gaps)
     except Exception as error:  # from a worker
-        return Outcome(error=error)
-    return _of_windows(results, [values[window] for window in sorted(values)])
+        return Outcome(None, error, variant)
+    return _of_windows(results, [values[window] for window in sorted(values)])._replace(variant=variant)
 
 
 def _value(result: Result, letters: Sequence[Letter], gaps: Sequence[bool]) -> Any:

@@ -95,7 +95,7 @@ def _output(
                 _element_type(layout, table.shape)
             )
         parts.append(rows)
-    elements = own.flattened(parts)
+    elements = own.flattened(parts, is_waited_for=False)
     is_plain = len(results) == len(tables) == 1
     setattr(
         elements, _ORIGIN, Origin(job, place, batches if is_plain else None, tables[0] if is_plain else None)

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import apache_beam as beam
 import pandas as pd
+from apache_beam.runners.direct.direct_runner import SwitchingDirectRunner
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from nock import _errors, _native
 from nock._model import dtypes
@@ -35,6 +37,13 @@ class Cut(NamedTuple):
     stages: list[tuple[Plan, bool, bool, str | None, list[tuple[Any, int, Dataset]]]]
     results: list[int]
     parts: int
+    collects: bool
+
+    @property
+    def has_side_inputs(self) -> bool:
+        """Whether any may be made of a stage."""
+        ports = [(kind, is_split) for _, is_split, _, _, own in self.stages for kind, _, _ in own]
+        return self.collects or any(port != ("shuffled", True) for port in ports)
 
 
 def cut(plans: Sequence[Plan], collects: bool) -> Cut:
@@ -49,7 +58,7 @@ def cut(plans: Sequence[Plan], collects: bool) -> Cut:
         )
     given = tuple((dataset, isinstance(source, Piped)) for dataset, source in found)
     try:
-        return Cut(*_native.cut_stages(plans, given, parts, options.min_rows, collects), parts)
+        return Cut(*_native.cut_stages(plans, given, parts, options.min_rows, collects), parts, collects)
     except EngineError as error:
         if error.args[0] != "value":
             raise _errors.to_exception(error) from None
@@ -107,29 +116,51 @@ class Expansion:
         """The gate that fails unless all is as was assumed of these sources."""
         gate: list[tuple[beam.PCollection, Condition]] = []
         assumptions = {id(one): one for source in sources for one in source.assumptions}
-        for plan, where in assumptions.values():
+        for plan, where, has_rows in assumptions.values():
             complaint = (
                 f"the call at {where} was planned for the usual rows, such as labels that are unique or "
                 "values that fit their dtype, but these are not. DataframeTransform plans for both"
             )
-            gate.append((self.answer(plan, gate), Condition(False, complaint)))
+            gate.append((self.answer(plan, gate), Condition(has_rows, complaint)))
         return gate
 
-    def grouped(self, inputs: Sequence[beam.PCollection], is_seeded: bool) -> beam.PCollection:
+    def grouped(
+        self, inputs: Sequence[beam.PCollection], is_seeded: bool, is_waited_for: bool = True
+    ) -> beam.PCollection:
         """Parts, each with its letters. Only the global window can be seeded."""
-        if is_seeded and not any(map(is_windowed, inputs)):
-            if not inputs:
-                return self._once(
-                    "no letters", lambda: self._seed() | self.label("Begin") >> beam.Map(_alone)
-                )
-            inputs = [*inputs, self._seed()]
-        key = tuple(map(id, inputs))
-        return self._once(key, lambda: self.flattened(inputs) | self.label("Shuffle") >> beam.GroupByKey())
+        if not inputs:
+            return self._impulse() | self.label("Begin") >> beam.Map(_first_part).with_output_types(Any)
 
-    def flattened(self, inputs: Sequence[beam.PCollection]) -> beam.PCollection:
+        def group() -> beam.PCollection:
+            seeds = []
+            if is_seeded and not any(map(is_windowed, inputs)):
+                seed = beam.Map(_seed).with_output_types(_steps.MESSAGE_HINT)
+                seeds.append(self._impulse() | self.label("Seed") >> seed)
+            return (
+                self.flattened([*inputs, *seeds], is_waited_for) | self.label("Shuffle") >> beam.GroupByKey()
+            )
+
+        return self._once((is_seeded, *map(id, inputs)), group)
+
+    def flattened(self, inputs: Sequence[beam.PCollection], is_waited_for: bool = True) -> beam.PCollection:
+        """`is_waited_for` unless no side input is made of the result."""
         if any(one.windowing.windowfn != inputs[0].windowing.windowfn for one in inputs):
             raise ValueError("these frames have different windows; give them the same with beam.WindowInto")
-        return inputs[0] if len(inputs) == 1 else tuple(inputs) | self.label("Flatten") >> beam.Flatten()
+        if len(inputs) == 1:
+            return inputs[0]
+        if is_waited_for and isinstance(self.pipeline.runner, FnApiRunner | SwitchingDirectRunner):
+            inputs = [self._set_apart(one) for one in inputs]
+        return tuple(inputs) | self.label("Flatten") >> beam.Flatten()
+
+    def _set_apart(self, given: beam.PCollection) -> beam.PCollection:
+        """The direct runner holds a Flatten back until every reader of its producers' inputs has run, even
+        one that waits for it. A side input made of a step's own input gives that step an input to itself."""
+        if not given.is_bounded:
+            return given
+        own = given | self.label("Set apart") >> beam.Map(_same).with_output_types(given.element_type)
+        nothing = own | self.label("Drop") >> beam.FlatMap(_nothing).with_output_types(int)
+        step = beam.Map(_same, beam.pvalue.AsList(nothing)).with_output_types(given.element_type)
+        return own | self.label("Wait") >> step
 
     def _once(self, key: object, make: Callable[[], beam.PCollection]) -> beam.PCollection:
         if key not in self._made:
@@ -137,11 +168,7 @@ class Expansion:
         return self._made[key]
 
     def _impulse(self) -> beam.PCollection:
-        return self._once("impulse", lambda: self.pipeline | self.label("Impulse") >> beam.Impulse())
-
-    def _seed(self) -> beam.PCollection:
-        step = beam.Map(_seed).with_output_types(_steps.MESSAGE_HINT)
-        return self._once("seed", lambda: self._impulse() | self.label("Seed") >> step)
+        return self.pipeline | self.label("Impulse") >> beam.Impulse()
 
     def _driving(self, source: Source) -> beam.PCollection:
         if isinstance(source, Piped):
@@ -157,7 +184,7 @@ class Expansion:
             step = _GATHERING_STEPS.get(gathers_for, f"a call along the whole of a column ({gathers_for})")
             warn(f"{step} brings all its rows to one worker")
         shuffled = {stage: outputs[stage] for kind, stage, _ in ports if kind == "shuffled"}
-        if any(map(is_windowed, shuffled.values())):  # then the others are shown to every window
+        if not is_split or any(map(is_windowed, shuffled.values())):  # then the others are side inputs
             shuffled = {stage: sent for stage, sent in shuffled.items() if is_windowed(sent)}
         datasets, inputs, sides = [], [], []
         drivers: list[tuple[int | None, beam.PCollection]] = []
@@ -178,7 +205,7 @@ class Expansion:
             inputs.append(Input(kind, _no_rows(dataset), reader=reader))
         is_seeded = not is_split or any(own.kind == "once" for own in inputs)
         if shuffled or is_seeded:
-            drivers.append((None, self.grouped(list(shuffled.values()), is_seeded)))
+            drivers.append((None, self.grouped(list(shuffled.values()), is_seeded, stages.has_side_inputs)))
 
         conditions = [condition for _, condition in gate]
         program = Program(plan, (), datasets)
@@ -190,7 +217,7 @@ class Expansion:
             self.with_sides(main, "Run stage", _steps.RunStage(stage, place), sides, _steps.MESSAGE_HINT)
             for place, main in drivers
         ]
-        return self.flattened(runs)
+        return self.flattened(runs, stages.has_side_inputs)
 
     def with_sides(
         self, main: beam.PCollection, what: str, step: beam.DoFn, sides: Sequence[beam.PCollection], hint: Any
@@ -215,8 +242,16 @@ def _seed(_: bytes) -> Any:
     return _steps.SEED
 
 
-def _alone(seed: Any) -> Any:
-    return seed[0], [seed[1]]
+def _first_part(_: bytes) -> Any:
+    return 0, []
+
+
+def _same(element: Any, _: Any = None) -> Any:
+    return element
+
+
+def _nothing(_: Any) -> Any:
+    return ()
 
 
 def _rows_in(message: Any) -> Any:

@@ -45,8 +45,6 @@ class Trace:
 
 class _Current(threading.local):
     trace: Trace | None = None
-    call: str | None = None  # the latest on a pipeline's frames
-    reason: str | None = None  # for which that was left to pandas
 
 
 current = _Current()
@@ -55,7 +53,7 @@ current = _Current()
 @contextlib.contextmanager
 def tracing(answers: Sequence[bool]) -> Iterator[Trace]:
     outer, trace = current.trace, Trace(answers)
-    current.trace, current.call, current.reason = trace, None, None
+    current.trace = trace
     try:
         yield trace
     finally:
@@ -65,11 +63,9 @@ def tracing(answers: Sequence[bool]) -> Iterator[Trace]:
 
 
 def refusal(what: str | None = None) -> NeedsRows:
-    """`what` says what needs the rows, if that is not the latest call."""
-    if what is None and current.reason:
-        what = f"{current.call} needs pandas, because {current.reason}"
-    elif what is None and _errors.current.operands:
-        what = f"{current.call} needs to see the rows"
+    """`what` says what needs the rows, if that is not the call that is being translated."""
+    if what is None and _errors.current.call:
+        what = f"{_errors.current.call} needs to see the rows"
     text = f"{what or 'the code needs to see values that depend on the rows'} (at {_errors.where()})"
     if current.trace is None:
         return NeedsRows(
@@ -85,16 +81,16 @@ def can_ask(plan: Plan) -> bool:
     return current.trace is not None and not _sources.is_stream(_sources.sources_in(plan))
 
 
-def has_rows(plan: Plan) -> bool:
+def has_rows(plan: Plan, usually: bool = False) -> bool:
     if current.trace is not None and can_ask(plan):
         return current.trace.has_rows(plan)
     sources = _sources.sources_in(plan)
     if _sources.is_stream(sources):
         raise refusal()
-    assumption = _sources.Assumption(plan, _errors.where())
+    assumption = _sources.Assumption(plan, _errors.where(), usually)
     for source in sources:
         source.assumptions.append(assumption)
-    return False
+    return usually
 
 
 def has_gap(gap: Gap) -> bool:

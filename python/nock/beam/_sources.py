@@ -20,10 +20,11 @@ from nock.beam._program import Bound
 
 
 class Assumption(NamedTuple):
-    """Frames were planned as if `plan` had no rows."""
+    """Frames were planned as if `plan` had rows, or had none."""
 
     plan: Plan
     where: str
+    has_rows: bool = False
 
 
 class _Source:

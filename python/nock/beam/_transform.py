@@ -50,6 +50,10 @@ class DataframeTransform(beam.PTransform):
         return self._applied(inputs, "Compute")
 
     def _applied(self, inputs: Any, label: str) -> Any:
+        job, gives = self._planned(inputs)
+        return gives.build(_elements.elements_of(job, label, self._as_pandas, self._include_indexes))
+
+    def _planned(self, inputs: Any) -> tuple[_job.Job, Structure]:
         _install.turn_on("nock.beam")
         takes = Structure.of(inputs)
         if self._proxy is not None and Structure.of(self._proxy) != takes:
@@ -59,14 +63,15 @@ class DataframeTransform(beam.PTransform):
             _deferred.snapshot(given) if _sources.is_beam_frame(given) else to_dataframe(given, proxy)
             for given, proxy in zip(takes.items(inputs), proxies, strict=True)
         ]
-        sources = _sources.sources_in(*(_deferred.frame_of(frame, True).rows.plan for frame in frames))
         variants, gives = variants_of(self._func, takes, frames, self._include_indexes, self._as_pandas)
+        plans = [_deferred.frame_of(frame, True).rows.plan for frame in frames]
+        sources = _sources.sources_in(*plans, *(plan for variant in variants for plan in variant.plans()))
         gathered = []
         if not all(variant.outputs for variant in variants):
             _announce_gathering(variants, _sources.is_stream(sources))
             gathered = [_job.gathering(frame) for frame in frames]
-        job = _job.Job(sources, variants, len(gives.keys), _job.Call(self._func, takes, gives), gathered)
-        return gives.build(_elements.elements_of(job, label, self._as_pandas, self._include_indexes))
+        call = _job.Call(self._func, takes, gives)
+        return _job.Job(sources, variants, len(gives.keys), call, gathered), gives
 
 
 def _announce_gathering(variants: Sequence[Variant], is_stream: bool) -> None:

@@ -82,6 +82,11 @@ class Variant(NamedTuple):
     outputs: Sequence[Output] | None
     reason: str = ""
 
+    def plans(self) -> list[Plan]:
+        """They may read frames that the function was not given."""
+        planned = [output.elements.plan for output in self.outputs or () if isinstance(output, Planned)]
+        return [*(plan for plan, _ in self.conditions), *planned]
+
 
 def output_of(value: Any, include_indexes: bool, as_pandas: bool) -> Output:
     obj = _scalars.used(value) if type(value) is Scalar else value
@@ -175,9 +180,9 @@ def _merged(variants: list[Variant], depth: int = 0) -> list[Variant]:
 
 
 def _structure_on_no_rows(function: Callable[..., Any], given: Structure, frames: Sequence[Any]) -> Structure:
-    empty = [_replay.dummy(frame).iloc[:0] for frame in frames]
     with _deferred.left_to_pandas(), warnings.catch_warnings(action="ignore"):
         try:
+            empty = [_replay.dummy(frame).iloc[:0] for frame in frames]
             return Structure.of_result(given.call(function, empty))
         except Exception:  # it may well need rows, and then gives one result
             return Structure()

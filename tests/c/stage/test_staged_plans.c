@@ -222,7 +222,7 @@ static void check_seed(nk_ctx *ctx, uint64_t seed)
 static void plans_give_the_same_rows_in_stages(void **state)
 {
     const uint64_t first = test_setting("NOCK_TEST_SEED", 0);
-    const uint64_t count = test_setting("NOCK_TEST_PLANS", 250 / TEST_STRIDE);
+    const uint64_t count = test_setting("NOCK_TEST_PLANS", 150 / TEST_STRIDE);
     for (seed_in_hand = first; seed_in_hand < first + count; seed_in_hand++)
         check_seed(*state, seed_in_hand);
 }

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nock import _errors
+from nock import _elsewhere, _errors
 from nock._callback import call_back
 from nock._compute import exprs
 from nock._compute.exprs import FALSE, TRUE
@@ -25,7 +25,7 @@ from nock._registry import translates
 from nock._translate.functions import inference, records
 from nock._translate.functions.arguments import Row, Scope, element
 from nock._translate.functions.inference import Call, Sort
-from nock._translate.keys import has_rows
+from nock._translate.keys import seems_to_have_rows
 from nock._translate.reductions import by_name
 from nock._translate.trials import Kind
 from nock._udf.calls import NO_RESULT, Compiler
@@ -95,6 +95,17 @@ def _aggregated(rows: Rows, aggregates: Sequence[tuple[str, Expr | None]]) -> li
 
 def _survey(rows: Rows, is_odd: Expr, sorts: dict[Sort, Expr]) -> tuple[bool, frozenset[Sort]]:
     """Whether any row is odd, and the sorts that occur."""
+    if holder := _elsewhere.holder_of(rows.plan):
+
+        def occurs(condition: Expr) -> bool:
+            return condition is TRUE or (
+                condition is not FALSE and holder.has_rows(rows.plan.filter(condition))
+            )
+
+        if occurs(is_odd):
+            return True, frozenset(sorts)
+        met = frozenset(sort for sort in sorts if not holder.can_compare(rows.plan) or occurs(sorts[sort]))
+        return False, met or frozenset(sorts)
     count, odd, *found = _aggregated(
         rows, [("count_rows", None), *(("any", one) for one in (is_odd, *sorts.values()))]
     )
@@ -109,7 +120,7 @@ def _checked(compiled: _Compiled) -> Column:
     rows, sorts = compiled.scope.frame.rows, frozenset(compiled.sorts)
     is_settled = inference.is_settled(compiled.how, sorts)
     if is_settled and compiled.is_odd is FALSE:
-        if not has_rows(rows):
+        if not seems_to_have_rows(rows):
             raise Decline("there are no rows")
         return compiled.column(sorts)
     is_odd, occurring = _survey(rows, compiled.is_odd, {} if is_settled else compiled.sorts)
@@ -120,6 +131,8 @@ def _checked(compiled: _Compiled) -> Column:
 
 def _meet_hazards(compiled: _Compiled) -> None:
     """Does what pandas would at the first row of each. Python itself warns and raises, on those rows."""
+    if _elsewhere.holder_of(compiled.scope.frame.rows.plan):
+        raise Decline("a row makes the function raise or warn, or leave what is compiled")
     compiler = compiled.compiler
     hazards: dict[Expr, list[Hazard]] = {}
     for hazard in compiler.hazards:
@@ -261,7 +274,13 @@ def apply_to_values(series: pd.Series, /, func: Any, args: Any = (), **kwargs: A
     if type(func) is str and not args and not kwargs:
         return by_name(series, func)
     frame = frame_of(series)
-    if type(func) is np.ufunc and not args and not kwargs and func.nout == 1 and has_rows(frame.rows):
+    if (
+        type(func) is np.ufunc
+        and not args
+        and not kwargs
+        and func.nout == 1
+        and seems_to_have_rows(frame.rows)
+    ):
         with np.errstate(all="ignore"):
             return Delegated(call_back(func, series))
     if type(func) is np.ufunc:

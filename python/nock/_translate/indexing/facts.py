@@ -31,7 +31,10 @@ def has_rows(plan: Plan) -> bool:
 
 
 def is_empty(frame: Frame) -> bool:
-    return not has_rows(frame.rows.plan) if frame.rows.count is None else frame.rows.count == 0
+    if frame.rows.count is not None:
+        return frame.rows.count == 0
+    holder = _elsewhere.holder_of(frame.rows.plan)
+    return not (holder.has_rows(frame.rows.plan, usually=True) if holder else has_rows(frame.rows.plan))
 
 
 def extent(plan: Plan, position: Expr) -> list[int]:

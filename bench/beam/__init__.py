@@ -1,0 +1,1 @@
+"""nock.beam against Beam's own DataFrame API."""
