@@ -10,9 +10,10 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from bench.arguments import positive
-from bench.ranks import data, jobs, works
+from bench.ranks import data, jobs, peers, works
 from bench.report import Report, verdict
 from bench.tpch import data as tpch_data
 from bench.tpch.answers import assert_exact, assert_right
@@ -22,15 +23,21 @@ from bench.tpch.tables import QUERIES, Tables
 from bench.worker import Outcome
 
 _GAIN = 1.6
+_OVER_PEERS = {"bodo": 2.0, "dask": 10.0}
+_WARMING_SCALE, _WARMING_ROWS = 0.02, 10_000
 _MOST_OVER_SHARE = 1.5
 _MEMORY_RANKS = 4
 # What the projection assumes.
 _NODES, _CORES, _BYTES_A_SECOND, _SCALE = 16, 16, 1.25e9, 1000
 
 
-def _tpch(args: argparse.Namespace, ranks: int, repeats: int) -> list[list[jobs.Measured]]:
+def _queries(args: argparse.Namespace) -> list[Job]:
     tables = Tables(tpch_data.generate(args.scale, args.data), args.scale)
-    queries = [Job(tables, SPELLINGS["naive"], query) for query in QUERIES]
+    return [Job(tables, SPELLINGS["naive"], query) for query in args.queries]
+
+
+def _tpch(args: argparse.Namespace, ranks: int, repeats: int) -> list[list[jobs.Measured]]:
+    queries = _queries(args)
     measured = jobs.run(ranks, [partial(works.tpch, query) for query in queries], repeats)
     for query, by_rank in zip(queries, measured, strict=True):
         assert_right(Outcome(answers=[each.answer for each in by_rank]), "nock", query, 2)
@@ -45,32 +52,75 @@ def _sent(by_rank: list[jobs.Measured]) -> int:
     return sum(each.bytes_sent for each in by_rank)
 
 
-def _gain_report() -> Report:
-    return Report(["1 rank", "2 ranks"], {"gain": (["1 rank"], "2 ranks")})
+def _compare(ours: dict[str, dict[int, float]], theirs: dict[str, dict[str, float | None]]) -> None:
+    """`ours` is by task and then by ranks, and `theirs` by peer and then by task."""
+    ratios = {"gain": (["1 rank"], "2 ranks"), **{f"vs {peer}": ([peer], "2 ranks") for peer in theirs}}
+    report = Report(["1 rank", "2 ranks", *theirs], dict(ratios))
+    for task, own in ours.items():
+        report.add(
+            task, {"1 rank": own[1], "2 ranks": own[2], **{peer: theirs[peer][task] for peer in theirs}}
+        )
+    if len(ours) > 1:
+        report.finish(True)
+    print(verdict("2 ranks against 1", geometric_mean(own[1] / own[2] for own in ours.values()), _GAIN))
+    for peer, times in theirs.items():
+        gains = [seconds / ours[task][2] for task, seconds in times.items() if seconds]
+        what = f"2 ranks against {peer}" + f", in the {len(gains)} that it finished" * (
+            len(gains) < len(ours)
+        )
+        print(verdict(what, geometric_mean(gains) if gains else None, _OVER_PEERS[peer]))
+
+
+def _peers(args: argparse.Namespace) -> dict[str, str]:
+    """The Python of each that was asked for and is there."""
+    found = {}
+    for peer in args.peers:
+        if python := peers.python_of(peer):
+            print(peer, peers.version_of(peer, python))
+            found[peer] = python
+        else:
+            print(f"{peer} is not installed here: set {peer.upper()}_PYTHON to a Python that has it")
+    return found
 
 
 def scale_tpch(args: argparse.Namespace) -> None:
-    best = {ranks: [math.inf] * len(QUERIES) for ranks in (1, 2)}
+    queries = {f"q{job.query}": job for job in _queries(args)}
+    best = {name: dict.fromkeys((1, 2), math.inf) for name in queries}
     for ranks in [1, 2] * args.rounds:
-        best[ranks] = list(map(min, best[ranks], map(_slowest, _tpch(args, ranks, args.repeats))))
-    report = _gain_report()
-    for query, one, two in zip(QUERIES, best[1], best[2], strict=True):
-        report.add(f"q{query}", {"1 rank": one, "2 ranks": two})
-    report.finish(True)
-    print(verdict("2 ranks against 1", geometric_mean(best[1]) / geometric_mean(best[2]), _GAIN))
+        for own, by_rank in zip(best.values(), _tpch(args, ranks, args.repeats), strict=True):
+            own[ranks] = min(own[ranks], _slowest(by_rank))
+
+    def check(name: str, answer: Path) -> None:
+        assert_right(Outcome(answers=[pq.read_table(answer)]), "a peer", queries[name], 2)
+
+    theirs = {}
+    for peer, python in _peers(args).items():
+        inputs = [
+            (str(tpch_data.generate(scale, args.data)), scale) for scale in (_WARMING_SCALE, args.scale)
+        ]
+        theirs[peer] = peers.run(peer, python, dict.fromkeys(queries, (inputs[0], inputs[1])), check)
+    _compare(best, theirs)
 
 
 def scale_sort(args: argparse.Namespace) -> None:
     source = data.records(args.data / "ranks", args.rows)
     best = dict.fromkeys((1, 2), math.inf)
+    theirs = {}
     with tempfile.TemporaryDirectory(dir=args.data) as folder:
         for ranks in [1, 2] * args.rounds:
             work = partial(works.sort, source, "key", f"{folder}/{ranks}.parquet")
             best[ranks] = min(best[ranks], _slowest(jobs.run(ranks, [work], args.repeats)[0]))
         for ranks in best:
-            data.assert_sorted(source, f"{folder}/{ranks}.parquet")
-    _gain_report().add("sort", {"1 rank": best[1], "2 ranks": best[2]})
-    print(verdict("2 ranks against 1", best[1] / best[2], _GAIN))
+            data.assert_sorted(source, Path(folder, f"{ranks}.parquet"))
+        for peer, python in _peers(args).items():
+            small, target = data.records(args.data / "ranks", _WARMING_ROWS), Path(folder, peer)
+            task = (small, f"{target}-small"), (source, str(target))
+            theirs[peer] = peers.run(peer, python, {"sort": task}, partial(_check_sort, source, target))
+    _compare({"sort": best}, theirs)
+
+
+def _check_sort(source: str, target: Path, *_: object) -> None:
+    data.assert_sorted(source, target)
 
 
 def _assert_same(one: jobs.Measured, by_rank: list[jobs.Measured]) -> None:
@@ -80,7 +130,8 @@ def _assert_same(one: jobs.Measured, by_rank: list[jobs.Measured]) -> None:
 
 def balance(args: argparse.Namespace) -> None:
     items = data.items(args.data / "ranks", args.rows)
-    print(f"Peak MB {'':<16}{'1 rank':>8}{f'each of {_MEMORY_RANKS}':>24}{'most over mean':>16}")
+    heads = f"{'1 rank':>8}{f'each of {_MEMORY_RANKS}':>24}{'most over mean':>16}"
+    print(f"{'Peak MB':<24}{heads}{f'over 1 rank / {_MEMORY_RANKS}':>18}")
     worst = 0.0
     for keys in ("even", "skewed"):
         facts = data.facts(args.data / "ranks", args.rows, keys == "skewed")
@@ -101,12 +152,13 @@ def balance(args: argparse.Namespace) -> None:
                     pd.testing.assert_frame_equal(pd.read_parquet(target), written)
                 peaks = [each.peak_bytes / 1e6 for each in by_rank]
                 over = max(peaks) * len(peaks) / sum(peaks)
+                of_one = max(peaks) * len(peaks) * 1e6 / one.peak_bytes
                 worst = max(worst, over)
                 listed = " ".join(f"{peak:5.0f}" for peak in peaks)
                 label = f"{keys} {work.func.__name__}"
-                print(f"{label:<24}{one.peak_bytes / 1e6:8.0f}{listed:>24}{over:15.2f}x")
+                print(f"{label:<24}{one.peak_bytes / 1e6:8.0f}{listed:>24}{over:15.2f}x{of_one:17.2f}x")
     holds = "holds" if worst <= _MOST_OVER_SHARE else "MISSED"
-    print(f"The most over an even share: {worst:.2f}x (target at most {_MOST_OVER_SHARE}x: {holds})")
+    print(f"The most over the ranks' mean: {worst:.2f}x (target at most {_MOST_OVER_SHARE}x: {holds})")
 
 
 def filters(args: argparse.Namespace) -> None:
@@ -132,7 +184,7 @@ def project(args: argparse.Namespace) -> None:
     print(f"{_NODES} nodes of {_CORES} cores and {_BYTES_A_SECOND * 8e-9:g} Gbit/s: seconds of each")
     print(f"{'':<6}{'seconds':>10}{'MB':>10}{'computing':>12}{'sending':>10}")
     rows = [
-        *zip((f"q{query}" for query in QUERIES), seconds, sent, strict=True),
+        *zip((f"q{query}" for query in args.queries), seconds, sent, strict=True),
         ("total", sum(seconds), sum(sent)),
     ]
     for label, alone, size in rows:
@@ -148,6 +200,10 @@ def main() -> int:
     add = parser.add_argument
     add("-c", "--cases", nargs="+", choices=_CASES, default=list(_CASES), help="default: all")
     add("--scale", type=tpch_data.scale_factor, default=10.0, help="TPC-H's scale factor (default: 10)")
+    add(
+        "-q", "--queries", type=int, nargs="+", choices=QUERIES, default=QUERIES, metavar="N", help="of TPC-H"
+    )
+    add("--peers", nargs="*", choices=_OVER_PEERS, default=list(_OVER_PEERS), help="default: both")
     add("--rows", type=positive, default=10_000_000, help="of the other cases")
     add("--data", type=Path, default=tpch_data.DEFAULT_ROOT, help="where the inputs are, or are made")
     add("--repeats", type=positive, default=2, help="timed runs after the warm-up; the best counts")

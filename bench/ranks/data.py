@@ -45,8 +45,10 @@ def records(folder: Path, rows: int) -> str:
     return _made(folder / f"records-{rows}.parquet", rows, group)
 
 
-def assert_sorted(source: str, result: str) -> None:
-    rows = pq.read_table(result)
+def assert_sorted(source: str, result: Path) -> None:
+    """`result` is a file, or a folder of them that each hold a range."""
+    parts = filter(len, map(pq.read_table, result.glob("*.parquet") if result.is_dir() else [result]))
+    rows = pa.concat_tables(sorted(parts, key=lambda part: part["key"][0].as_py()))
     original = pq.read_table(source)
     assert len(rows) == len(original) == pc.count_distinct(rows["number"]).as_py(), "rows are missing"
     assert pc.all(pc.less_equal(rows["key"][:-1], rows["key"][1:])).as_py(), "the keys are out of order"

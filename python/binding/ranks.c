@@ -112,6 +112,11 @@ static PyObject *all_gather(PyObject *module, PyObject *args)
     return NK_PY_MOVE(list);
 }
 
+static PyObject *gather_count(PyObject *module, PyObject *unused)
+{
+    return PyLong_FromLongLong(nk_job_totals().gathers);
+}
+
 static PyObject *shuffle_totals(PyObject *module, PyObject *unused)
 {
     const nk_cluster_totals totals = nk_job_totals();
@@ -147,6 +152,7 @@ static PyMethodDef functions[] = {
     {"work_alone", work_alone, METH_O},
     {"set_least_shared_rows", set_least_shared_rows, METH_O},
     {"all_gather", all_gather, METH_VARARGS},
+    {"gather_count", gather_count, METH_NOARGS},
     {"shuffle_totals", shuffle_totals, METH_NOARGS},
     {"cause_of_others", cause_of_others, METH_NOARGS},
     {0},

@@ -65,11 +65,13 @@ bool nk_cluster_is_busy(const nk_cluster *cluster)
 
 nk_cluster_totals nk_cluster_totals_of(const nk_cluster *cluster)
 {
-    return (nk_cluster_totals){atomic_load(&cluster->shuffles), atomic_load(&cluster->bytes_sent)};
+    return (nk_cluster_totals){atomic_load(&cluster->shuffles), atomic_load(&cluster->bytes_sent),
+                               atomic_load(&cluster->gathers)};
 }
 
-void nk_cluster_count_shuffle(nk_cluster *cluster)
+void nk_cluster_count_shuffle(nk_cluster *cluster, bool gathers)
 {
+    atomic_fetch_add(&cluster->gathers, gathers);
     atomic_fetch_add(&cluster->shuffles, 1);
 }
 

@@ -39,7 +39,8 @@ const char *nk_cluster_cause(const nk_cluster *cluster);
 typedef struct {
     int64_t shuffles;   /* exchanges of rows by their keys */
     int64_t bytes_sent; /* to other ranks */
+    int64_t gathers;    /* those of the shuffles that bring all rows to one rank */
 } nk_cluster_totals;
 
 nk_cluster_totals nk_cluster_totals_of(const nk_cluster *cluster);
-void nk_cluster_count_shuffle(nk_cluster *cluster);
+void nk_cluster_count_shuffle(nk_cluster *cluster, bool gathers);

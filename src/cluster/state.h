@@ -74,6 +74,7 @@ struct nk_cluster {
     atomic_int_fast64_t bytes_sending;
     atomic_int_fast64_t bytes_sent;
     atomic_int_fast64_t shuffles;
+    atomic_int_fast64_t gathers;
 
     int64_t step;
     atomic_int depth;

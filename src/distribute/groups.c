@@ -54,6 +54,7 @@ static nk_status aggregate_in_place(nk_placer *p, const nk_plan *node, const int
             nk_plan_aggregate(p->ctx, rows->plan, node->aggregate.key_count, node->aggregate.keys,
                               own + rows->ordinals, aggregations, &rows->plan));
     rows->width = node->column_count;
+    rows->has_home = false;
     return nk_keying_through(p, rows->keying, rows->width, sources, &rows->keying);
 }
 
@@ -81,8 +82,8 @@ static nk_status aggregate_in_halves(nk_placer *p, const nk_plan *node, nk_excha
     return merge(p, node, rows->plan, rows);
 }
 
-/* An allreduce: every rank merges all the partial results, in the same order. Lists of values go to one only.
- */
+/* An allreduce: every rank merges all the partial results, in the same order. The rows for a registered
+ * function that takes them all at once go to one only. */
 static nk_status reduce(nk_placer *p, const nk_plan *node, nk_placed *rows)
 {
     if (needs_order(node))
@@ -95,6 +96,20 @@ static nk_status reduce(nk_placer *p, const nk_plan *node, nk_placed *rows)
     return merge(p, node, plan, rows);
 }
 
+/* Each rank joins its own strings, and all then join those. */
+static nk_status concatenate(nk_placer *p, const nk_plan *node, nk_placed *rows)
+{
+    const nk_aggregation *own = node->aggregate.aggregations;
+    nk_plan *plan;
+    NK_TRY(nk_move_into_order(p, rows));
+    NK_TRY(nk_make_totals(p, rows->plan, 1, own, &plan));
+    NK_TRY(nk_make_exchange(p, plan, &(nk_exchange){NK_ROUTE_EVERYWHERE, true}, &plan));
+    plan->any_order = false;
+    NK_TRY(nk_make_totals(p, plan, 1, &(nk_aggregation){own->function, 0}, &plan));
+    *rows = (nk_placed){plan, 1};
+    return NK_OK;
+}
+
 nk_status nk_place_aggregate(nk_placer *p, const nk_plan *node, nk_wish wish, nk_placed *out)
 {
     const int key_count = node->aggregate.key_count;
@@ -105,6 +120,9 @@ nk_status nk_place_aggregate(nk_placer *p, const nk_plan *node, nk_wish wish, nk
     NK_TRY(nk_place(p, node->inputs[0], (nk_wish){false, key_count, keys}, out));
     if (!out->plan->is_split || nk_keying_suffices(&out->keying, key_count, keys, NULL))
         return aggregate_in_place(p, node, sources, out);
+    if (key_count == 0 && !p->only_shuffles && node->aggregate.aggregation_count == 1 &&
+        node->aggregate.aggregations[0].function == nk_aggregate_find("concatenate"))
+        return concatenate(p, node, out);
     if (key_count == 0) {
         nk_plan *rewritten = NULL;
         NK_TRY(nk_rewrite_aggregate(p, node, &rewritten));
@@ -125,6 +143,7 @@ static nk_status distinct_in_place(nk_placer *p, const nk_plan *node, nk_placed 
     NK_MAKE(p, node, &rows->plan,
             nk_plan_distinct(p->ctx, rows->plan, node->distinct.key_count, node->distinct.keys,
                              node->distinct.keep, &rows->plan));
+    rows->has_home = false;
     return NK_OK;
 }
 

@@ -9,9 +9,10 @@ enum {
 };
 
 /* A side is broadcast if all its copies together are at most this part of the other side. Where the join's
- * order is observed, a broadcast also saves restoring that. */
+ * order is observed, a broadcast also saves restoring that, which is worth some memory, but not much. */
 static const double broadcast_part = 0.5;
 static const double ordered_broadcast_part = 2;
+static const double slight_bytes = 8 << 20;
 
 typedef struct {
     nk_placer *p;
@@ -130,7 +131,8 @@ static nk_status shuffle_both(joining *self, int larger, const nk_exchange *chos
 
 static bool is_worth_broadcasting(const joining *self, int side)
 {
-    const double part = self->is_ordered && side == RIGHT ? ordered_broadcast_part : broadcast_part;
+    const bool saves_order = self->is_ordered && side == RIGHT && self->bytes[side] <= slight_bytes;
+    const double part = saves_order ? ordered_broadcast_part : broadcast_part;
     return self->bytes[side] * self->p->ranks <= part * self->bytes[!side];
 }
 
@@ -225,6 +227,7 @@ static nk_status join_in_place(joining *self, int *const sources[2], nk_placed *
     *out = (nk_placed){.width = node->column_count,
                        from_left + (needs_both ? right->ordinals : 0),
                        !needs_both && (left->has_ties || has_right_columns(kind))};
+    out->has_home = from_left && left->has_home && kind != NK_JOIN_FULL;
     int *outputs;
     NK_PLACER_NEW(p, outputs, out->width + out->ordinals);
     for (int c = 0; c < out->width; c++) {

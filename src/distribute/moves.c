@@ -10,12 +10,23 @@ nk_status nk_make_exchange(nk_placer *p, nk_plan *input, const nk_exchange *how,
     return NK_OK;
 }
 
+/* Whether the rows are where a scan's shares put them. */
+static bool lie_as_read(const nk_plan *plan)
+{
+    while (plan->kind == NK_PLAN_PROJECT || plan->kind == NK_PLAN_FILTER || plan->kind == NK_PLAN_JOIN ||
+           plan->kind == NK_PLAN_ROW_NUMBER || plan->kind == NK_PLAN_WINDOW)
+        plan = plan->inputs[0];
+    return plan->shares != NULL;
+}
+
 /* Numbers with gaps ascend from rank to rank too. But they depend on how a rank ran, so copies need dense
  * ones. */
 nk_status nk_add_ordinals(nk_placer *p, nk_placed *rows)
 {
     if (rows->ordinals && !rows->has_ties)
         return NK_OK;
+    if (rows->ordinals == 0)
+        rows->has_home = lie_as_read(rows->plan);
     NK_MAKE(p, rows->plan, &rows->plan,
             nk_plan_row_number(p->ctx, rows->plan, !rows->plan->is_split, &rows->plan));
     rows->ordinals++;
@@ -89,13 +100,26 @@ nk_status nk_move_everywhere(nk_placer *p, nk_placed *rows, bool keeps_order)
                 keeps_order ? NK_ORDER_WITHIN_RANKS : NK_NO_ORDER);
 }
 
+/* Unlike sampled ranges, these are known before the first row, so no rank need hold its rows first. */
+static nk_status way_home(nk_placer *p, const nk_placed *rows, nk_exchange *out)
+{
+    int64_t *borders;
+    NK_PLACER_NEW(p, borders, p->ranks - 1);
+    for (int rank = 1; rank < p->ranks; rank++)
+        borders[rank - 1] = nk_first_morsel(rank, p->ranks) << NK_MORSEL_ROW_BITS;
+    *out = (nk_exchange){NK_ROUTE_KEYS, true, .key_count = 1, &rows->width, p->ranks - 1, borders};
+    return NK_OK;
+}
+
 nk_status nk_move_into_order(nk_placer *p, nk_placed *rows)
 {
     if (rows->ordinals == 0)
         return NK_OK;
     nk_sort_key *keys;
     NK_TRY(nk_keys_with_ordinals(p, rows, 0, NULL, &keys));
-    const nk_exchange how = {NK_ROUTE_RANGES, true, .order_count = rows->ordinals, .order = keys};
+    nk_exchange how = {NK_ROUTE_RANGES, true, .order_count = rows->ordinals, .order = keys};
+    if (rows->has_home && !p->only_shuffles)
+        NK_TRY(way_home(p, rows, &how));
     NK_TRY(nk_make_exchange(p, rows->plan, &how, &rows->plan));
     rows->keying = (nk_keying){0};
     NK_TRY(nk_sort_by_ordinals(p, rows));

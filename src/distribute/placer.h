@@ -21,6 +21,7 @@ typedef struct {
     int ordinals;  /* int64 columns without nulls, by which the rows sort */
     bool has_ties; /* rows with the same ordinals, which are then on one rank */
     nk_keying keying;
+    bool has_home; /* the first ordinal tells which rank read the row, and those had even shares */
 } nk_placed;
 
 /* What a node's parent would like of it. It is never needed for the right answer. */
@@ -68,10 +69,14 @@ NK_CHECKED nk_status nk_place_limit(nk_placer *p, const nk_plan *node, nk_wish w
 NK_CHECKED nk_status nk_place_row_number(nk_placer *p, const nk_plan *node, nk_wish wish, nk_placed *out);
 NK_CHECKED nk_status nk_place_concat(nk_placer *p, const nk_plan *node, nk_wish wish, nk_placed *out);
 
-/* rewrites.c. For nodes without keys, which would have to gather their input: a plan with the same answer
- * that need not. `*out` stays NULL if there is none. */
+/* statistics.c and window_rewrites.c. For nodes without keys, which would have to gather their input: a plan
+ * with the same answer that need not. `*out` stays NULL if there is none. */
 NK_CHECKED nk_status nk_rewrite_aggregate(nk_placer *p, const nk_plan *node, nk_plan **out);
 NK_CHECKED nk_status nk_rewrite_window(nk_placer *p, const nk_plan *node, nk_plan **out);
+/* searches.c: the same for one call of such a window, whose result is appended to `*rows`. */
+bool nk_is_search(const nk_window *window, const nk_expr *call);
+NK_CHECKED nk_status nk_append_search(nk_placer *p, const nk_window *window, const nk_expr *call,
+                                      nk_plan **rows);
 
 /* moves.c. These change `rows` in place. */
 typedef enum {

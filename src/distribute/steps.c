@@ -112,10 +112,53 @@ nk_status nk_make_filter(nk_placer *p, nk_plan *input, nk_expr *predicate, nk_pl
     return NK_OK;
 }
 
-nk_status nk_make_window(nk_placer *p, nk_plan *input, int count, nk_expr **calls, nk_plan **out)
+nk_status nk_make_ordered_window(nk_placer *p, nk_plan *input, int key_count, const nk_sort_key *keys,
+                                 int count, nk_expr **calls, nk_plan **out)
 {
     NK_TRY(check_made(p, count, calls));
-    NK_MAKE(p, input, out, nk_plan_window(p->ctx, input, &(nk_window){.call_count = count, calls}, out));
+    const nk_window window = {.order_count = key_count, keys, count, calls};
+    NK_MAKE(p, input, out, nk_plan_window(p->ctx, input, &window, out));
+    return NK_OK;
+}
+
+nk_status nk_make_window(nk_placer *p, nk_plan *input, int count, nk_expr **calls, nk_plan **out)
+{
+    return nk_make_ordered_window(p, input, 0, NULL, count, calls, out);
+}
+
+nk_status nk_make_totals(nk_placer *p, nk_plan *input, int count, const nk_aggregation *aggregations,
+                         nk_plan **out)
+{
+    NK_MAKE(p, input, out, nk_plan_aggregate(p->ctx, input, 0, NULL, count, aggregations, out));
+    (*out)->estimated_rows = 1;
+    (*out)->any_order = true;
+    return NK_OK;
+}
+
+nk_status nk_make_total(nk_placer *p, nk_plan *input, const char *function, int column, nk_plan **out)
+{
+    return nk_make_totals(p, input, 1, &(nk_aggregation){nk_aggregate_find(function), column}, out);
+}
+
+nk_status nk_make_with_row(nk_placer *p, nk_plan *left, nk_plan *right, nk_plan **out)
+{
+    NK_MAKE(p, left, out, nk_plan_join(p->ctx, left, right, &(nk_join){NK_JOIN_INNER}, out));
+    return NK_OK;
+}
+
+nk_status nk_make_sort(nk_placer *p, nk_plan *input, int count, const nk_sort_key *keys, nk_plan **out)
+{
+    NK_MAKE(p, input, out, nk_plan_sort(p->ctx, input, count, keys, -1, out));
+    (*out)->any_order = false;
+    return NK_OK;
+}
+
+nk_status nk_make_counts(nk_placer *p, nk_plan *input, int count, const int *keys, nk_plan **out)
+{
+    const nk_aggregation rows = {nk_aggregate_find("count_rows"), -1};
+    NK_MAKE(p, input, out, nk_plan_aggregate(p->ctx, input, count, keys, 1, &rows, out));
+    (*out)->any_order = true;
+    (*out)->estimated_rows = count ? -1 : 1;
     return NK_OK;
 }
 

@@ -34,6 +34,21 @@ NK_INLINE nk_expr *nk_make_binary(nk_placer *p, const char *function, nk_expr *l
     return nk_make_call(p, function, 2, (nk_expr *[]){left, right}, NULL);
 }
 
+NK_INLINE nk_expr *nk_make_choice(nk_placer *p, nk_expr *condition, nk_expr *if_so, nk_expr *otherwise)
+{
+    return nk_make_call(p, "if_else", 3, (nk_expr *[]){condition, if_so, otherwise}, NULL);
+}
+
+NK_INLINE nk_expr *nk_make_float(nk_placer *p, double value)
+{
+    return nk_make_literal(p, (nk_scalar){nk_type_of(NK_FLOAT64), true, {.float64 = value}});
+}
+
+NK_INLINE nk_expr *nk_make_null(nk_placer *p, nk_type type)
+{
+    return nk_make_literal(p, (nk_scalar){type});
+}
+
 NK_INLINE nk_expr *nk_make_cast(nk_placer *p, nk_expr *operand, nk_type_id id)
 {
     return nk_make_call(p, "cast", 1, &operand, &(nk_type){.id = (uint8_t)id});
@@ -46,7 +61,21 @@ NK_CHECKED nk_status nk_make_selection(nk_placer *p, nk_plan *input, int count, 
 NK_CHECKED nk_status nk_make_projection(nk_placer *p, nk_plan *input, int kept, int count,
                                         nk_expr *const *exprs, nk_plan **out);
 NK_CHECKED nk_status nk_make_filter(nk_placer *p, nk_plan *input, nk_expr *predicate, nk_plan **out);
-/* Without keys or an order. */
+/* Windows of one partition. */
+NK_CHECKED nk_status nk_make_ordered_window(nk_placer *p, nk_plan *input, int key_count,
+                                            const nk_sort_key *keys, int count, nk_expr **calls,
+                                            nk_plan **out);
 NK_CHECKED nk_status nk_make_window(nk_placer *p, nk_plan *input, int count, nk_expr **calls, nk_plan **out);
+NK_CHECKED nk_status nk_make_sort(nk_placer *p, nk_plan *input, int count, const nk_sort_key *keys,
+                                  nk_plan **out);
+/* Aggregates without keys. */
+NK_CHECKED nk_status nk_make_totals(nk_placer *p, nk_plan *input, int count,
+                                    const nk_aggregation *aggregations, nk_plan **out);
+NK_CHECKED nk_status nk_make_total(nk_placer *p, nk_plan *input, const char *function, int column,
+                                   nk_plan **out);
+/* The keys, and then how many rows have them. */
+NK_CHECKED nk_status nk_make_counts(nk_placer *p, nk_plan *input, int count, const int *keys, nk_plan **out);
+/* `right` has one row, whose columns are appended to each of `left`. */
+NK_CHECKED nk_status nk_make_with_row(nk_placer *p, nk_plan *left, nk_plan *right, nk_plan **out);
 /* first, first + 1, and so on. */
 NK_CHECKED nk_status nk_make_sequence(nk_placer *p, int first, int count, int **out);

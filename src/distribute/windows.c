@@ -19,6 +19,12 @@ static bool can_span_ranks(const nk_window *window)
     return window->order_count == 0;
 }
 
+static bool uses_halo(const nk_expr *call)
+{
+    const nk_window_method *method = call->function->window;
+    return method->reach && !(method->resumes && method->resumes(call));
+}
+
 /* Appends the results of `calls`, after a column that is no longer of use. */
 static nk_status compute_with_halo(nk_placer *p, int count, nk_expr **calls, nk_plan **plan)
 {
@@ -45,7 +51,7 @@ static nk_status span_ranks(nk_placer *p, const nk_plan *node, nk_placed *rows)
     for (int reaches = 0; reaches < 2; reaches++) {
         int count = 0;
         for (int i = 0; i < window->call_count; i++) {
-            if ((window->calls[i]->function->window->reach != NULL) != reaches)
+            if (uses_halo(window->calls[i]) != reaches)
                 continue;
             columns[rows->width + i] = plan->column_count + reaches + count;
             calls[count++] = window->calls[i];
@@ -61,12 +67,24 @@ static nk_status span_ranks(nk_placer *p, const nk_plan *node, nk_placed *rows)
     return nk_place_appended(p, rows, plan, rows);
 }
 
+/* A rewrite has put the rows in the window's order. */
+static nk_status frame_across_ranks(nk_placer *p, const nk_plan *node, nk_placed *rows)
+{
+    nk_plan *plan;
+    NK_TRY(nk_move_into_order(p, rows));
+    NK_MAKE(p, node, &plan, nk_plan_window(p->ctx, rows->plan, &node->window, &plan));
+    plan->spans_ranks = plan->is_joint = true;
+    return nk_place_appended(p, rows, plan, rows);
+}
+
 nk_status nk_place_window(nk_placer *p, const nk_plan *node, nk_wish wish, nk_placed *out)
 {
     const nk_window *window = &node->window;
     NK_TRY(nk_place(p, node->inputs[0], (nk_wish){false, window->key_count, window->keys}, out));
     if (!out->plan->is_split || nk_keying_suffices(&out->keying, window->key_count, window->keys, NULL))
         return window_in_place(p, node, out);
+    if (node->spans_ranks)
+        return frame_across_ranks(p, node, out);
     if (window->key_count == 0 && !p->only_shuffles && can_span_ranks(window))
         return span_ranks(p, node, out);
     nk_plan *rewritten = NULL;

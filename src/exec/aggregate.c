@@ -233,6 +233,12 @@ nk_status nk_aggregator_drain(nk_ctx *ctx, nk_aggregator *self, int worker, nk_g
     return NK_OK;
 }
 
+bool nk_aggregator_is_listing(const nk_aggregator *self, int worker)
+{
+    const nk_partials *partials = &self->workers[worker].partials;
+    return partials->count && partials->items[partials->count - 1].is_list;
+}
+
 bool nk_aggregator_grows_evenly(const nk_aggregator *aggregator, int worker)
 {
     return !aggregator->workers[worker].is_uneven;

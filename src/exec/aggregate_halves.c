@@ -2,7 +2,8 @@
  * merged.
  *
  * Folding pays only if keys repeat on a rank. Each thread sketches its keys until it knows whether they do,
- * and if not it sends its groups on as they come, rather than hold a table as large as its input. */
+ * and if not it sends its groups on as they come, rather than hold a table as large as its input. It
+ * still folds a morsel at a time, so that a key which many rows share does not flood one rank. */
 #include "cluster/cluster.h"
 #include "exec/grouper.h"
 #include "exec/hold.h"
@@ -71,6 +72,8 @@ static nk_status push(nk_ctx *ctx, nk_consumer *consumer, const nk_batch *batch,
         nk_sketch_add(&own->sketch, hashes, batch->rows);
         judge(ctx, self, own);
     }
+    if (nk_grouper_is_listing(ctx, self->grouper))
+        own->folding = DOES_NOT_PAY;
     if (own->folding != DOES_NOT_PAY || own->rows < FOLDED_AT_ONCE * ctx->settings.morsel_rows)
         return NK_OK;
     own->rows = 0;

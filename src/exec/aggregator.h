@@ -31,6 +31,8 @@ NK_CHECKED nk_status nk_aggregator_drain(nk_ctx *ctx, nk_aggregator *aggregator,
                                          nk_groups_visitor visit, void *state);
 /* Whether the worker's memory grows in small steps, and none of its groups is a large part of it. */
 bool nk_aggregator_grows_evenly(const nk_aggregator *aggregator, int worker);
+/* Whether the worker has stopped looking for repeated keys, and makes each row a group. */
+bool nk_aggregator_is_listing(const nk_aggregator *aggregator, int worker);
 /* After the last batch: whether emitting needs little more memory. It may move groups between workers. */
 NK_CHECKED nk_status nk_aggregator_merges_in_place(nk_ctx *ctx, nk_aggregator *aggregator, bool *out);
 

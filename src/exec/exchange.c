@@ -230,7 +230,7 @@ nk_status nk_produce_exchange(nk_ctx *ctx, const nk_step *step)
         sharing self = {nk_streaming(ctx, push_share, step->into, false), &by_keys.base};
         return nk_produce(ctx, step->run, step->plan->inputs[0], step->hints, &self.consumer);
     }
-    nk_cluster_count_shuffle(ctx->settings.cluster);
+    nk_cluster_count_shuffle(ctx->settings.cluster, spec->route == NK_ROUTE_KEYS && spec->key_count == 0);
     return spec->route == NK_ROUTE_RANGES ? shuffle_by_ranges(ctx, step)
                                           : shuffle_input(ctx, step, &by_keys.base);
 }

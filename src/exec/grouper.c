@@ -122,6 +122,11 @@ nk_status nk_grouper_pass_on(nk_ctx *ctx, nk_grouper *self, nk_origin origin)
     return NK_OK;
 }
 
+bool nk_grouper_is_listing(const nk_ctx *ctx, const nk_grouper *self)
+{
+    return nk_aggregator_is_listing(self->aggregator, ctx->worker);
+}
+
 void nk_grouper_save_into(nk_grouper *self, nk_consumer *into)
 {
     self->onward = into;

@@ -19,3 +19,5 @@ NK_CHECKED nk_status nk_grouper_emit(nk_ctx *ctx, const nk_step *step, nk_groupe
 void nk_grouper_save_into(nk_grouper *grouper, nk_consumer *into);
 /* Passes on the groups that this thread holds, as rows of the morsel in hand. */
 NK_CHECKED nk_status nk_grouper_pass_on(nk_ctx *ctx, nk_grouper *grouper, nk_origin origin);
+/* As nk_aggregator_is_listing, for this thread. */
+bool nk_grouper_is_listing(const nk_ctx *ctx, const nk_grouper *grouper);

@@ -137,12 +137,51 @@ static int64_t rows_owed(const halo *self, int target)
         const nk_reach *reach = &self->spec->reaches[r];
         int64_t rows = NK_MAX(0, is_later ? reach->before : reach->after);
         if (reach->until_value >= 0)
-            rows = NK_MIN(rows, distance_to_value(self, target, r));
+            rows = reach->only_value ? 0 : NK_MIN(rows, distance_to_value(self, target, r));
         const int64_t near = self->near[target * self->spec->reach_count + r];
         const int64_t own = reach->along >= 0 ? NK_MAX(near, 1 - between) : rows - between;
         owed = NK_MAX(owed, own);
     }
     return NK_MIN(owed, rows_of(self, self->rank));
+}
+
+/* The first of this rank's rows from `first` up to `end` that is owed for its value alone, or `end`. */
+static int64_t value_owed(const halo *self, int target, int64_t first, int64_t end)
+{
+    const bool is_later = target > self->rank;
+    for (int r = 0; r < self->spec->reach_count && rows_of(self, target); r++) {
+        const nk_reach *reach = &self->spec->reaches[r];
+        if (!reach->only_value || (is_later ? reach->before : reach->after) <= 0 || self->own[r].last < 0)
+            continue;
+        const int64_t row = is_later ? self->own[r].last : self->own[r].first;
+        const int64_t place = self->starts[self->rank] + row;
+        const int64_t distance =
+            is_later ? self->starts[target] - place : place + 1 - self->starts[target + 1];
+        if (row >= first && row < end && distance == distance_to_value(self, target, r))
+            end = row;
+    }
+    return end;
+}
+
+static nk_status lend_values(nk_ctx *ctx, nk_run *run, const nk_hold *hold, const halo *self, int target,
+                             int64_t first, int64_t end, nk_consumer *into)
+{
+    for (; (first = value_owed(self, target, first, end)) < end; first++)
+        NK_TRY(nk_hold_drive(ctx, run, hold, first, 1, into));
+    return NK_OK;
+}
+
+static nk_status lend(nk_ctx *ctx, nk_run *run, const nk_hold *hold, const halo *self, int target,
+                      nk_consumer *into)
+{
+    const int64_t rows = nk_hold_count(hold);
+    const int64_t owed = rows_owed(self, target);
+    if (target > self->rank) {
+        NK_TRY(lend_values(ctx, run, hold, self, target, 0, rows - owed, into));
+        return nk_hold_drive(ctx, run, hold, rows - owed, owed, into);
+    }
+    NK_TRY(nk_hold_drive(ctx, run, hold, 0, owed, into));
+    return lend_values(ctx, run, hold, self, target, owed, rows, into);
 }
 
 static nk_status survey(nk_ctx *ctx, nk_run *run, const nk_hold *hold, halo *self)
@@ -204,9 +243,8 @@ nk_status nk_produce_halo(nk_ctx *ctx, const nk_step *step)
     NK_TRY(nk_shuffle_new(ctx, step->run, input->column_count, input->fields, &router.base, NK_STABLE,
                           &borrowed.consumer, &shuffle));
     for (; router.rank < self.ranks; router.rank++) {
-        const int64_t owed = router.rank == self.rank ? 0 : rows_owed(&self, router.rank);
-        NK_TRY(nk_hold_drive(ctx, step->run, hold, router.rank > self.rank ? rows - owed : 0, owed,
-                             nk_shuffle_consumer(shuffle)));
+        if (router.rank != self.rank)
+            NK_TRY(lend(ctx, step->run, hold, &self, router.rank, nk_shuffle_consumer(shuffle)));
     }
     NK_TRY(nk_shuffle_await(ctx, shuffle));
     NK_TRY(nk_shuffle_deliver(ctx, shuffle, self.rank));

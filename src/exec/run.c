@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cluster/cluster.h"
+#include "plan/ranks.h"
 
 enum {
     /* The batches of all threads together may take this share of the limit, and each at least so much. */
@@ -126,9 +127,9 @@ nk_status nk_run_new(nk_ctx *ctx, int count, nk_plan *const *plans, bool analyze
     NK_AUTO(nk_run) *run = NULL;
     NK_NEW(ctx, run, 1);
     *run = (nk_run){.ctx = ctx, .settings = ctx->settings, .analyze = analyze};
-    const int64_t morsels = (1 << NK_MORSEL_BITS) / nk_ranks(ctx);
-    run->morsels = morsels * nk_rank(ctx);
-    run->morsel_limit = run->morsels + morsels;
+    static_assert(NK_MORSEL_BITS + NK_MORSEL_ROW_BITS == 63, "a row's number is an int64");
+    run->morsels = nk_first_morsel(nk_rank(ctx), nk_ranks(ctx));
+    run->morsel_limit = nk_first_morsel(nk_rank(ctx) + 1, nk_ranks(ctx));
     NK_TRY(nk_ticket_new(ctx, &run->ticket));
     run->pool = nk_ticket_pool(run->ticket);
     for (int i = 0; i < count; i++)

@@ -3,8 +3,10 @@
  * That pass keeps only the state before each batch, from which all threads then compute the results again. */
 #include "cluster/channel.h"
 #include "cluster/collectives.h"
+#include "exec/frames_across.h"
 #include "exec/hold.h"
 #include "exec/window_calls.h"
+#include "expr/windows/framed.h"
 
 typedef struct {
     nk_consumer consumer;
@@ -89,6 +91,8 @@ static nk_status run_through(nk_ctx *ctx, nk_run *run, const nk_hold *hold, carr
 
 nk_status nk_produce_window_across(nk_ctx *ctx, const nk_step *step)
 {
+    if (nk_is_framed(step->plan->window.calls[0]))
+        return nk_produce_frames_across(ctx, step);
     __attribute__((cleanup(carrying_destroy))) carrying self = {.window = &step->plan->window};
     const int64_t size = self.window->call_count * (int64_t)sizeof(nk_carry);
     NK_AUTO(nk_hold) *hold = NULL;

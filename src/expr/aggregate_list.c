@@ -2,6 +2,7 @@
  * hold its values. */
 #include <math.h>
 
+#include "expr/scaled_product.h"
 #include "expr/value_list.h"
 #include "kernel/words.h"
 
@@ -133,23 +134,18 @@ static int compare_doubles(const void *a, const void *b, void *unused)
     return (x > y) - (x < y);
 }
 
-/* The exponent is carried apart, so that only a product that is itself out of range overflows. */
 static nk_status product(nk_ctx *ctx, double *values, int64_t count, double *out)
 {
     *out = NAN;
     if (has_nan(values, count))
         return NK_OK;
     NK_TRY(nk_values_sort(ctx, values, count, 1, compare_doubles));
-    double fraction = 1;
-    int64_t exponent = 0;
+    nk_scaled_product total = {1};
     for (int64_t i = 0; i < count; i++) {
         NK_TRY(nk_ctx_check_row(ctx, i + 1));
-        int own = 0;
-        int carried = 0;
-        fraction = frexp(fraction * frexp(values[i], &own), &carried);
-        exponent += own + carried;
+        nk_scaled_multiply(&total, values[i]);
     }
-    *out = ldexp(fraction, (int)NK_MAX(INT16_MIN, NK_MIN(INT16_MAX, exponent)));
+    *out = nk_scaled_value(total);
     return NK_OK;
 }
 

@@ -5,13 +5,14 @@
 #include <stdlib.h>
 
 #include "base/threads.h"
+#include "expr/pairwise.h"
 #include "expr/value_list.h"
 #include "kernel/words.h"
 
 enum {
     LANES = 8,
-    LEAF = 128,   /* at most this many values are added lane by lane; more are halved */
-    CHUNK = 8192, /* NumPy converts this many integers at a time, and adds the chunks' sums in turn */
+    LEAF = 128, /* at most this many values are added lane by lane; more are halved */
+    CHUNK = NK_PAIRWISE_CHUNK,
 };
 
 static nk_status update_runs(nk_ctx *ctx, void *states, const nk_update *update)

@@ -52,6 +52,7 @@ typedef struct {
     int until_value; /* a column, or -1: nothing counts beyond its nearest value that is not null */
     int along;       /* an int64 column, or -1: `before` and `after` are distances in it */
     int32_t tag;     /* for the error if that column is out of order */
+    bool only_value; /* of the rows up to that value, only its own counts */
 } nk_reach;
 
 /* What a result needs to know of all earlier rows. It starts zeroed, and holds no pointer. */
@@ -82,6 +83,7 @@ struct nk_window_method {
      * are at most a batch and all that the span has, and brings `carry` up to date. */
     nk_reach (*reach)(const nk_expr *call);
     nk_status (*resume)(nk_ctx *ctx, const nk_window_span *span, nk_carry *carry);
+    bool (*resumes)(const nk_expr *call); /* for a method with both: whether `resume` can compute this call */
 };
 
 extern const nk_function nk_offset_windows[], nk_rank_windows[], nk_running_windows[], nk_nearest_windows[];

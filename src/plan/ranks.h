@@ -3,6 +3,17 @@
 
 #include "plan/plan.h"
 
+enum {
+    /* A row number with gaps is the number of its morsel, and then this many bits. */
+    NK_MORSEL_ROW_BITS = 36
+};
+
+/* Each rank numbers its morsels from here. `rank` may be `ranks`, for the end. */
+NK_INLINE int64_t nk_first_morsel(int rank, int ranks)
+{
+    return ((int64_t)1 << (63 - NK_MORSEL_ROW_BITS)) / ranks * rank;
+}
+
 NK_CHECKED nk_status nk_plan_exchange(nk_ctx *ctx, nk_plan *input, const nk_exchange *exchange,
                                       nk_plan **out);
 /* The first half of `aggregate`, over an input that starts with the same columns as its own. */

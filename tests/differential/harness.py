@@ -25,7 +25,7 @@ import nock
 from differential import samples
 from differential.compare import assert_agrees
 from differential.modes import Raised, frames_in, in_every_mode, on_engine, outcome_of, settings
-from differential.reference import reference_pandas
+from differential.reference import once_for_all_ranks, reference_pandas
 from nock._deferred import is_deferred
 from nock._report import FallbackError, forget_fallbacks
 
@@ -118,9 +118,7 @@ def check(one, **fields):
         inputs = {
             name: Input(known[name], source, backend, one.row_group_size) for name in names if name in known
         }
-        with reference_pandas():
-            tables = {name: table.for_pandas() for name, table in inputs.items()}
-            expected = outcome_of(functools.partial(function, **tables))
+        expected = once_for_all_ranks(functools.partial(_reference, function, inputs))
         if one.raises is not None and one.raises != isinstance(expected, Raised):
             raise AssertionError(f"the case has raises={one.raises}, but pandas gives {expected}")
         try:
@@ -131,6 +129,12 @@ def check(one, **fields):
             raise
     if one.native and one.falls_back is False and one.raises is False and "parquet" in one.sources:
         assert nock.stats().queries > queries, "the engine ran no query"
+
+
+def _reference(function, inputs):
+    with reference_pandas():
+        tables = {name: table.for_pandas() for name, table in inputs.items()}
+        return outcome_of(functools.partial(function, **tables))
 
 
 def _share(one, backend, source):

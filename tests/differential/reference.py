@@ -2,12 +2,14 @@
 
 import contextlib
 import functools
+import pickle
 
 import numpy as np
 import pandas as pd
 from pandas.core.reshape import merge
 
 import nock
+from nock import _ranks
 
 
 def _stable(sort):
@@ -53,3 +55,21 @@ def reference_pandas():
     finally:
         for (owner, name, _), original in zip(_PATCHES, originals, strict=True):
             setattr(owner, name, original)
+
+
+def once_for_all_ranks(compute):
+    """The first rank's answer, unless it cannot be pickled. The others sleep meanwhile."""
+    if not _ranks.are_joined():
+        return compute()
+    nock.uninstall()
+    own = []
+
+    def pickled():
+        own.append(compute())
+        try:
+            return pickle.dumps(own[0])
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return None
+
+    shared = _ranks.on_first("pandas' answer", pickled)
+    return own[0] if own else pickle.loads(shared) if shared else compute()

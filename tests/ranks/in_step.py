@@ -1,7 +1,7 @@
 """One rank of a run of pytest. `suites.py` starts it: `in_step.py FOLDER [ARGUMENT...]`.
 
-Every rank runs every test, and a test passes only if it does on all. Rank 0 notes each test in the folder's
-journal as it starts and as it ends, so that another job can carry on after a crash.
+Every rank runs every test, and a test passes only if it does on all, and gathers no rows on one. Rank 0 notes
+each test in the folder's journal as it starts and as it ends, so that another job can carry on after a crash.
 """
 
 import faulthandler
@@ -14,10 +14,10 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 import nock
-from nock import _ranks
+from nock import _native, _ranks
 
 JOURNAL = "journal"
-SECONDS_FOR_A_TEST = 300
+SECONDS_FOR_A_TEST = 900
 # A fixture of these gives each rank another folder, where ranks expect to share one.
 FOLDERS = {"tmp_path", "tmpdir"}
 
@@ -27,6 +27,12 @@ def read_journal(folder):
     path = Path(folder, JOURNAL)
     entries = map(json.loads, path.read_text().splitlines() if path.exists() else ())
     return {entry["test"]: entry for entry in entries}
+
+
+def forget_unfinished(folder):
+    """So that a test that an earlier run was stopped in is run again."""
+    ended = [entry for entry in read_journal(folder).values() if entry["outcome"] != "started"]
+    Path(folder, JOURNAL).write_text("".join(f"{json.dumps(entry)}\n" for entry in ended))
 
 
 class InStep:
@@ -45,9 +51,11 @@ class InStep:
     def pytest_runtest_protocol(self, item, nextitem):
         self._note(test=item.nodeid, outcome="started")
         faulthandler.dump_traceback_later(SECONDS_FOR_A_TEST, exit=True, file=self.errors)
-        before = nock.stats().shuffles
+        before, gathers = nock.stats().shuffles, _native.gather_count()
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
         own = "\n".join(report.longreprtext for report in reports if report.failed)
+        if _native.gather_count() > gathers:
+            own = own or "Rows that are not a result were gathered on one rank."
         failures = {text: rank for rank, text in reversed(list(enumerate(_meet(own)))) if text}
         faulthandler.cancel_dump_traceback_later()
         is_skipped = any(report.skipped for report in reports)

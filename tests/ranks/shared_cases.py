@@ -1,6 +1,9 @@
 """The ranks' side of test_plans.py."""
 
 import json
+import os
+import re
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +19,7 @@ CASES = [
     ("df.groupby('few').v.median()", ["shuffle by hash of [few]"], ["partial aggregate"]),
     ("df.groupby('few', sort=False).text.agg(['first', 'last', 'nunique'])", ["partial aggregate"], []),
     ("df.groupby(df.key * 3).v.sum().nlargest(3)", ["partial aggregate", "given_up"], []),
+    ("df.groupby('skewed').v.sum().nlargest(3)  # hot group", ["partial aggregate"], []),
     ("df.groupby('rising').v.sum().nlargest(3)  # stored in order", ["stored ranges of [rising]"], []),
     ("df[['v', 'key']].agg(['sum', 'min', 'mean', 'std'])", [], []),
     ("df[['v', 'gaps', 'few']].quantile([0, 0.3, 1])", [], []),
@@ -49,11 +53,34 @@ CASES = [
     ("df.set_index('time').v.rolling('2h').max()", ["halo"], ["shuffle"]),
     ("df.set_index('time').v.rolling('90min', center=True).sum()", ["halo"], ["shuffle"]),
     ("df.sort_values('time', ascending=False).set_index('time').v.rolling('1h').count()", ["halo"], []),
+    ("df.v.where(df.rising == 3).ffill().nlargest(3)  # one value lent", ["halo"], []),
     ("df.gaps.ffill()", ["halo"], ["shuffle"]),
     ("df.gaps.bfill(limit=21_000)", ["halo"], ["shuffle"]),
     ("df.gaps.interpolate()", ["halo"], ["shuffle"]),
     ("df.skewed.rank()", ["sampled ranges"], []),
     ("df.v.rank(method='first', ascending=False)", ["sampled ranges"], []),
+    ("df.gaps.expanding(50).agg(['sum', 'min', 'std', 'kurt'])", ["across ranks"], ["halo", "shuffle"]),
+    ("df.v.expanding().corr(df.gaps)", ["across ranks"], ["halo", "shuffle"]),
+    ("df[['time']].assign(time=df.time.dt.as_unit('ns')).mean()", [], []),
+    ("(df[['v', 'gaps']] / 1000 + 0.9995).prod()", [], []),
+    ("df[['v', 'gaps', 'key']].corr()", [], []),
+    ("df[['v', 'skewed']].corr('spearman')", [], []),
+    (
+        "pd.merge_asof(df[['rising', 'v']], df[df.gaps < 0.1][['rising', 'few']], on='rising')",
+        ["df.parquet", "sampled ranges"],
+        [],
+    ),
+    (
+        "pd.merge_asof(df[['time', 'v']], df[df.gaps < 0.1][['time', 'few', 'text']], on='time',"
+        " direction='nearest', tolerance=pd.Timedelta('1min'), allow_exact_matches=False)",
+        ["df.parquet", "sampled ranges"],
+        [],
+    ),
+    (
+        "pd.merge_asof(df[['time', 'few']], df[df.v < 0.1], on='time', by='few', direction='forward')",
+        ["df.parquet", "hash of"],
+        [],
+    ),
     ("df.groupby('few').v.cumsum()", ["hash of [few]"], []),
     ("df.apply(lambda row: row.v * 2 if row.few > 3 else 0.0, axis=1)", ["split"], ["shuffle"]),
 ]
@@ -85,7 +112,58 @@ def write_tables(folder):
 
 def _run(code):
     tables = {name: pd.read_parquet(f"{name}.parquet") for name in ("df", "other", "small")}
-    return eval(code, tables)
+    return eval(code, {"pd": pd, **tables})
+
+
+def _statements():
+    """Over all rows: statistics, and each kind of frame with each kind of function."""
+    yield (
+        "select median(v), count(distinct text), sum(v), max(text), stddev(gaps), corr(v, gaps),"
+        " covar_pop(v, few), product(v + 0.6), string_agg(text, '') from t"
+    )
+    orders = ["order by few", "order by gaps desc nulls first", "order by rising, key", ""]
+    starts = ["unbounded preceding", "70 preceding", "2 preceding", "current row", "1 following"]
+    ends = ["1 preceding", "current row", "3 following", "unbounded following"]
+    exclusions = ["", "exclude current row", "exclude group", "exclude ties"]
+    calls = ["count(gaps)", "sum(few)", "avg(gaps)", "var_pop(v)", "min(text)", "max(gaps)"]
+    calls += ["first_value(text)", "last_value(gaps ignore nulls)", "nth_value(gaps, 40 ignore nulls)"]
+    frames = [
+        f"{order} {unit} between {start} and {end} {exclusion}"
+        for unit, order, start, end, exclusion in product(
+            ["rows", "range", "groups"], orders, starts, ends, exclusions
+        )
+        if (start, end) not in [("current row", ends[0]), (starts[-1], ends[0]), (starts[-1], "current row")]
+        and (unit == "rows" or order in orders[:2] or not re.search(r"\d", start + end))
+        and (order or unit != "groups")
+    ]
+    for index, frame in list(enumerate(frames))[:: 1 if os.environ.get("NOCK_TEST_EXHAUSTIVE") else 41]:
+        chosen = ", ".join(f"{call} over w as c{i}" for i, call in enumerate(calls[index % 3 :: 3]))
+        rest = "where rising not between 20 and 55" if index % 2 else ""
+        yield f"select {chosen} from t {rest} window w as ({frame})"
+
+
+def _check_sql():
+    """The faults of the statements, whose answers must be those of one process."""
+    import nock
+    from nock import _ranks
+
+    nock.options.min_rows = 0
+    rows = pd.read_parquet("df.parquet").head(150)
+    nock.collect(rows)
+    faults = []
+    for index, sql in enumerate(_statements()):
+        result = nock.sql(sql, t=rows)
+        plan = nock.explain(result)
+        faults += [f"{sql}:\n{plan}"] if "gather on" in plan or "split" not in plan else []
+        nock.collect(result)
+        if index % _ranks.count() == _ranks.rank():
+            with _ranks.alone():
+                try:
+                    expected = nock.collect(nock.sql(sql, t=rows))
+                    pd.testing.assert_frame_equal(result, expected, rtol=1e-9, check_exact=index == 0)
+                except AssertionError as error:
+                    faults.append(f"{sql}: {error}")
+    return faults
 
 
 def run_all():
@@ -121,6 +199,5 @@ def run_all():
             except AssertionError as error:
                 outcomes[code]["error"] = str(error)
             nock.install()
-    reductions = "select median(v), count(distinct text), sum(v), max(text) from 'df.parquet'"
-    outcomes["reductions"] = nock.explain(nock.sql(reductions))
+    outcomes["sql"] = _check_sql()
     Path(f"{_ranks.rank()}.json").write_text(json.dumps(outcomes))

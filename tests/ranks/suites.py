@@ -30,6 +30,7 @@ def run_tests(launcher, arguments, folder):
     """The journal's entry for each test. One that ends the job has failed, and a new job runs the rest."""
     command = [*launcher, sys.executable, in_step.__file__, str(folder), *arguments]
     endings = {}
+    in_step.forget_unfinished(folder)
     while True:
         result = launch.run(command, cwd=launch.ROOT, env=_ENVIRONMENT, timeout=None)
         entries = in_step.read_journal(folder)
@@ -63,13 +64,15 @@ def _run_on(ranks, chosen, arguments):
     mpiexec = launch.mpiexec(chosen.mpi)
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="nock-ranks-"))
+        journal = chosen.journal / f"{ranks}-{chosen.hosts or 1}" if chosen.journal else Path(folder)
+        journal.mkdir(parents=True, exist_ok=True)
         network = chosen.hosts and stack.enter_context(hosts.made(chosen.hosts, folder))
         start = time.monotonic()
         launcher = network.command(mpiexec, ranks) if network else [mpiexec, "-n", str(ranks)]
         try:
-            entries = run_tests(launcher, arguments, folder)
+            entries = run_tests(launcher, arguments, journal.absolute())
         except KeyboardInterrupt:
-            entries = list(in_step.read_journal(folder).values())
+            entries = list(in_step.read_journal(journal).values())
             _report(entries, ranks, ", so far", time.monotonic() - start)
             sys.exit(f"Interrupted at {entries[-1]['test']}" if entries else "Interrupted")
         sent = ", ".join(f"{size / 1e6:.1f}" for size in network.bytes_sent()) if network else ""
@@ -82,6 +85,7 @@ def main():
     parser.add_argument("--ranks", type=int, nargs="+", help="1 2 3 8, or one for each host, unless given")
     parser.add_argument("--hosts", type=int, help="make so many hosts of network namespaces; needs root")
     parser.add_argument("--mpi", choices=launch.FAMILIES, default="mpich")
+    parser.add_argument("--journal", type=Path, help="keep the outcomes in this folder, and go on from them")
     chosen, arguments = parser.parse_known_args()
     if chosen.hosts is not None and (chosen.mpi != "mpich" or not 1 <= chosen.hosts <= 250):
         parser.error("--hosts needs MPICH, and a number from 1 to 250")

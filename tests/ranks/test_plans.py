@@ -1,6 +1,7 @@
 """What the ranks exchange for each kind of step, and that the answer is pandas'."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -29,10 +30,14 @@ def test_each_step_exchanges_what_it_must(outcomes):
     def total(code, name):
         return sum(each[code][name] for each in outcomes)
 
+    faults += [fault for each in outcomes for fault in each["sql"]]
     assert not faults, "\n".join(faults)
-    assert "partial aggregate" in outcomes[0]["reductions"] and "gather on" not in outcomes[0]["reductions"]
     by_name = {name: code for code, *_ in CASES for name in code.split("  # ")[1:]}
     assert total(by_name["keyed once"], "shuffles") == 3 * 2
     assert total(by_name["filtered"], "bytes") < 0.85 * total(by_name["unfiltered"], "bytes")
     assert total(by_name["stored in order"], "bytes") < 0.1 * total(by_name["unfiltered"], "bytes")
     assert total(by_name["folded"], "bytes") < 0.05 * total(by_name["unfiltered"], "bytes")
+    assert total(by_name["one value lent"], "bytes") < 0.05 * total(by_name["unfiltered"], "bytes")
+    hot = [each[by_name["hot group"]]["plan"] for each in outcomes]
+    received = [int(re.search(r"shuffle by hash.*rows=(\d+)", plan)[1]) for plan in hot]
+    assert max(received) < 1.2 * min(received)

@@ -13,7 +13,7 @@ from bench.tpch.spellings import SPELLINGS, load_query
 from bench.tpch.tables import BACKENDS, QUERIES, Tables
 from bench.worker import PEERS
 from differential.modes import in_every_mode, on_engine, settings
-from differential.reference import reference_pandas
+from differential.reference import once_for_all_ranks, reference_pandas
 from nock import _ranks
 
 # Small, yet every query has rows to show.
@@ -31,8 +31,9 @@ def folder(tmp_path_factory):
 
 @functools.cache
 def pandas_answer(folder, number, spelling, backend):
+    query = load_query(SPELLINGS[spelling], number)
     with reference_pandas():
-        return load_query(SPELLINGS[spelling], number)(Tables(folder, NOMINAL_SCALE, backend))
+        return once_for_all_ranks(lambda: query(Tables(folder, NOMINAL_SCALE, backend)))
 
 
 def check_nock(folder, number, spelling, backend, **mode):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nock import _run
+from nock import _ranks, _run
 from nock._compute.exprs import cast, nan_to_null
 from nock._decline import Decline, Invalid, concerning
 from nock._deferred import align, evaluate_now, frame_of
@@ -187,6 +187,8 @@ def _ranked(rows: Rows, exprs: Sequence[Expr]) -> tuple[Rows, list[Expr]]:
     for expr in exprs:
         rows, bounds = rows.windowed([call("least_rank"), call("greatest_rank")], (), [(expr, False, False)])
         ranks.append(cast(call("add", *bounds), dtypes.FLOAT64))
+    if _ranks.are_joined():  # none of them may be able to hold the columns
+        return rows, ranks
     held = _run.run(rows.plan.project(ranks))
     rows = Rows.in_memory(held.arrays, held.rows)
     return rows, list(rows.plan.columns)

@@ -1,4 +1,5 @@
-"""`merge_asof`. The matches are found at once, since unsorted keys are an error; the columns wait."""
+"""`merge_asof`. The keys are checked at once, since unsorted ones are an error, and the matches found; the
+columns wait. Ranks put the search off too, since none of them may be able to hold the rows."""
 
 from __future__ import annotations
 
@@ -8,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nock import _native, _run
+from nock import _native, _ranks, _run
 from nock._compute import exprs
 from nock._decline import Decline, Invalid
-from nock._deferred import force, frame_of, length_of, new_frame
+from nock._deferred import force, frame_of, is_deferred, length_of, new_frame
 from nock._model import Column, Frame, Gap, Labels, LookUp, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._model.relatives import over_common_rows
@@ -24,6 +25,7 @@ from nock._translate.trials import REFUSED, trial
 
 _FUNCTIONS = {"backward": "nearest_below", "forward": "nearest_above", "nearest": "nearest"}
 _NO_MATCH = -1
+_Search = tuple[str, Expr, Expr]  # the function, whether it takes an equal key, and the tolerance
 
 
 class _Side(NamedTuple):
@@ -73,7 +75,13 @@ def merge_asof(
     if any(bys) and left_index != right_index:
         raise Decline("there are groups, and only one key is an index")
     # The search and the result both read the rows. This also settles the dtypes that depend on values.
-    force(left, right)
+    is_shared = _ranks.are_joined() and (is_deferred(left) or is_deferred(right))
+    if is_shared:
+        for column in (*frame_of(left).columns, *frame_of(right).columns):
+            for gap in column.gaps:
+                gap.exists()
+    else:
+        force(left, right)
     keywords = {
         "on": on,
         "left_on": left_on,
@@ -107,8 +115,10 @@ def merge_asof(
     )
     if (tolerance is not None or direction == "nearest") and mine.key.expr.type in _WRAPPING:
         raise Decline(f"pandas measures distances in {mine.key.dtype}")
-    matches = _matches(mine, theirs, *search)
-    frame, columns = _with_matches(mine.frame, brought, *matches)
+    if is_shared:
+        frame, columns = _with_rows_of(brought, *_deferred_matches(mine, theirs, search))
+    else:
+        frame, columns = _with_matches(mine.frame, brought, *_matches(mine, theirs, search))
     frame = frame.with_columns([*frame.columns, *columns], Labels.from_index(sample.columns))
     return new_frame(frame if right_index else frame.renumbered())
 
@@ -176,15 +186,30 @@ def _listed(side: _Side, name: str, number: Expr, rows: Rows) -> Plan:
     return rows.plan.project([key, number, *map(key_columns.present, side.groups)])
 
 
-def _matches(
-    mine: _Side, theirs: _Side, function: str, takes_equal: Expr, tolerance: Expr
-) -> tuple[Array, bool]:
-    """For each left row, the position of its right row; and whether any has none."""
-    seekers = _listed(mine, "left", literal(dtypes.INT64, _NO_MATCH), mine.frame.rows)
+def _searched(mine: _Side, theirs: _Side, search: _Search, rows: Rows, negative: Expr) -> Plan:
+    """The right rows, and then the left `rows` numbered by `negative`. The last column is the match."""
+    function, takes_equal, tolerance = search
+    seekers = _listed(mine, "left", negative, rows)
     rows, position = theirs.frame.rows.numbered()
     both = _native.concat([_listed(theirs, "right", position, rows), seekers])
     key, number, *groups = both.columns
-    searched = both.window(groups, (), [call(function, key, number, takes_equal, tolerance)])
+    return both.window(groups, (), [call(function, key, number, takes_equal, tolerance)])
+
+
+def _deferred_matches(mine: _Side, theirs: _Side, search: _Search) -> tuple[Frame, Expr]:
+    """The left rows, and the position of each one's right row."""
+    left, position = mine.frame.with_positions()
+    negative = call("bit_not", position)
+    searched = _searched(mine, theirs, search, left.rows, negative)
+    _, number, *_, match = searched.columns
+    matches = searched.filter(call("less", number, literal(dtypes.INT64, 0))).project([number, match])
+    left, (_, match) = left.append(LookUp(matches), [negative])
+    return left, match
+
+
+def _matches(mine: _Side, theirs: _Side, search: _Search) -> tuple[Array, bool]:
+    """For each left row, the position of its right row; and whether any has none."""
+    searched = _searched(mine, theirs, search, mine.frame.rows, literal(dtypes.INT64, _NO_MATCH))
     (result,) = _run.run(searched.project(searched.columns[-1:])).arrays
     has_gaps = result.null_count > 0
     positions = np.frombuffer(result.values(_NO_MATCH), np.int64)[length_of(theirs.frame) :]
@@ -197,10 +222,15 @@ def _with_matches(left: Frame, right: Frame, matches: Array, has_gaps: bool) -> 
     joined = over_common_rows([left, found])
     if joined is None:
         raise Decline("the left rows are not in memory")
-    left, match = joined[0], joined[1].only.stored
+    return _with_rows_of(right, joined[0], joined[1].only.stored, has_gaps)
+
+
+def _with_rows_of(
+    right: Frame, left: Frame, match: Expr, has_gaps: bool | None = None
+) -> tuple[Frame, list[Column]]:
     numbered, position = right.rows.numbered()
     table = numbered.plan.project([position, *right.stored()])
     frame, (witness, *stored) = left.append(LookUp(table), [match])
     gap = Gap(frame.rows, witness)
-    gap.found = True
-    return frame, right.carried(stored, gap if has_gaps else None)
+    gap.found = has_gaps
+    return frame, right.carried(stored, None if has_gaps is False else gap)

@@ -107,3 +107,9 @@ nk_reach nk_frame_reach(const nk_expr *call)
                       has_positions(call) ? call->arguments[call->function->operands - 1]->column : -1,
                       call->tag};
 }
+
+bool nk_frame_only_grows(const nk_expr *call)
+{
+    return !has_positions(call) && nk_option(call, NK_FRAME_FIRST)->value.int64 == INT64_MIN &&
+           nk_option(call, NK_FRAME_LAST)->value.int64 == 0;
+}

@@ -82,6 +82,8 @@ nk_status nk_bind_moving(nk_ctx *ctx, nk_expr *call, const nk_type *type);
 /* For nk_window_method: whether frames are short enough that each piece can afford to fill its first. */
 bool nk_frames_are_short(const nk_window_span *all, int64_t rows);
 nk_reach nk_frame_reach(const nk_expr *call);
+/* Whether each frame is all the rows up to its own. */
+bool nk_frame_only_grows(const nk_expr *call);
 
 /* The two entries of a function table for a statistic of `columns` operands. */
 #define NK_MOVING_FORM(name, operands, parameters, code_, method)                                    \

@@ -190,18 +190,36 @@ static void write_result(summing *self, const summary *total, nk_range range, in
     }
 }
 
-static nk_status run_statistic(nk_ctx *ctx, const nk_window_span *span)
+static summing summing_over(const nk_window_span *span)
 {
     const statistic wanted = span->expr->function->code;
-    summing self = {span, wanted == SUM && span->expr->type.id != NK_FLOAT64 ? EXACT_SUM : wanted};
+    return (summing){span, wanted == SUM && span->expr->type.id != NK_FLOAT64 ? EXACT_SUM : wanted};
+}
+
+static nk_status check_sums(nk_ctx *ctx, const summing *self)
+{
+    return self->overflowed ? NK_FAIL(ctx, NK_OVERFLOW, "a sum over a window overflows") : NK_OK;
+}
+
+static nk_status summarise(nk_ctx *ctx, const nk_window_span *span, int count, const nk_carry *summaries)
+{
+    summing self = summing_over(span);
+    summary outside = {0};
+    for (int i = 0; i < count; i++) {
+        summary one;
+        memcpy(&one, &summaries[i], sizeof one);
+        join(&self, &outside, &one);
+    }
     const nk_range range = self.wanted == EXACT_SUM ? nk_type_range(span->expr->type) : (nk_range){0};
     nk_framer framer;
     NK_TRY(nk_framer_start(ctx, span, &framer));
     summary head = {0}; /* of the latest frame's first run */
     int64_t begin = span->begin, end = span->begin;
-    for (int64_t row = span->begin; row < span->end; row++) {
+    for (int64_t row = span->begin; row < span->to; row++) {
         nk_framed_rows frame;
         nk_framer_next(&framer, row, &frame);
+        if (row < span->from)
+            continue;
         summary total = {0};
         if (frame.count) {
             if (frame.runs[0].begin != begin || frame.runs[0].end < end) {
@@ -214,11 +232,17 @@ static nk_status run_statistic(nk_ctx *ctx, const nk_window_span *span)
         }
         for (int i = 1; i < frame.count; i++)
             NK_TRY(add_run(ctx, &self, &total, frame.runs[i].begin, frame.runs[i].end));
+        join(&self, &total, &outside);
         write_result(&self, &total, range, row);
         if ((row + 1) % NK_MAX_BATCH_ROWS == 0)
             NK_TRY(nk_ctx_check(ctx));
     }
-    return self.overflowed ? NK_FAIL(ctx, NK_OVERFLOW, "a sum over a window overflows") : NK_OK;
+    return check_sums(ctx, &self);
+}
+
+static nk_status run_statistic(nk_ctx *ctx, const nk_window_span *span)
+{
+    return summarise(ctx, span, 0, NULL);
 }
 
 static nk_status bind_pick(nk_ctx *ctx, nk_expr *call, const nk_type *type)
@@ -280,6 +304,56 @@ static nk_status run_pick(nk_ctx *ctx, const nk_window_span *span)
 
 static const nk_window_method summarising = {run_statistic, .needs_ties = true};
 static const nk_window_method picking = {run_pick, .needs_ties = true, .only_moves = true};
+
+bool nk_is_framed(const nk_expr *call)
+{
+    return call->function->window == &summarising || call->function->window == &picking;
+}
+
+/* As many of the first rows that count as the place is from the start, or of the last. */
+static nk_status condense_pick(nk_ctx *ctx, const nk_window_span *span, nk_condensed *out)
+{
+    const int64_t place = nk_framed_option(span->expr, NK_FRAMED_PLACE);
+    const uint8_t *valid =
+        nk_framed_option(span->expr, NK_FRAMED_SKIPS_NULLS) ? span->operands[0].valid : NULL;
+    const int64_t rows = span->end - span->begin;
+    const int64_t most = place < 0 ? -NK_MAX(place, -rows) : NK_MIN(place, rows);
+    NK_SCRATCH(ctx, out->rows, most);
+    for (int64_t i = 0; i < rows && out->count < most; i++) {
+        const int64_t row = place < 0 ? span->end - 1 - i : span->begin + i;
+        if (valid && !valid[row])
+            continue;
+        out->rows[place < 0 ? most - 1 - out->count : out->count] = (uint32_t)row;
+        out->count++;
+    }
+    out->rows += place < 0 ? most - out->count : 0;
+    return NK_OK;
+}
+
+nk_status nk_framed_condense(nk_ctx *ctx, const nk_window_span *span, nk_condensed *out)
+{
+    static_assert(sizeof(summary) <= sizeof out->summary, "it fits");
+    *out = (nk_condensed){0};
+    if (span->expr->function->window == &picking)
+        return condense_pick(ctx, span, out);
+    summing self = summing_over(span);
+    summary all = {0};
+    add_rows(&self, &all, span->begin, span->end);
+    if (self.wanted != MINIMUM && self.wanted != MAXIMUM) {
+        memcpy(&out->summary, &all, sizeof all);
+        return check_sums(ctx, &self);
+    }
+    NK_SCRATCH(ctx, out->rows, 1);
+    out->rows[0] = (uint32_t)all.row;
+    out->count = all.count > 0;
+    return NK_OK;
+}
+
+nk_status nk_framed_run_part(nk_ctx *ctx, const nk_window_span *span, int count, const nk_carry *summaries)
+{
+    return span->expr->function->window == &picking ? run_pick(ctx, span)
+                                                    : summarise(ctx, span, count, summaries);
+}
 
 #define FORM(name, operands, bind, code_, rule, method)                                       \
     {                                                                                         \

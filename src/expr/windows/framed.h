@@ -55,4 +55,26 @@ void nk_framer_next(nk_framer *framer, int64_t row, nk_framed_rows *out);
 /* For `bind`: whether the options, and any operands after the first, are what a frame needs. */
 bool nk_takes_frame(const nk_expr *call);
 
+NK_INLINE int64_t nk_framed_option(const nk_expr *call, int index)
+{
+    return nk_option(call, index)->value.int64;
+}
+
+/* For ranks, each of which has a part of one partition. Rows that lie in the frame of every row of a part are
+ * condensed, into a summary and the few that must stand for themselves. */
+typedef struct {
+    nk_carry summary;
+    int64_t count;
+    uint32_t *rows; /* ascending, in ctx->scratch */
+} nk_condensed;
+
+bool nk_is_framed(const nk_expr *call);
+/* Whether a frame depends on which rows tie. */
+bool nk_frame_needs_ties(const nk_expr *call);
+/* The span's rows from `begin` up to `end`. */
+NK_CHECKED nk_status nk_framed_condense(nk_ctx *ctx, const nk_window_span *span, nk_condensed *out);
+/* Computes the span's rows from `from` up to `to`, with these summaries added to every frame. */
+NK_CHECKED nk_status nk_framed_run_part(nk_ctx *ctx, const nk_window_span *span, int count,
+                                        const nk_carry *summaries);
+
 extern const nk_function nk_frame_bound_windows[], nk_framed_windows[];

@@ -21,14 +21,20 @@ bool nk_takes_frame(const nk_expr *call)
     return true;
 }
 
+bool nk_frame_needs_ties(const nk_expr *call)
+{
+    return nk_framed_option(call, NK_FRAMED_START) >= NK_BOUND_GROUPS ||
+           nk_framed_option(call, NK_FRAMED_END) >= NK_BOUND_GROUPS ||
+           nk_framed_option(call, NK_FRAMED_EXCLUSION) >= NK_EXCLUDE_GROUP;
+}
+
 nk_status nk_framer_start(nk_ctx *ctx, const nk_window_span *span, nk_framer *out)
 {
     *out = (nk_framer){span};
     for (int i = 0; i < NK_FRAMED_OPTIONS; i++)
         out->options[i] =
             NK_MAX(NK_MIN(nk_option(span->expr, i)->value.int64, UINT32_MAX), -(int64_t)UINT32_MAX);
-    if (out->options[NK_FRAMED_START] < NK_BOUND_GROUPS && out->options[NK_FRAMED_END] < NK_BOUND_GROUPS &&
-        out->options[NK_FRAMED_EXCLUSION] < NK_EXCLUDE_GROUP)
+    if (!nk_frame_needs_ties(span->expr))
         return NK_OK;
     NK_SCRATCH(ctx, out->group_starts, span->end - span->begin + 1);
     for (int64_t row = span->begin; row < span->end; row++) {

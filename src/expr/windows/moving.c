@@ -86,20 +86,31 @@ static bool fills_lanes(const nk_window_span *span, const nk_frame *frame, int64
            stop + frame->last <= frame->ceiling;
 }
 
-static nk_status run_moving(nk_ctx *ctx, const nk_window_span *span)
+#define BY_STATISTIC(verb)                                                                             \
+    {                                                                                                  \
+        [SUM] = verb##_total, [MEAN] = verb##_total, [MIN] = verb##_extremes, [MAX] = verb##_extremes, \
+        [FIRST] = verb##_ends, [LAST] = verb##_ends, [VARIANCE] = verb##_spread,                       \
+        [DEVIATION] = verb##_spread, [SKEWNESS] = verb##_shape, [KURTOSIS] = verb##_shape,             \
+        [COVARIANCE] = verb##_pairs, [CORRELATION] = verb##_pairs                                      \
+    }
+
+static sliding sliding_over(const nk_window_span *span)
 {
-    static slider *const sliders[] = {
-        [SUM] = slide_total,       [MEAN] = slide_total,       [MIN] = slide_extremes,
-        [MAX] = slide_extremes,    [FIRST] = slide_ends,       [LAST] = slide_ends,
-        [VARIANCE] = slide_spread, [DEVIATION] = slide_spread, [SKEWNESS] = slide_shape,
-        [KURTOSIS] = slide_shape,  [COVARIANCE] = slide_pairs, [CORRELATION] = slide_pairs};
     const nk_expr *call = span->expr;
     const int code = call->function->code;
-    sliding work = {.columns = {nk_samples_of(span, 0), nk_samples_of(span, sliders[code] == slide_pairs)},
-                    .asked = {code, {nk_frame_parameter(call, 0), nk_frame_parameter(call, 1)}},
-                    .least = (double)nk_option(call, NK_FRAME_LEAST)->value.int64,
-                    .out = span->values,
-                    .from = span->from};
+    const bool has_two = code == COVARIANCE || code == CORRELATION;
+    return (sliding){.columns = {nk_samples_of(span, 0), nk_samples_of(span, has_two)},
+                     .asked = {code, {nk_frame_parameter(call, 0), nk_frame_parameter(call, 1)}},
+                     .least = (double)nk_option(call, NK_FRAME_LEAST)->value.int64,
+                     .out = span->values,
+                     .from = span->from};
+}
+
+static nk_status run_moving(nk_ctx *ctx, const nk_window_span *span)
+{
+    static slider *const sliders[] = BY_STATISTIC(slide);
+    const int code = span->expr->function->code;
+    sliding work = sliding_over(span);
     nk_frame frame;
     NK_TRY(nk_frame_start(ctx, span, &frame));
     int64_t row = span->from - (span->from - span->begin) % BLOCK_ROWS;
@@ -123,8 +134,46 @@ static nk_status run_moving(nk_ctx *ctx, const nk_window_span *span)
     return NK_OK;
 }
 
-static const nk_window_method moving = {run_moving, .divisible = true,
-                                        .is_worth_dividing = nk_frames_are_short, .reach = nk_frame_reach};
+/* A frame that only grows is one summary, which follows a word that says whether there is one yet. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DEFINE_GROWER(kind)                                                        \
+    static void grow_##kind(const sliding *work, int64_t rows, nk_carry *carry)    \
+    {                                                                              \
+        static_assert(sizeof(kind) + sizeof(int64_t) <= sizeof *carry, "it fits"); \
+        const sliding own = *work;                                                 \
+        kind whole = kind##_none;                                                  \
+        if (carry->words[0])                                                       \
+            memcpy(&whole, carry->words + 1, sizeof whole);                        \
+        for (int64_t row = 0; row < rows; row++) {                                 \
+            whole = kind##_join(whole, kind##_of(own.columns, row));               \
+            PUT(kind, own, row, whole);                                            \
+        }                                                                          \
+        carry->words[0] = 1;                                                       \
+        memcpy(carry->words + 1, &whole, sizeof whole);                            \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_GROWER(total)
+DEFINE_GROWER(extremes)
+DEFINE_GROWER(ends)
+DEFINE_GROWER(spread)
+DEFINE_GROWER(shape)
+DEFINE_GROWER(pairs)
+
+static nk_status resume_growing(nk_ctx *ctx, const nk_window_span *span, nk_carry *carry)
+{
+    static void (*const growers[])(const sliding *, int64_t, nk_carry *) = BY_STATISTIC(grow);
+    const sliding work = sliding_over(span);
+    growers[work.asked.code](&work, span->end, carry);
+    return NK_OK;
+}
+
+static const nk_window_method moving = {run_moving,
+                                        .divisible = true,
+                                        .is_worth_dividing = nk_frames_are_short,
+                                        .reach = nk_frame_reach,
+                                        .resume = resume_growing,
+                                        .resumes = nk_frame_only_grows};
 
 const nk_function nk_moving_windows[] = {
     NK_MOVING("sum", 1, 0, SUM, &moving),

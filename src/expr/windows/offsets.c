@@ -219,7 +219,8 @@ static nk_reach fill_reach(const nk_expr *call)
 {
     const int64_t limit = nk_option(call, 0)->value.int64;
     const bool is_forward = nk_window_direction(call) > 0;
-    return (nk_reach){is_forward ? limit : 0, is_forward ? 0 : limit, call->arguments[0]->column, -1};
+    return (nk_reach){is_forward ? limit : 0, is_forward ? 0 : limit, call->arguments[0]->column, -1,
+                      .only_value = limit >= UINT32_MAX};
 }
 
 static const nk_window_method shifting = {run_shift,          sweep_shift,        shift_state_bytes,

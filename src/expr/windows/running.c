@@ -1,6 +1,7 @@
 /* Running totals and extremes. A null is skipped, and stays a null. */
 #include <math.h>
 
+#include "expr/scaled_product.h"
 #include "expr/window.h"
 
 enum {
@@ -154,6 +155,32 @@ static nk_status resume_sweep(nk_ctx *ctx, const nk_window_span *span, nk_carry 
     return NK_OK;
 }
 
+static nk_status bind_scaled(nk_ctx *ctx, nk_expr *call, const nk_type *type)
+{
+    const nk_type own = nk_operand_type(call, 0);
+    return nk_bind_uniform(ctx, call, own.id == NK_FLOAT64, own);
+}
+
+static int64_t scaled_state_bytes(const nk_expr *call)
+{
+    return sizeof(nk_scaled_product);
+}
+
+static void sweep_scaled(const nk_window_step *step)
+{
+    nk_scaled_product *products = step->states;
+    for (int64_t p = 0; step->is_first && p < step->partitions; p++)
+        products[p] = (nk_scaled_product){1};
+    const double *values = without_nulls(step, &(double){1}, sizeof(double));
+    for (int64_t i = 0; i < step->count; i++) {
+        nk_scaled_product *product = &products[step->labels ? step->labels[step->first + i] : 0];
+        nk_scaled_multiply(product, values[i]);
+        ((double *)step->values)[i] = nk_scaled_value(*product);
+    }
+}
+
+static const nk_window_method scaled = {NULL, sweep_scaled, scaled_state_bytes, nk_window_forward,
+                                        .resume = resume_sweep};
 static const nk_window_method running = {NULL, sweep_running, running_state_bytes, nk_window_forward,
                                          .resume = resume_sweep};
 static const nk_window_method compensated = {NULL, sweep_compensated, compensated_state_bytes,
@@ -167,5 +194,6 @@ const nk_function nk_running_windows[] = {
     {"running_earliest_min", 1, bind_running, .code = EARLIEST_MIN, .window = &running},
     {"running_earliest_max", 1, bind_running, .code = EARLIEST_MAX, .window = &running},
     {"running_compensated_sum", 1, bind_compensated, .window = &compensated},
+    {"running_scaled_product", 1, bind_scaled, .window = &scaled},
     {0},
 };
