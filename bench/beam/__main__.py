@@ -1,9 +1,10 @@
 """A filter, a join and a group-by over Parquet files, with nock.beam and with apache_beam.dataframe.
 
-python -m bench.beam [--rows 10000000] [--items 1000000] [--workers 2] [--repeats 3]
+python -m bench.beam [--rows 10000000] [--items 1000000] [--workers 0 2] [--repeats 3]
 
-Both run on Beam's direct runner with worker processes. The time is from building the pipeline to its end, and
-includes starting the workers. The shuffles are the GroupByKeys between the files and the result.
+Both run on Beam's direct runner, with so many worker processes or, for 0, in one process. The time is from
+building the pipeline to its end, workers' start included. The shuffles are the GroupByKeys
+between the files and the result.
 """
 
 from __future__ import annotations
@@ -64,24 +65,30 @@ def run(side: str, folder: Path, workers: int, expected: pd.DataFrame) -> dict[s
     return measured
 
 
+def compare(folder: Path, workers: int, repeats: int, expected: pd.DataFrame) -> bool:
+    print(f"With {workers} worker processes:" if workers else "In one process:")
+    best = {}
+    for side in ENVIRONMENTS:
+        runs = [run(side, folder, workers, expected) for _ in range(repeats)]
+        best[side] = min(runs, key=lambda one: one["seconds"])
+        print(f"  {side}: {best[side]['seconds']:.2f} s, {best[side]['shuffles']} shuffles", flush=True)
+    ratio = best["peer"]["seconds"] / best["nock"]["seconds"]
+    is_met = ratio >= TARGET and best["nock"]["shuffles"] <= best["peer"]["shuffles"]
+    print(f"  {ratio:.1f}x. The target is {TARGET}x with no more shuffles: {'met' if is_met else 'MISSED'}.")
+    return is_met
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=positive, default=10_000_000)
     parser.add_argument("--items", type=positive, default=1_000_000)
-    parser.add_argument("--workers", type=positive, default=2)
+    parser.add_argument("--workers", type=int, nargs="+", default=[0, 2])
     parser.add_argument("--repeats", type=positive, default=3)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="nock-beam-") as name:
         expected = make_files(Path(name), given.rows, given.items)
-        best = {}
-        for side in ENVIRONMENTS:
-            runs = [run(side, Path(name), given.workers, expected) for _ in range(given.repeats)]
-            best[side] = min(runs, key=lambda one: one["seconds"])
-            print(f"{side}: {best[side]['seconds']:.2f} s, {best[side]['shuffles']} shuffles", flush=True)
-    ratio = best["peer"]["seconds"] / best["nock"]["seconds"]
-    is_met = ratio >= TARGET and best["nock"]["shuffles"] <= best["peer"]["shuffles"]
-    print(f"{ratio:.1f}x. The target is {TARGET}x with no more shuffles: {'met' if is_met else 'MISSED'}.")
-    return int(not is_met)
+        verdicts = [compare(Path(name), workers, given.repeats, expected) for workers in given.workers]
+    return int(not all(verdicts))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def main(side: str, folder: str, workers: str) -> None:
     convert = importlib.import_module("nock.beam" if side == "nock" else "apache_beam.dataframe.convert")
     start = time.perf_counter()
     flags = ["--direct_running_mode=multi_processing", f"--direct_num_workers={workers}"]
-    pipeline = beam.Pipeline(FnApiRunner(), PipelineOptions(flags))
+    pipeline = beam.Pipeline(FnApiRunner(), PipelineOptions(flags if int(workers) else []))
     sales = pipeline | "Sales" >> io.read_parquet(f"{folder}/sales/*.parquet")
     items = pipeline | "Items" >> io.read_parquet(f"{folder}/items.parquet")
     rows = convert.to_pcollection(totals(sales, items), include_indexes=True)

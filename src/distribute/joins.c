@@ -13,6 +13,9 @@ enum {
 static const double broadcast_part = 0.5;
 static const double ordered_broadcast_part = 2;
 static const double slight_bytes = 8 << 20;
+/* A carrier with only shuffles pays far more for one. It broadcasts a smaller side of up to so many bytes for
+ * each of least_shared_rows. */
+static const double side_input_bytes = 640;
 
 typedef struct {
     nk_placer *p;
@@ -131,6 +134,8 @@ static nk_status shuffle_both(joining *self, int larger, const nk_exchange *chos
 
 static bool is_worth_broadcasting(const joining *self, int side)
 {
+    if (self->p->only_shuffles)
+        return self->bytes[side] <= side_input_bytes * (double)self->p->ctx->settings.least_shared_rows;
     const bool saves_order = self->is_ordered && side == RIGHT && self->bytes[side] <= slight_bytes;
     const double part = saves_order ? ordered_broadcast_part : broadcast_part;
     return self->bytes[side] * self->p->ranks <= part * self->bytes[!side];
