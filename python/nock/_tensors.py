@@ -12,6 +12,8 @@ import pyarrow as pa
 
 
 def from_tensor(tensor: Any, index: Any, name: Hashable) -> pd.Series:
+    if np.ma.is_masked(tensor):
+        raise ValueError("a tensor has no mask; fill the masked values first")
     is_foreign = hasattr(tensor, "__dlpack__") and not isinstance(tensor, np.ndarray)
     array = np.from_dlpack(tensor) if is_foreign else np.asarray(tensor)
     if array.ndim < 2 or array.dtype.kind not in "iuf" or 0 in array.shape[1:]:

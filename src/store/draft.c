@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "base/text.h"
 
@@ -76,6 +77,11 @@ void nk_draft_free(nk_draft *draft)
 
 nk_status nk_draft_allocate(nk_ctx *ctx, const nk_draft *draft)
 {
+    /* Trying would fill the filesystem, for every other program too, before it failed. */
+    struct statvfs system;
+    if (fstatvfs(draft->descriptor, &system) == 0 && system.f_blocks && system.f_frsize &&
+        (uint64_t)draft->size / system.f_frsize > system.f_bavail)
+        return refused(ctx, draft, ENOSPC);
     for (int64_t done = 0; done < draft->size;) {
         NK_TRY(nk_ctx_check(ctx));
         const int64_t step = NK_MIN(draft->size - done, STEP_BYTES);

@@ -97,3 +97,5 @@ def test_lists_of_a_fixed_size_and_permuted_tensors_are_tensors_too():
         nock.to_tensor(pd.Series([1]))
     with pytest.raises(TypeError, match=r"the shape \(3,\)"):
         nock.from_tensor(np.ones(3))
+    with pytest.raises(ValueError, match="mask"):
+        nock.from_tensor(np.ma.masked_equal([[1, 2]], 2))

@@ -227,6 +227,9 @@ def test_a_write_that_is_refused_names_the_cause_and_loses_nothing(private_store
     try:
         with pytest.raises(OSError, match=r"cannot write .* KiB of the store to '.*': File too large"):
             store.put("b", block(2))
+        # If it tried for the room, and so began to fill the disk, the limit would be the cause.
+        with pytest.raises(OSError, match="No space left"):
+            store.create("c", 2**50, "uint8")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [entry.name for entry in store.list()] == ["a"] and store.get("a").all()
