@@ -8,6 +8,7 @@ import adbc_driver_sqlite.dbapi as sqlite
 import numpy as np
 import pandas as pd
 import pytest
+import sqlalchemy
 
 import nock
 from databases.support import ODD, assert_same, engine_for, execute, falling_back
@@ -141,6 +142,18 @@ def test_what_the_server_would_convert_is_left_to_pandas(uri):
     with on_engine(on_fallback="allow"), pytest.raises(ValueError, match="already exists"):
         pd.DataFrame({"n": [1]}).to_sql("narrow", uri)
     assert execute(uri, "SELECT * FROM narrow") == [(1, None), (2, None), (None, 0.5)]
+
+
+def test_what_sqlite_would_convert_is_left_to_pandas(file):
+    execute(file, "CREATE TABLE loose (words text, n real)")
+    for column, value in {"words": 0.1 + 0.2, "n": "0.1"}.items():
+        with falling_back("would convert"):
+            pd.DataFrame({column: [value]}).to_sql("loose", file, if_exists="append", index=False)
+
+
+def test_a_table_that_cannot_be_made_raises_what_pandas_raises(uri):
+    with on_engine(on_fallback="allow"), pytest.raises(sqlalchemy.exc.ProgrammingError, match="absent"):
+        pd.DataFrame({"n": [1]}).to_sql("t", uri, schema="absent")
 
 
 def test_an_open_table_may_be_replaced_by_what_is_made_of_it(uri, file):

@@ -183,6 +183,8 @@ def over_alchemy(
         before.append(creation)
     elif session.vendor == "postgresql":
         schema, types = _existing_columns(session, target, names)
+    else:
+        _require_stored_as_given(session, target, dict(zip(names, exprs, strict=True)))
 
     if session.vendor == "postgresql":
         exprs = [_for_postgres(session, *pair) for pair in zip(exprs, types, strict=True)]
@@ -193,7 +195,11 @@ def over_alchemy(
     )
     feed = _Feed(frame.rows.plan.project(exprs), fields)
     with session.stand_in(f"Failed to write the table {target.name!r}", writes=True) as connection:
-        drivers.run(connection, *before)
+        try:
+            drivers.run(connection, *before[:1])
+        except drivers.driver("manager").Error:  # pandas too would stop here, before it has changed anything
+            raise Decline("the database does not accept the statement") from None
+        drivers.run(connection, *before[1:])
         with feed.reader() as rows, connection.cursor() as cursor:
             if session.vendor == "postgresql":
                 insert = functools.partial(
@@ -271,6 +277,21 @@ def _existing_columns(session: Session, target: Target, names: list[str]) -> tup
     if not types.keys() >= set(names) or not all(is_plain for _, is_plain, _, _ in found):
         raise Decline("the table lacks a column, or has rules, policies, triggers or an identity")
     return found[0][0], [types[name] for name in names]
+
+
+def _require_stored_as_given(session: Session, target: Target, exprs: dict[str, Expr]) -> None:
+    """ADBC's version of SQLite turns floats into text, and text into floats, with other digits."""
+    listing = "SELECT lower(name), upper(type) FROM pragma_table_info(?)"
+    declared = dict(session.execute(listing, (target.name,)).all())
+    for name, expr in exprs.items():
+        own = declared.get(name.encode().lower().decode(), "")
+        is_textual = "INT" not in own and any(word in own for word in ("CHAR", "CLOB", "TEXT"))
+        is_numeric = own and not is_textual and ("INT" in own or "BLOB" not in own)
+        if (expr.type.kind == "f" and is_textual) or (expr.type.kind == "U" and is_numeric):
+            raise Decline(f"SQLite would convert a column to {own.lower()}")
+    triggers = "SELECT count(*) FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE"
+    if session.execute(triggers, (target.name,)).scalar():
+        raise Decline("the table has triggers, which may call the connection's own functions")
 
 
 def _for_postgres(session: Session, expr: Expr, declared: str) -> Expr:
