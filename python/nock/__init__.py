@@ -129,7 +129,7 @@ def open(
     from nock._open.frames import open_frame
 
     checked = Choices.checked("nock.open", choices)
-    within = open_within(path, schema, table, checked)
+    within = open_within(path, schema, table, checked, storage_options)
     return within if within is not None else open_frame(path, cache, checked, storage_options)
 
 

@@ -40,15 +40,25 @@ def frames():
         "nested/by_levels": (mixed.set_index(["i", "s"]), table),
         "by_time": (mixed.set_index("z").s, table | {"nan_rep": "none"}),
         "pickled": (mixed[["s"]], {}),
+        "objects": (mixed[["i", "s"]].assign(o=["x", "", "z"]).astype({"s": object, "o": object}), {}),
+        "lists": (pd.Series([[1], "a"]), {}),
+        "unnamed": (pd.Series([1, 2, 3], [5, 3, 4]), table),
+        "by_category": (mixed.fillna({"c": "u"}).set_index("c")[["i"]], table),
+        "repeated": (pd.DataFrame([[1, 2]], columns=["a", "a"]), table),
         "periods": (pd.DataFrame({"n": [1]}, pd.period_range("2020", periods=1)), table),
         "blosc": (pd.DataFrame({"n": np.arange(99)}), table | {"complib": "blosc", "complevel": 1}),
     }
+
+
+def is_written(key, version):
+    return key != "by_category" or "3.0" not in version
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "frames.h5")
         for key, (frame, how) in frames().items():
-            frame.to_hdf(path, key=key, **how)
+            if is_written(key, pd.__version__):
+                frame.to_hdf(path, key=key, **how)
         version = pd.__version__.rpartition(".")[0]
         (FIXTURES / f"pandas-{version}.h5.xz").write_bytes(lzma.compress(path.read_bytes()))

@@ -88,12 +88,14 @@ def test_only_the_columns_and_rows_in_use_are_read(tmp_path, monkeypatch):
 def test_what_pandas_wrote(tmp_path, fixture):
     path = tmp_path / "frames.h5"
     path.write_bytes(lzma.decompress((stored_frames.FIXTURES / fixture).read_bytes()))
-    causes = {"pickled": "read_hdf.*pickled", "periods": "periods", "blosc": "blosc"}
+    causes = {"lists": "read_hdf.*pickled", "repeated": "repeat", "periods": "periods", "blosc": "blosc"}
     for key, (frame, _) in stored_frames.frames().items():
         if key in causes:
             with pytest.raises(ValueError, match=causes[key]):
                 read(path, key)
-        else:
+        elif key == "objects":
+            assert_same(read(path, key), frame.astype({"s": "str", "o": "str"}))
+        elif stored_frames.is_written(key, fixture):
             assert_same(read(path, key), pd.DataFrame(frame))
     with pytest.raises(ValueError, match=r"table=.*'/fixed'.*'/nested/by_levels'"):
         read(path)
@@ -134,6 +136,24 @@ def test_what_is_no_table_names_its_cause(write):
     path.write_bytes(path.read_bytes()[:900])
     with pytest.raises(OSError, match=r"damaged.*truncated"):
         read(path, "h")
+
+
+def test_values_in_other_files_are_never_taken_from_this_one(write):
+    path = write({"x": [1, 2], "link": h5py.ExternalLink("b.h5", "x"), "soft": h5py.SoftLink("/link")})
+    with h5py.File(path, "a") as file:
+        for name, source in {"near": ".", "far": "b.h5"}.items():
+            layout = h5py.VirtualLayout((2,), "i8")
+            layout[:] = h5py.VirtualSource(source, "x", (2,))
+            file.create_virtual_dataset(f"virtual/{name}", layout)
+    assert read(path, "virtual/near").near.tolist() == [1, 2]
+    assert list(read(path, "/")) == ["x"]
+    for table, cause in {
+        "link": "link to 'x' in 'b.h5'",
+        "soft": "no 'soft'",
+        "virtual/far": "'b.h5'",
+    }.items():
+        with pytest.raises(ValueError, match=cause):
+            read(path, table)
 
 
 def test_a_file_that_changes(write):

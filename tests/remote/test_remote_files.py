@@ -15,6 +15,7 @@ import urllib.error
 from pathlib import Path
 from urllib.parse import quote
 
+import h5py
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -132,6 +133,24 @@ def test_other_stores_go_through_fsspec(frame, scheme, monkeypatch):
         StandIn.store["/box/t.parquet"].write(b"longer" * len(frame) * 9)
         with pytest.raises(OSError, match="was changed after it was opened"):
             lost.x.sum()
+
+
+def test_hdf5_is_fetched_column_by_column(web, wide, tmp_path):
+    frame = wide[1]
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        for name in "abc":
+            file.create_dataset(f"t/{name}", data=frame[name], chunks=(5000,) if name == "c" else None)
+    url = web.put("a.h5", (tmp_path / "a.h5").read_bytes())
+    with on_engine():
+        table = nock.open(f"{url}?token=made-up-token")
+        assert table.b.max() == frame.b.max()
+        assert sum(web.bytes_sent) < 1.2 * frame.b.nbytes
+        assert "made-up" not in nock.explain(table)
+        assert_frame_equal(nock.collect(table.iloc[9:-9]), frame[["a", "b", "c"]].iloc[9:-9])
+        lost = nock.open(web.put("unnamed", web.files["/a.h5"]), table="t")
+        web.files["/unnamed"] += b"longer"
+        with pytest.raises(OSError, match="was changed after it was opened"):
+            lost.a.sum()
 
 
 def test_partitions_are_written_listed_and_pruned(bucket, frame):

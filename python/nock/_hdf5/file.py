@@ -5,10 +5,7 @@ from __future__ import annotations
 import codecs
 import dataclasses
 import errno
-import io
-import os
 import warnings
-import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +20,7 @@ from nock._deferred import force, new_frame
 from nock._hdf5 import from_pandas, leaves
 from nock._hdf5.from_pandas import Stored
 from nock._hdf5.leaves import Leaf
+from nock._hdf5.sources import Local, Source
 from nock._model import Frame, Labels, RowIndex
 from nock._report import totals
 from nock._served import Pieces, Request, Seat, Server, Share, Talk, piece_of
@@ -31,42 +29,13 @@ PIECE_BYTES = 8 << 20
 _MOST_LISTED = 20
 
 
-class _Held(io.RawIOBase):
-    """An open file with a position of its own, which a forked child cannot move. HDF5 takes no lock on it."""
-
-    def __init__(self, path: str) -> None:
-        self._descriptor = os.open(path, os.O_RDONLY)
-        weakref.finalize(self, os.close, self._descriptor)
-        self._position = 0
-        self.status = os.fstat(self._descriptor)
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
-        self._position = offset + (0, self._position, self.status.st_size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any, /) -> int:
-        view, done = memoryview(buffer), 0
-        while done < len(view) and (
-            count := os.preadv(self._descriptor, [view[done:]], self._position + done)
-        ):
-            done += count
-        self._position += done
-        return done
-
-    def has_changed(self) -> bool:
-        now = os.fstat(self._descriptor)
-        return (now.st_size, now.st_mtime_ns) != (self.status.st_size, self.status.st_mtime_ns)
-
-
 class _Table(Server):
-    def __init__(
-        self, path: str, held: _Held, node: Any, columns: list[Leaf], fields: list[pa.Field]
-    ) -> None:
-        self._path, self._held, self._leaves = path, held, columns
-        self.name = f"{path!r}, {node.name!r}"
+    def __init__(self, source: Source, node: Any, columns: list[Leaf], fields: list[pa.Field]) -> None:
+        self._path, self._source, self._leaves = source.name, source, columns
+        self.name = f"{source.name!r}, {node.name!r}"
         self.schema = pa.schema(fields)
         self.count = len(columns[0].dataset)
-        self.files = _hazards.watch([held.status], [path])
+        self.files = _hazards.watch([source.status], [source.name])
 
     def share(self, request: Request, seat: Seat) -> Talk:
         if request.is_slice:
@@ -99,10 +68,16 @@ class _Table(Server):
         try:
             return leaves.read(dataset, start, stop, columns)
         except (OSError, RuntimeError) as error:
+            if _is_from_server(error):
+                raise
             raise OSError(f"{dataset.name!r} in {self._path!r} cannot be read: {error}") from None
         finally:
-            if self._held.has_changed():
+            if self._source.has_changed():
                 raise OSError(errno.ESTALE, f"{self._path!r} has changed since it was opened") from None
+
+
+def _is_from_server(error: Exception) -> bool:
+    return str(getattr(error, "strerror", "")).startswith("cannot read ")
 
 
 def _rows_at_once(datasets: list[Any]) -> int:
@@ -115,10 +90,10 @@ def _rows_at_once(datasets: list[Any]) -> int:
     return int(max(1, PIECE_BYTES // max(1, width) // chunk) * chunk)
 
 
-def open_table(path: str, name: str | None, encoding: str | None) -> pd.DataFrame:
-    held = _Held(path)
+def open_table(source: Source, name: str | None, encoding: str | None) -> pd.DataFrame:
+    path = source.name
     try:
-        node = _chosen(h5py.File(held, "r"), name)
+        node = _chosen(h5py.File(source, "r"), name)
         stored = _stored_in(node, codecs.lookup(encoding or "utf-8").name)
         levels, columns = _readable(stored.levels, node), _readable(stored.columns, node)
         every = [*columns, *levels]
@@ -126,6 +101,7 @@ def open_table(path: str, name: str | None, encoding: str | None) -> pd.DataFram
             raise ValueError(f"{node.name!r} has no column that nock can read")
         for dataset in {id(leaf.dataset): leaf.dataset for leaf, _ in every}.values():
             leaves.require_filters(dataset)
+            _require_own_values(dataset, source)
         _require_one_length(node, [leaf for leaf, _ in every])
     except from_pandas.Unreadable as error:
         raise ValueError(
@@ -134,9 +110,11 @@ def open_table(path: str, name: str | None, encoding: str | None) -> pd.DataFram
     except ValueError as error:
         raise ValueError(f"in {path!r}, {error}") from None
     except (OSError, LookupError, RuntimeError, TypeError, AttributeError) as error:
+        if _is_from_server(error):
+            raise
         raise OSError(f"{path!r} is not an HDF5 file, or is damaged: {error}") from None
 
-    rows = _Table(path, held, node, [leaf for leaf, _ in every], [field for _, field in every]).rows()
+    rows = _Table(source, node, [leaf for leaf, _ in every], [field for _, field in every]).rows()
     made = [
         leaf.finish(expr) if leaf.finish else plain_column(rows, expr, None, 0, None)
         for (leaf, _), expr in zip(every, rows.plan.columns, strict=True)
@@ -147,15 +125,17 @@ def open_table(path: str, name: str | None, encoding: str | None) -> pd.DataFram
         frame = frame.with_index(RowIndex(made[len(columns) :], [leaf.label for leaf, _ in levels]))
     totals.native_calls += 1
     result = new_frame(frame)
-    if _hazards.is_open_for_writing(path):
+    if isinstance(source, Local) and _hazards.is_open_for_writing(path):
         force(result)
     return result
 
 
 def _chosen(file: Any, name: str | None) -> Any:
     node = None if name is None else file.get(name)
-    if node is not None:
+    if node is not None and node.id.fileno == file.id.fileno:
         return node
+    if name is not None and isinstance(link := file.get(name, getlink=True), h5py.ExternalLink):
+        raise ValueError(f"{name!r} is a link to {link.path!r} in {link.filename!r}; open that file")
     found = list(_tables_in(file))
     if name is None and len(found) == 1:
         return found[0]
@@ -168,9 +148,24 @@ def _chosen(file: Any, name: str | None) -> Any:
 
 def _datasets_in(group: Any) -> dict[str, Any]:
     """Without scalars, and links that lead nowhere or to other files."""
-    own = (name for name in group if not isinstance(group.get(name, getlink=True), h5py.ExternalLink))
-    members = {name: group.get(name) for name in own}
-    return {name: each for name, each in members.items() if isinstance(each, h5py.Dataset) and each.shape}
+    members = {name: group.get(name) for name in group}
+    return {
+        name: each
+        for name, each in members.items()
+        if isinstance(each, h5py.Dataset) and each.id.fileno == group.id.fileno and each.shape
+    }
+
+
+def _require_own_values(dataset: Any, source: Source) -> None:
+    """HDF5 would look for another file's datasets in this one, and fill in what it does not find."""
+    others = [part.file_name for part in dataset.virtual_sources()] if dataset.is_virtual else []
+    others = [name for name in others if name != "."]
+    if dataset.external and not isinstance(source, Local):
+        others += [name for name, _, _ in dataset.external]
+    if others:
+        raise ValueError(
+            f"the values of {dataset.name!r} lie in other files, such as {others[0]!r}; open those"
+        )
 
 
 def _tables_in(root: Any) -> Iterator[Any]:
@@ -213,7 +208,9 @@ def _readable(columns: list[Leaf], node: Any) -> list[tuple[Leaf, pa.Field]]:
             message = f"nock leaves out the column {leaf.label!r} of {node.name!r}, which holds {error}"
             warnings.warn(message, stacklevel=_errors.user_stack_level())
         else:
-            found.append((leaf, pa.field(str(leaf.label), arrow, pa.types.is_temporal(arrow))))
+            found.append(
+                (leaf, pa.field(str(leaf.label), arrow, pa.types.is_temporal(arrow) or bool(leaf.whole)))
+            )
     return found
 
 

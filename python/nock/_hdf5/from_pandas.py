@@ -34,7 +34,7 @@ class Stored(NamedTuple):
     columns_name: Hashable = None
 
 
-class Unreadable(Exception):
+class Unreadable(ValueError):
     """Only pandas itself can read it. The message says why."""
 
 
@@ -42,13 +42,13 @@ class _Inert:
     """Stands for each class and function that a pickle names, and for what calling one would make."""
 
     def __init__(self, *_: object) -> None:
-        pass
+        self.state: Any = None
 
     def __call__(self, *_: object) -> _Inert:
         return self
 
-    def __setstate__(self, _: object) -> None:
-        pass
+    def __setstate__(self, state: object) -> None:
+        self.state = state
 
 
 def _zone_name(name: str, *_: object) -> str:
@@ -96,18 +96,18 @@ def stored_in(group: Any) -> Stored:
     if kind in ("frame_table", "series_table"):
         return _table(group, encoding)
     if kind == "series":
-        values = _block(group["values"], [_attribute(group, "name")], encoding)
-        return Stored([_named(leaf) for leaf in values], [_axis(group, "index", encoding)])
+        index = _axis(group, "index", encoding)
+        values = _block(group["values"], [_attribute(group, "name")], index, encoding)
+        return Stored([_named(leaf) for leaf in values], [index])
     if kind != "frame":
         raise Unreadable(f"it is a {kind}")
     by_label: dict[Hashable, Leaf] = {}
+    index = _axis(group, "axis1", encoding)
     for block in range(_attribute(group, "nblocks")):
         labels = _values(_axis(group, f"block{block}_items", encoding))
-        by_label |= zip(labels, _block(group[f"block{block}_values"], labels, encoding), strict=True)
+        by_label |= zip(labels, _block(group[f"block{block}_values"], labels, index, encoding), strict=True)
     across = _axis(group, "axis0", encoding)
-    return Stored(
-        [by_label[label] for label in _values(across)], [_axis(group, "axis1", encoding)], across.label
-    )
+    return Stored([by_label[label] for label in _values(across)], [index], across.label)
 
 
 def _named(leaf: Leaf) -> Leaf:
@@ -134,13 +134,43 @@ def _axis(group: Any, name: str, encoding: str) -> Leaf:
 
 def _plain(node: Any) -> Any:
     if "PSEUDOATOM" in node.attrs:
-        raise Unreadable("its strings or objects are pickled; format='table' stores strings that nock reads")
+        raise Unreadable("its labels are pickled objects")
     if "shape" in node.attrs:
         raise Unreadable("it is empty")
     return node
 
 
-def _block(node: Any, labels: list[Any], encoding: str) -> list[Leaf]:
+def _pickled_texts(node: Any, labels: list[Any], index: Leaf) -> list[Leaf]:
+    """NumPy's pickle of an array of objects ends with the list of them, and only that is used."""
+    kind = _attribute(node, "value_type")
+
+    @functools.cache
+    def columns() -> list[pa.Array]:
+        data = node[0].tobytes()
+        try:
+            items = _PlainData(io.BytesIO(data)).load().state[-1]
+            found = [pa.array(items[place :: len(labels)], from_pandas=True) for place in range(len(labels))]
+        except Exception:  # a damaged pickle raises almost anything, and so do objects that Arrow lacks
+            found = []
+        types = {column.type for column in found}
+        is_text = types <= {pa.string(), pa.null()} and (kind == "str" or pa.string() in types)
+        if not is_text or {len(column) for column in found} != {len(index.dataset)}:
+            raise Unreadable(f"{labels[0]!r} or its neighbours hold pickled objects other than strings")
+        return [column.cast(pa.large_string()) for column in found]
+
+    if kind not in (None, "str"):
+        raise Unreadable(f"it has a column of the dtype {kind}")
+    if kind is None:
+        columns()
+    return [
+        Leaf(label, index.dataset, finish=_str, whole=functools.partial(lambda at: columns()[at], place))
+        for place, label in enumerate(labels)
+    ]
+
+
+def _block(node: Any, labels: list[Any], index: Leaf, encoding: str) -> list[Leaf]:
+    if "PSEUDOATOM" in node.attrs:
+        return _pickled_texts(node, labels, index)
     node = _plain(node)
     kind = _attribute(node, "value_type") or node.dtype.name
     if node.id.get_type().get_class() == h5py.h5t.BITFIELD:
@@ -171,12 +201,18 @@ def _typed(leaf: Leaf, kind: str, zone: object, missing: str | None) -> Leaf:
             leaf if missing is None else dataclasses.replace(leaf, finish=functools.partial(_text, missing))
         )
     if not _NUMBER.fullmatch(kind):
-        raise Unreadable(f"{leaf.label!r} holds values of the kind {kind}")
+        raise Unreadable(
+            f"{'its index' if leaf.label is None else repr(leaf.label)} holds values of the kind {kind}"
+        )
     return dataclasses.replace(leaf, view=np.dtype(bool)) if kind == "bool" else leaf
 
 
 def _zoned(engine: Type, expr: Expr) -> Column:
     return Column(cast(expr, engine), default_dtype(engine))
+
+
+def _str(expr: Expr) -> Column:
+    return Column(expr, dtypes.STR)
 
 
 def _text(missing: str, expr: Expr) -> Column:
@@ -202,6 +238,10 @@ def _table(group: Any, encoding: str) -> Stored:
         raise Unreadable("it is stored transposed, or its columns have a MultiIndex")
     if any(isinstance(label, _Inert) for label in labels):
         raise Unreadable("its labels are not strings or numbers")
+    if len(set(labels)) < len(labels):
+        raise Unreadable("its columns' labels repeat")
+    if _attribute(table, "index_kind") == "date":
+        raise Unreadable("it has an index of dates")
     by_label = {}
     for field in _attribute(group, "values_cols"):
         missing = _attribute(table, f"{field}_nan_rep")
@@ -213,11 +253,7 @@ def _table(group: Any, encoding: str) -> Stored:
         for place, label in enumerate(_attribute(table, f"{field}_kind")):
             leaf = Leaf(label, table, (field,), place if table.dtype[field].shape else None, encoding)
             leaf = _typed(leaf, _attribute(table, f"{field}_dtype"), about.get("tz"), missing)
-            if meta == "category":
-                categories = _categories(group.get(f"meta/{field}/meta"), encoding)
-                dtype = pd.CategoricalDtype(categories, bool(about.get("ordered")))
-                leaf = dataclasses.replace(leaf, finish=functools.partial(_codes, dtype))
-            by_label[label] = leaf
+            by_label[label] = _coded(leaf, group, about) if meta == "category" else leaf
 
     names = _attribute(group, "levels")
     if isinstance(names, list):
@@ -233,8 +269,18 @@ def _table(group: Any, encoding: str) -> Stored:
             raise Unreadable("it has an index of periods")
         index = Leaf(about.get("index_name"), table, ("index",), None, encoding)
         levels = [_typed(index, kind, about.get("tz"), _attribute(table, "index_nan_rep") or None)]
+        if "meta/index" in group:
+            levels = [_coded(index, group, about)]
     columns = [by_label[label] for label in labels if label not in names]
+    if _attribute(group, "pandas_type") == "series_table" and columns[0].label == "values":  # it had no name
+        columns = [dataclasses.replace(columns[0], label=0)]
     return Stored(columns, levels, info.get(1, {}).get("names", [None])[0])
+
+
+def _coded(leaf: Leaf, group: Any, about: Any) -> Leaf:
+    categories = _categories(group.get(f"meta/{leaf.fields[0]}/meta"), leaf.encoding)
+    dtype = pd.CategoricalDtype(categories, bool(about.get("ordered")))
+    return dataclasses.replace(leaf, finish=functools.partial(_codes, dtype))
 
 
 def _categories(group: Any, encoding: str) -> pd.Index:

@@ -24,6 +24,7 @@ class Leaf:
         place: along the second axis of what that leads to, if it is just one there.
         view: what its values are to be taken for.
         finish: makes the frame's column, if that is not the plain one.
+        whole: gives all its strings, if they cannot be read in parts. `dataset` then only has its length.
     """
 
     label: Hashable
@@ -33,9 +34,12 @@ class Leaf:
     encoding: str = "utf-8"
     view: np.dtype | None = None
     finish: Callable[[Expr], Column] | None = None
+    whole: Callable[[], pa.Array] | None = None
 
     def arrow(self, rows: np.ndarray, first_place: int = 0) -> pa.Array:
         """Given some rows of the dataset. Raises TypeError for a type that has no counterpart."""
+        if self.whole is not None:
+            return pa.array([], pa.large_string())
         for field in self.fields:
             rows = getattr(rows, field) if rows.dtype.kind == "c" else rows[field]
         if self.place is not None:
@@ -113,6 +117,12 @@ def no_rows(dataset: Any) -> np.ndarray:
 
 def read(dataset: Any, start: int, stop: int, leaves: list[Leaf]) -> list[pa.Array]:
     """Only the fields or places that the leaves lie in, so far as HDF5 can."""
+    stored = [leaf for leaf in leaves if leaf.whole is None]
+    arrays = iter(_read(dataset, start, stop, stored) if stored else ())
+    return [next(arrays) if leaf.whole is None else leaf.whole()[start:stop] for leaf in leaves]
+
+
+def _read(dataset: Any, start: int, stop: int, leaves: list[Leaf]) -> list[pa.Array]:
     places = [leaf.place for leaf in leaves if leaf.place is not None and not leaf.fields]
     first = min(places, default=0)
     is_stored_as_read = (

@@ -29,7 +29,7 @@ typedef struct {
 static const signature FOREIGN[] = {
     SIGNATURE("\xd0\xcf\x11\xe0", "an Excel workbook (read it with pandas.read_excel)"),
     SIGNATURE("SQLite format 3\0", "an SQLite database (nock.open reads its tables)"),
-    SIGNATURE("\x89HDF", "an HDF5 file (nock.open reads a local one)"),
+    SIGNATURE("\x89HDF", "an HDF5 file (nock.open reads its tables)"),
     SIGNATURE("%PDF-", "a PDF document"),
     SIGNATURE("Obj\x01", "an Avro file"),
     SIGNATURE("FEA1", "a file in Feather's first version (read it with pandas.read_feather)"),
