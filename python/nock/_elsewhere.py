@@ -5,7 +5,7 @@ The front end treats them like any others. Where it would run a query, it turns 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
@@ -20,6 +20,12 @@ class NeedsRows(RuntimeError):
 class Carrier(Protocol):
     def holds(self, plan: Plan) -> bool:
         """Whether the plan reads any of its rows."""
+
+    def is_stream(self, plan: Plan) -> bool:
+        """Whether the plan reads rows that never end."""
+
+    def translation(self, name: str, subject: Any) -> Callable[..., Any] | None:
+        """What takes the place of the usual translation of a call, given its first argument."""
 
     def refusal(self) -> NeedsRows: ...
     def has_rows(self, plan: Plan, usually: bool = False) -> bool: ...
@@ -45,6 +51,10 @@ carrier: Carrier | None = None
 
 def holder_of(*plans: Plan) -> Carrier | None:
     return carrier if carrier is not None and any(map(carrier.holds, plans)) else None
+
+
+def is_stream(plan: Plan) -> bool:
+    return carrier is not None and carrier.is_stream(plan)
 
 
 def require_here(plans: Iterable[Plan]) -> None:

@@ -109,7 +109,7 @@ def transform(grouping: Grouping, /, func: Any, *args: Any, **kwargs: Any) -> An
         grouping = replace(grouping, keys=grouping.bins.as_plain_keys(), bins=None)
     bound = bind(grouping)
     if grouping.is_series and in_groups.uses_window(func) and not args and not kwargs:
-        return new_series(in_groups.transformed(bound, func))
+        return new_series(in_groups.transformed(bound, func, grouping.dropna))
     if callable(func) and not args and not kwargs:
         return _transform_by_function(grouping, bound, func)
     if type(func) is str and func in _ROW_BY_ROW:

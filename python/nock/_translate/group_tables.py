@@ -38,7 +38,11 @@ def _stacked(
     if not inner.is_unique:
         raise Decline("the labels within each group repeat")
     flat = [request for column in requests for request in column]
-    options = {"sort": grouping.sort, "dropna": grouping.dropna, "observed": grouping.observed}
+    options: dict[str, Any] = {
+        "sort": grouping.sort,
+        "dropna": grouping.dropna,
+        "observed": grouping.observed,
+    }
     groups = with_inferred_keys(group(bound.frame.rows, bound.keys, flat, **options))
     steps = frame_of(pd.Series(inner, dtype=inner.dtype))
     numbered, step = steps.rows.numbered()

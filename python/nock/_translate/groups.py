@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nock import _run
+from nock import _elsewhere, _run
 from nock._compute.exprs import any_row
 from nock._decline import Decline, Invalid, concerning
 from nock._model import Column, Gap, LookUp, RowIndex, Rows, dtypes
@@ -126,8 +126,13 @@ def group(
     dropna: bool,
     observed: bool = True,
     in_blocks: bool = False,
+    may_be_empty: bool = False,
+    aggregate: Callable[[Sequence[Expr], Sequence[Aggregate]], Rows] | None = None,
 ) -> Groups:
-    """Groups `rows`. `in_blocks` if pandas aggregates columns of one dtype together, and widens them so."""
+    """Groups `rows`. `in_blocks` if pandas aggregates columns of one dtype together, and widens them so.
+
+    `aggregate` takes the place of `Plan.aggregate`, and its groups `may_be_empty`.
+    """
     sparse = not observed and any(isinstance(key.dtype, pd.CategoricalDtype) for key in keys)
     if sparse and key_columns.has_negative_zeros(rows, keys):
         raise Decline("categories that do not occur are asked for, beside a key of Arrow floats")
@@ -141,12 +146,13 @@ def group(
         and key_columns.has_nulls(rows, exprs)
     ):
         raise Decline("a function may fail in rows that belong to no group")
-    aggregates = Aggregates(rows, exprs + key_columns.zero_signs(keys))
+    all_keys = exprs + key_columns.zero_signs(keys)
+    aggregates = Aggregates(rows, all_keys)
     results = []
     for request in requests:
         with concerning(*filter(None, [request.column])):
-            results.append(_result(request, rows, aggregates, sparse))
-    grouped = aggregates.rows()
+            results.append(_result(request, rows, aggregates, sparse or may_be_empty))
+    grouped = aggregates.rows() if aggregate is None else aggregate(all_keys, aggregates.asked)
     if sparse:
         places = [place for place, key in enumerate(keys) if isinstance(key.dtype, pd.CategoricalDtype)]
         grouped = with_unobserved(grouped.plan, keys, places, aggregates.names, sort, dropna)
@@ -235,12 +241,18 @@ def with_inferred_keys(groups: Groups, are_levels: Sequence[bool] = ()) -> Group
 
 def computed_now(rows: Rows) -> Rows:
     """The same rows, in memory: for when a dtype depends on them, so that they are computed only once."""
+    if _elsewhere.is_stream(rows.plan):
+        return rows
     result = _run.run(rows.plan)
     return Rows(Dataset.from_arrays(result.arrays, result.rows).scan(), result.rows)
 
 
 def _settled(result: _Result, grouped: Rows) -> Column:
     column = result.column
+    if _elsewhere.is_stream(grouped.plan):  # it has all sorts of values in time
+        if result.misfit is not None and result.otherwise is not None:
+            column, result = result.otherwise, result._replace(misfit=None)
+        result = result._replace(needs_a_value=False, is_typical=None)
     if result.doubt is not None and _run.has_rows(grouped.plan.filter(result.doubt)):
         raise Decline("pandas rounds the values of some group in a way of its own, or refuses them")
     if result.needs_a_value and not _run.has_rows(grouped.plan.filter(not_null(column.stored))):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from nock import _run
+from nock import _elsewhere, _run
 from nock._decline import Decline
 from nock._model import Column, Rows, dtypes
 from nock._native import Expr, Plan, call, literal
@@ -37,7 +37,7 @@ def with_wide_means(
         for place, request in enumerate(requests)
         if request.how.name == "mean" and request.column and request.column.narrow_dtype == np.float32
     }
-    if not narrow or not _has_short_cut() or not has_rows(rows):
+    if not narrow or not _has_short_cut() or _elsewhere.is_stream(rows.plan) or not has_rows(rows):
         return requests
     exprs = [present(key) for key in keys]
     parts = rows.plan.limit(0, _FIRST_ROWS), rows.plan

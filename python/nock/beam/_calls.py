@@ -11,7 +11,7 @@ import pandas as pd
 from nock import _deferred, _dispatch, _stand_in
 from nock._callback import call_back
 from nock._decline import Decline
-from nock.beam import _questions, _scalars
+from nock.beam import _questions, _scalars, _sinks
 from nock.beam._scalars import Scalar
 from nock.beam._sources import is_beam_frame
 
@@ -66,6 +66,9 @@ TAKEN_OVER: dict[str, Callable[..., Any]] = {
     "DataFrame.__or__": _piped,
     "Series.__or__": _piped,
     "Series.quantile": _quantile,
+    "DataFrame.to_csv": _sinks.to_csv,
+    "Series.to_csv": _sinks.to_csv,
+    "DataFrame.to_parquet": _sinks.to_parquet,
 }
 
 

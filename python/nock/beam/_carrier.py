@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from nock import _errors
+from nock import _deferred, _errors
 from nock._elsewhere import NeedsRows
 from nock._model import Frame, Gap
 from nock._native import Plan
+from nock._translate.group_by import Grouping
 from nock.beam import _calls, _questions, _scalars, _sources, _variants
+from nock.beam._streams.resampling import ON_STREAMS
 
 
 class BeamCarrier:
@@ -17,6 +19,15 @@ class BeamCarrier:
 
     def holds(self, plan: Plan) -> bool:
         return bool(_sources.sources_in(plan))
+
+    def is_stream(self, plan: Plan) -> bool:
+        return _sources.is_stream(_sources.sources_in(plan))
+
+    def translation(self, name: str, subject: Any) -> Callable[..., Any] | None:
+        obj = subject.source if isinstance(subject, Grouping) else subject
+        if name not in ON_STREAMS or not _sources.is_beam_frame(obj):
+            return None
+        return ON_STREAMS[name] if self.is_stream(_deferred.frame_of(obj, True).rows.plan) else None
 
     def refusal(self) -> NeedsRows:
         return _questions.refusal()

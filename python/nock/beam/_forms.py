@@ -127,6 +127,7 @@ _ATOMS = {
     schema_pb2.STRING: _flat(Kind.TEXT, "str", pa.large_string()),
     schema_pb2.BYTES: _flat(Kind.BYTES, "bytes", pa.large_binary()),
 }
+INTEGER, BYTES = _ATOMS[schema_pb2.INT64], _ATOMS[schema_pb2.BYTES]
 EVENT_TIME = _flat(
     Kind.INTEGER,
     "Timestamp, in microseconds",
@@ -239,7 +240,7 @@ def _decimal_form(arrow: pa.DataType) -> Form:
 
 def _any_form(path: str) -> Form:
     coder = beam.coders.registry.get_coder(Any)
-    encoded = _ATOMS[schema_pb2.BYTES].but(path=path)
+    encoded = BYTES.but(path=path)
     return row_form([(ANY.field(0).name, encoded)], None).but(
         declared="Any",
         inward=lambda value: (coder.encode(value),),

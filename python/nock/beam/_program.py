@@ -42,6 +42,9 @@ class Program:
         bound = [Bound(batch.dataset()) for batch in batches]
         return Batch.from_result(*_run.run(self._plan(bound))) if optimize else self.run_piece(bound)
 
+    def plan(self, batches: Sequence[Batch]) -> Plan:
+        return self._plan([Bound(batch.dataset()) for batch in batches])
+
     def run_piece(self, inputs: Sequence[Bound], piece: int = 0, pieces: int = 1) -> Batch:
         return Batch.from_result(*_run.run_piece(self._plan(inputs), piece, pieces))
 

@@ -8,7 +8,7 @@ import functools
 import keyword
 import typing
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Optional
+from typing import Any, Optional
 
 import apache_beam as beam
 import numpy as np
@@ -192,7 +192,7 @@ def _optional(hint: Any) -> Any:
 def _hint_for(arrow: pa.DataType, name: str) -> Any:
     """The Python type by which a Beam schema knows values of this type."""
     kinds = pa.types
-    if kinds.is_unsigned_integer(arrow):
+    if kinds.is_unsigned_integer(arrow) or kinds.is_int8(arrow):  # Beam's coder refuses a negative byte
         return np.dtype(f"i{min(2 * arrow.byte_width, 8)}").type
     if kinds.is_integer(arrow) or kinds.is_floating(arrow):
         return np.float32 if kinds.is_float16(arrow) else arrow.to_pandas_dtype()
@@ -203,7 +203,7 @@ def _hint_for(arrow: pa.DataType, name: str) -> Any:
     if kinds.is_struct(arrow):
         _check_names([field.name for field in arrow])
         fields = [(field.name, _optional(_hint_for(field.type, name))) for field in arrow]
-        return NamedTuple("Row", fields)
+        return schemas.named_tuple_from_schema(schemas.named_fields_to_schema(fields))
     if kinds.is_map(arrow):
         key, item = _hint_for(arrow.key_type, name), _optional(_hint_for(arrow.item_type, name))
         return Mapping[key, item]  # type: ignore[valid-type]

@@ -105,8 +105,14 @@ class Shape:
     def over(self, batches: Any, types: Sequence[Type]) -> Any:
         """The deferred object whose rows are these batches."""
         nullable = [_sources.may_hold_nulls(field.dtype) or bool(field.gaps) for field in self.fields]
-        rows = _sources.Piped(batches, types).rows(nullable + [False] * (len(types) - len(nullable)))
+        source = _sources.Piped(batches, types, list(map(str, self.names)))
+        return self.over_rows(source.rows(nullable + [False] * (len(types) - len(nullable))))
+
+    def over_rows(self, rows: Rows, has_gaps: bool | None = None) -> Any:
+        """The deferred object whose plan's columns are those of `rows`."""
         columns = [_column(field, rows, place) for place, field in enumerate(self.fields)]
+        for gap in (gap for column in columns for gap in column.gaps):
+            gap.found = has_gaps
         count = len(self.index_names)
         labels = Labels((self.name,)) if self.labels is None else Labels.from_index(self.labels)
         frame = Frame.numbered(rows, columns[count:], labels)

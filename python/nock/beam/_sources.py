@@ -34,12 +34,16 @@ class _Source:
 
 
 class Piped(_Source):
-    """A PCollection of batches, whose rows have no order."""
+    """A PCollection of batches, whose rows have no order. `names` and `lag` are as for a stream's `Flow`."""
 
-    def __init__(self, batches: beam.PCollection, types: Sequence[Type]) -> None:
+    def __init__(
+        self, batches: beam.PCollection, types: Sequence[Type], names: Sequence[str] = (), lag: int = 0
+    ) -> None:
         super().__init__(batches.pipeline)
         self.batches = batches
         self.types = list(types)
+        self.names = list(names)
+        self.lag = lag
 
     def rows(self, nullable: Sequence[bool] | None = None) -> Rows:
         placeholder = _Placeholder(self, nullable or [True] * len(self.types))
@@ -152,7 +156,7 @@ def frame_of_batches(
     missing: object = None,
 ) -> pd.DataFrame:
     """`known` are the columns' dtypes, and `missing` is what a null is in a column of objects."""
-    rows = Piped(batches, types).rows([may_hold_nulls(dtype) for dtype in known])
+    rows = Piped(batches, types, list(map(str, names))).rows([may_hold_nulls(dtype) for dtype in known])
     pairs = zip(rows.plan.columns, known, strict=True)
     columns = [Column(expr, dtype, missing=missing) for expr, dtype in pairs]
     return _deferred.new_frame(Frame.numbered(rows, columns, Labels(names)))

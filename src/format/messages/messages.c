@@ -116,6 +116,8 @@ static nk_status store_row(nk_ctx *ctx, reader *self, const char **fault)
 static const char *cut(reader *self, nk_csv_word message)
 {
     const nk_message_options *options = self->options;
+    if (message.length >= 3 && memcmp(message.data, "\xef\xbb\xbf", 3) == 0) /* a byte order mark */
+        message = (nk_csv_word){message.data + 3, message.length - 3};
     if (message.length == 0 || message.length >= NK_JSON_MAX_LINE)
         return message.length ? "it is longer than 256 MiB" : "it is empty";
     memcpy(self->copy, message.data, (size_t)message.length);

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from nock import _elsewhere
 from nock._decline import Decline
 from nock._deferred import align, evaluate_now, labels_of, new_frame, new_series
 from nock._evaluate import is_evenly_spaced
@@ -50,14 +51,18 @@ def arrange(grouping: Grouping, times: Any) -> Groups:
     if not grouping.sort and len(keys) > 1:
         raise Decline("pandas puts these unsorted groups in an order of its own")
     own, given = frame.index, frame.rows
-    if key_columns.has_nulls(frame.rows, exprs):
+    if _elsewhere.is_stream(frame.rows.plan):  # whose results come in pieces, each with levels of its own
+        frame = (
+            frame.filter(key_columns.all_of(map(key_columns.not_null, exprs))) if grouping.dropna else frame
+        )
+    elif key_columns.has_nulls(frame.rows, exprs):
         if len(keys) > 1 or not grouping.dropna:
             raise Decline("pandas lists groups with missing keys in a way of its own")
         frame = frame.filter(key_columns.not_null(exprs[0]))
     if not key_columns.has_rows(frame.rows):
         raise Decline("there are no groups")
     rows, order = frame.rows, exprs
-    if not grouping.sort:
+    if not grouping.sort and not _elsewhere.is_stream(rows.plan):
         rows, position = rows.numbered()
         rows, order = rows.windowed([call("running_min", position)], exprs)
     index = RowIndex(keys, names, grouping.sort)
@@ -143,8 +148,9 @@ def _distinct_counts(rows: Rows, levels: Sequence[Column]) -> list[int]:
 
 def deliver(groups: Groups, result: Frame, is_series: bool) -> Any:
     """Honours `as_index`."""
-    require_listed(groups)
-    result = _with_frequency(groups, result)
+    if not _elsewhere.is_stream(result.rows.plan):
+        require_listed(groups)
+        result = _with_frequency(groups, result)
     if groups.as_index:
         return new_series(result) if is_series else new_frame(result)
     count = len(groups.keys)

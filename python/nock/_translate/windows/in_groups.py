@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nock import _elsewhere
 from nock._decline import Decline
 from nock._deferred import new_series
 from nock._model import Column, Frame, dtypes
@@ -135,12 +136,15 @@ def uses_window(function: object) -> bool:
     return type(function) is FunctionType and not _MAKERS.keys().isdisjoint(function.__code__.co_names)
 
 
-def transformed(bound: Bound, function: Any) -> Frame:
+def transformed(bound: Bound, function: Any, dropna: bool) -> Frame:
     """What `function` makes of each group of a Series, in the rows' own order."""
     column, groups = bound.frame.only, _Groups(bound)
     if dtypes.family(column.narrow_dtype) is not dtypes.Family.NUMPY or column.narrow_dtype.kind == "b":
         raise Decline(f"the values have the dtype {column.narrow_dtype}")
-    if not keys.has_rows(bound.frame.rows) or keys.has_nulls(bound.frame.rows, groups.keys):
+    is_stream = _elsewhere.is_stream(bound.frame.rows.plan)
+    if not is_stream and (
+        not keys.has_rows(bound.frame.rows) or keys.has_nulls(bound.frame.rows, groups.keys)
+    ):
         raise Decline("there are no groups, or a key is missing")
     compiler = Compiler()
     result = compiler.compile(function, _Values(groups, numbers(column), column.dtype))
@@ -148,4 +152,9 @@ def transformed(bound: Bound, function: Any) -> Frame:
         raise Decline(compiler.hazards[0].reason)
     if type(result) is not _Values or result.dtype != _FLOAT64:
         raise Decline("the function does not give float64 values")
-    return groups.frame.series(Column(result.expr, _FLOAT64), bound.frame.name)
+    values = result.expr
+    if is_stream and dropna:
+        values = call(
+            "if_else", keys.all_of(map(keys.not_null, groups.keys)), values, literal(values.type, None)
+        )
+    return groups.frame.series(Column(values, _FLOAT64), bound.frame.name)

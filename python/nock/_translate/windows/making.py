@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.typing import Expanding, ExponentialMovingWindow, Rolling
 
-from nock import _errors
+from nock import _elsewhere, _errors
 from nock import _pandas_private as private
 from nock._compute.exprs import any_row, cast
 from nock._decline import Decline, Skip
@@ -111,7 +111,7 @@ def rolling(
     if is_timed:
         clock = made.clock(made.frame).expr
         extent = reach.of_time(window, clock.type.unit, min_periods, center, closed)
-        if options.eager or _errors.user_has_handler():
+        if (options.eager or _errors.user_has_handler()) and not _elsewhere.is_stream(made.frame.rows.plan):
             _require_order(made, clock)
     elif type(window) is pd.api.indexers.FixedForwardWindowIndexer and not center and closed is None:
         extent = reach.of_rows_ahead(vars(window)["window_size"], min_periods)
