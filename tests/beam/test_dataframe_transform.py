@@ -146,6 +146,14 @@ def test_outside_a_function_the_wider_dtype_is_taken_and_other_guesses_are_check
         collect(checked)
 
 
+def test_text_is_parsed_in_the_workers_given_its_format():
+    def parsed(df):
+        day = pd.to_datetime("2024-03-" + (df.id + 1).astype(str), format="%Y-%m-%d")
+        return df.assign(day=day, number=df.id.astype(str).astype(int)).sort_values("id", ignore_index=True)
+
+    assert_frame_equal(collect(parsed(to_dataframe(rows_of(pipeline(), SALES)))), in_pandas(parsed, SALES))
+
+
 def test_batches_stay_batches_between_steps():
     first = rows_of(pipeline(), SALES) | DataframeTransform(
         lambda df: df.groupby("shop").amount.sum().to_frame(), yield_elements="pandas"

@@ -150,7 +150,7 @@ def _parsed_numbers(rows: Rows, column: Column, engine: Type) -> Expr:
     if engine.kind == "f":
         plain |= {Numeral.FRACTION, Numeral.LONG_FRACTION}
         plain |= {Numeral.MISSING} if family_of(column) is Family.STR else set()
-    if not numerals.kinds_in(rows, expr) <= plain:
+    if not numerals.are_all(rows, expr, plain):
         raise Decline("some of the strings are not plain numbers")
     if engine.kind == "f":
         return exprs.cast(call("numeral_value", expr, type=dtypes.FLOAT64), engine)

@@ -6,6 +6,7 @@ import enum
 
 import numpy as np
 
+from nock import _run
 from nock._deferred import evaluate_now
 from nock._model import Column, Rows, dtypes
 from nock._native import Expr, call, literal
@@ -27,8 +28,17 @@ class Numeral(enum.IntEnum):
 WHOLES = frozenset({Numeral.WHOLE, Numeral.LONG_WHOLE})
 
 
+def _kinds(text: Expr) -> Expr:
+    return call("coalesce", call("numeral_kind", text), literal(dtypes.INT8, int(Numeral.MISSING)))
+
+
+def are_all(rows: Rows, text: Expr, kinds: set[Numeral]) -> bool:
+    """Whether no other kind of text occurs. This runs a query."""
+    is_among = call("is_in", _kinds(text), *(literal(dtypes.INT8, int(kind)) for kind in sorted(kinds)))
+    return not _run.has_rows(rows.plan.filter(call("not", is_among)))
+
+
 def kinds_in(rows: Rows, text: Expr) -> set[Numeral]:
     """The kinds of text that occur. This runs a query."""
-    kinds = call("coalesce", call("numeral_kind", text), literal(dtypes.INT8, int(Numeral.MISSING)))
-    found = Rows(rows.plan.aggregate([kinds], []))
+    found = Rows(rows.plan.aggregate([_kinds(text)], []))
     return set(map(Numeral, evaluate_now(found, [Column(found.plan.columns[0], np.dtype(np.int8))])[0]))

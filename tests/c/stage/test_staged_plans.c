@@ -209,13 +209,14 @@ static void check_seed(nk_ctx *ctx, uint64_t seed)
     const int count = test_below(&plans, 4) ? 1 : 2;
     assert_ok(ctx, nk_cut_stages(ctx, count, (nk_plan *[]){roots[0]->plan, roots[1]->plan}, &self.how,
                                  &self.stages));
+    assert(self.stages.results);
     self.outputs = calloc((size_t)self.stages.count, sizeof *self.outputs);
     assert_non_null(self.outputs);
     ctx->settings.threads = test_below(&plans, 8) ? 1 : 2;
     ctx->settings.batch_rows = ctx->settings.morsel_rows = 3 + test_below(&plans, 30);
     for (int stage = 0; stage < self.stages.count; stage++)
         run_stage(&self, stage);
-    for (int root = 0; root < count; root++)
+    for (int root = 0; root < NK_MIN(count, NK_COUNT(roots)); root++)
         check_result(&self, self.stages.results[root], roots[root]);
 }
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.errors import OutOfBoundsDatetime, OutOfBoundsTimedelta
 
-from nock import _errors, _run
+from nock import _elsewhere, _errors, _run
 from nock._compute import exprs
 from nock._compute.operands import TICKS_PER_SECOND, family_of, kind_of
 from nock._compute.probe import probe
@@ -31,6 +31,7 @@ from nock._translate.keys import any_of, has_rows, not_null, require_flags
 _FIRST_TEXTS = 16
 _MOST_ODD_TEXTS = 1000
 _NO_TIMES = ("", "NaT", "nat", "NAT", "nan", "NaN", "NAN")
+_SOME_TIME = pd.Timestamp("2001-02-03 04:05:06.7", tz="UTC")
 _NANOSECONDS = {
     "D": 86400 * 10**9,
     "h": 3600 * 10**9,
@@ -135,9 +136,15 @@ def _texts(plan: Plan, text: Expr, most: int) -> list[str]:
     return list(to_pandas(_run.run(plan.limit(0, most).project([text])).arrays[0], dtypes.OBJECT))
 
 
-def _first_texts(rows: Rows, text: Expr) -> list[str]:
-    is_no_time = call("is_in", text, *(literal(dtypes.STRING, word) for word in _NO_TIMES))
-    found = _texts(rows.plan.filter(call("not", is_no_time)), text, _FIRST_TEXTS)
+def _may_be_a_time(text: Expr) -> Expr:
+    return call("not", call("is_in", text, *(literal(dtypes.STRING, word) for word in _NO_TIMES)))
+
+
+def _first_texts(rows: Rows, text: Expr, layout: str | None = None) -> list[str]:
+    """Rows that are elsewhere cannot be looked at, but a format says what they should look like."""
+    if layout and layout != "mixed" and _elsewhere.holder_of(rows.plan):
+        return [_SOME_TIME.strftime("%Y-%m-%d" if layout == "ISO8601" else layout)]
+    found = _texts(rows.plan.filter(_may_be_a_time(text)), text, _FIRST_TEXTS)
     if not found:
         raise Decline("pandas infers the unit from the values, and there are none")
     return found
@@ -166,6 +173,10 @@ def _parsed(
     for _ in ("the first values' unit", "a finer one"):
         parsed = parse(text, dtype)
         refused = rows.plan.filter(call("and", call("is_null", parsed), not_null(text)))
+        if _elsewhere.holder_of(refused):
+            if _run.has_rows(refused.filter(_may_be_a_time(text))):
+                raise Decline("some of the texts are not times of this format, to the microsecond")
+            return Column(parsed, dtype)
         odd = _texts(refused.distinct([text], "first"), text, _MOST_ODD_TEXTS + 1)
         answer = ask(first + odd) if odd else None
         if answer is None or answer.dtype == dtype:
@@ -185,7 +196,7 @@ def _parsed_times(
     utc: bool,
     pending: list[Warning],
 ) -> Column:
-    first = _first_texts(rows, column.expr)
+    first = _first_texts(rows, column.expr, layout)
     if layout == "mixed":
         raise Decline("pandas finds a format for each date")
     time_format = guessed_format(first[0], dayfirst, pending) if layout is None else layout
