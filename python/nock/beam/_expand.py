@@ -186,7 +186,8 @@ class Expansion:
         shuffled = {stage: outputs[stage] for kind, stage, _ in ports if kind == "shuffled"}
         if not is_split or any(map(is_windowed, shuffled.values())):  # then the others are side inputs
             shuffled = {stage: sent for stage, sent in shuffled.items() if is_windowed(sent)}
-        datasets, inputs, sides = [], [], []
+        datasets, inputs = [], []
+        sides: list[beam.PCollection] = []
         drivers: list[tuple[int | None, beam.PCollection]] = []
         for kind, stage, dataset in ports:
             is_beside = stage >= 0 and not (kind == "shuffled" and stage in shuffled)
@@ -200,21 +201,21 @@ class Expansion:
             if is_scan_split:
                 drivers.append((len(inputs), self._driving(source)))
             reader = source.reader if isinstance(source, Files) else None
-            kind = "batches" if reader is None else "pieces" if is_scan_split else "files"
+            role: Any = "batches" if reader is None else "pieces" if is_scan_split else "files"
             datasets.append(dataset)
-            inputs.append(Input(kind, _no_rows(dataset), reader=reader))
+            inputs.append(Input(role, _no_rows(dataset), reader=reader))
         is_seeded = not is_split or any(own.kind == "once" for own in inputs)
         if shuffled or is_seeded:
             drivers.append((None, self.grouped(list(shuffled.values()), is_seeded, stages.has_side_inputs)))
 
         conditions = [condition for _, condition in gate]
         program = Program(plan, (), datasets)
-        stage = _steps.Stage(
+        whole = _steps.Stage(
             number, program, inputs, is_split, has_labels, stages.parts, conditions, self.hands_on_errors
         )
         sides = [*(answer for answer, _ in gate), *sides]
         runs = [
-            self.with_sides(main, "Run stage", _steps.RunStage(stage, place), sides, _steps.MESSAGE_HINT)
+            self.with_sides(main, "Run stage", _steps.RunStage(whole, place), sides, _steps.MESSAGE_HINT)
             for place, main in drivers
         ]
         return self.flattened(runs, stages.has_side_inputs)

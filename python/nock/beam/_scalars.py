@@ -142,7 +142,7 @@ def reduced_columns(how: Function, frame: Frame) -> pd.Series:
     held = dtypes.required_type(dtype)
     pairs = zip(frame.labels, values, strict=True)
     each = [
-        rows.plan.project([literal(dtypes.STRING, label), converted(value.stored, held)])
+        rows.plan.project([literal(dtypes.STRING, str(label)), converted(value.stored, held)])
         for label, value in pairs
     ]
     result = Rows(concat(each), len(each))

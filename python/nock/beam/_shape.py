@@ -17,7 +17,7 @@ from nock._elsewhere import NeedsRows
 from nock._model import Column, Frame, Gap, Labels, RowIndex, Rows, dtypes
 from nock._model.dtypes import ArrayLike, Dtype
 from nock._model.missing_objects import ABSENT, PRESENT
-from nock._native import Plan, Type, call
+from nock._native import Expr, Plan, Type, call
 from nock.beam import _sources
 from nock.beam._batch import Batch
 
@@ -163,7 +163,8 @@ def _table_of(obj: Any, with_index: bool) -> Table:
     index = frame.index
     columns = [*(index.levels if with_index else ()), *frame.columns]
     gaps: dict[Gap, int] = {}
-    fields, exprs, witnesses = [], [], []
+    fields, exprs = [], []
+    witnesses: list[Expr] = []
     for column in columns:
         column.require_held()
         is_wide = any(gap.found for gap in column.gaps)
