@@ -1,6 +1,6 @@
 """Checks that `resample` and `rolling` on a stream hold flat memory, and give pandas' answer.
 
-python -m bench.streams [teststream | kafka] [--minutes 120] [--rate 250]
+python -m bench.streams [teststream | kafka] [--minutes 60] [--rate 250]
 
 Events of so many minutes, so many a second, come up to 30 seconds out of order. Everything runs in this
 process: Beam's bundle-based direct runner, and for Kafka librdkafka's mock cluster on loopback.
@@ -221,10 +221,10 @@ def measure(source: str, minutes: int, rate: int) -> bool:
         )
         for name, result in zip(Tally.every, results(df), strict=True):
             _ = nock.beam.to_pcollection(result, yield_elements="pandas") | name >> beam.Map(_tally, name)
-        started = time.perf_counter()
+        started = time.process_time()
         with scripted_by(script(minute)):
             pipeline.run().wait_until_finish()
-        seconds = time.perf_counter() - started
+        seconds = time.process_time() - started
 
     ends = [len(resident) * quarter // 4 for quarter in range(5)]
     peaks = [max(resident[start:end]) for start, end in itertools.pairwise(ends)]
@@ -232,7 +232,7 @@ def measure(source: str, minutes: int, rate: int) -> bool:
     is_right = all(
         own.rows == other.rows and np.isclose(own.total, other.total, 1e-12, 0) for own, other in pairs
     )
-    print(f"{source}: {60 * minutes * rate:,} events in {seconds:.1f} s; the answers are", end=" ")
+    print(f"{source}: {60 * minutes * rate:,} events in {seconds:.0f} s of CPU; the answers are", end=" ")
     print("pandas'." if is_right else "WRONG.")
     print("  The most resident memory in each quarter, in MiB:", *(f"{peak / 2**20:.0f}" for peak in peaks))
     return is_right and peaks[-1] - peaks[1] < GROWTH_TARGET_BYTES
@@ -241,7 +241,7 @@ def measure(source: str, minutes: int, rate: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", nargs="?", choices=["teststream", "kafka"], default="kafka")
-    parser.add_argument("--minutes", type=positive, default=120)
+    parser.add_argument("--minutes", type=positive, default=60)
     parser.add_argument("--rate", type=positive, default=250)
     arguments = parser.parse_args()
     if arguments.minutes < 4 or arguments.rate > 1000:

@@ -73,10 +73,12 @@ static PyObject *details_of(const nk_plan *node)
     case NK_PLAN_LIMIT:
         return Py_BuildValue("(LL)", (long long)node->limit.offset, (long long)node->limit.count);
     case NK_PLAN_JOIN:
-        return Py_BuildValue("(sNNN)", nk_py_join_kinds[join->kind],
+        return Py_BuildValue("(sNNNN)", nk_py_join_kinds[join->kind],
                              tuple_of(input, join->left_keys, join->key_count, column_item),
                              tuple_of(node->inputs[1], join->right_keys, join->key_count, column_item),
-                             PyBool_FromLong(join->nulls_equal));
+                             PyBool_FromLong(join->nulls_equal),
+                             join->outputs ? tuple_of(node, join->outputs, join->output_count, number_item)
+                                           : Py_NewRef(Py_None));
     case NK_PLAN_AGGREGATE:
         return Py_BuildValue("(NN)",
                              tuple_of(input, node->aggregate.keys, node->aggregate.key_count, column_item),

@@ -114,8 +114,10 @@ class Call:
         try:
             operands = args if self.unwrap is None else (self.unwrap(args[0]), *args[1:])
             failing.operands, failing.call = operands, self.name
-            own = carrier.translation(self.name, operands[0]) if carrier and operands else None
-            result = as_engine(translate, own or translation.function, operands, kwargs)
+            if carrier is None:
+                result = as_engine(translate, translation.function, operands, kwargs)
+            else:
+                result = as_engine(carrier.translate, self.name, translation.function, operands, kwargs)
         except Skip:
             if review is not None and (secrets := self._secrets(args, kwargs)):
                 review = _in_turn(review, secrets.hide_in)

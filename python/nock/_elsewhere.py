@@ -24,8 +24,8 @@ class Carrier(Protocol):
     def is_stream(self, plan: Plan) -> bool:
         """Whether the plan reads rows that never end."""
 
-    def translation(self, name: str, subject: Any) -> Callable[..., Any] | None:
-        """What takes the place of the usual translation of a call, given its first argument."""
+    def translate(self, name: str, usual: Callable[..., Any], args: tuple[Any, ...], kwargs: Any) -> Any:
+        """Runs the usual translation of a call, or one of its own."""
 
     def refusal(self) -> NeedsRows: ...
     def has_rows(self, plan: Plan, usually: bool = False) -> bool: ...

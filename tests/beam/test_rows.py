@@ -76,7 +76,7 @@ def test_every_type_has_its_dtype_and_comes_back_as_it_was():
 @dataclasses.dataclass
 class Visit:
     when: datetime.datetime
-    pages: int
+    pages: "int"
 
 
 def test_dataclasses_and_the_dtypes_that_beam_lacks():

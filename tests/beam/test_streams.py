@@ -45,8 +45,10 @@ def with_mean(df):
 
 
 EVENT_TIME = {
-    "rows": lambda df: df[df.n > 2].assign(w=lambda d: d.v * 2, u=lambda d: d.k.str.upper()),
-    "table": lambda df: df.merge(NAMES, on="k", how="left")[["id", "name"]],
+    "rows": lambda df: df[df.n > 2].assign(
+        w=lambda d: d.v * 2, u=lambda d: d.k.str.split("b").str[0], q=lambda d: d.id // (d.n - 3)
+    ),
+    "table": lambda df: NAMES.merge(df, on="k", how="right")[["id", "name"]],
     "resample": lambda df: df.set_index("t")[["v", "n"]].resample("20s").sum(),
     "resample by key": lambda df: (
         df.set_index("t").groupby("k")["v"].resample("1min").agg(["mean", "count", "std"])
@@ -185,6 +187,13 @@ def test_late_rows_are_counted_and_kept_unless_the_lateness_is_allowed():
     }
     row = {"id": 7, "t": "2023-11-14 22:15:20+00:00", "k": "a", "v": 4.0, "n": 4}
     assert [json.loads(one.message) for one in outputs["rejected"]] == [row, row]
+
+
+def test_a_row_that_a_call_was_not_planned_for_fails_the_pipeline():
+    pipeline = streaming()
+    scripted(pipeline, [event(1, n=2**62)]) | DataframeTransform(lambda df: df.n.apply(lambda n: n * 4))
+    with pytest.raises(ValueError, match=r"test_streams.py:\d+ was planned for the usual rows"):
+        finish(pipeline)
 
 
 def test_a_bounded_pcollection_is_a_table_beside_the_stream():

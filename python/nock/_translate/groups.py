@@ -249,10 +249,6 @@ def computed_now(rows: Rows) -> Rows:
 
 def _settled(result: _Result, grouped: Rows) -> Column:
     column = result.column
-    if _elsewhere.is_stream(grouped.plan):  # it has all sorts of values in time
-        if result.misfit is not None and result.otherwise is not None:
-            column, result = result.otherwise, result._replace(misfit=None)
-        result = result._replace(needs_a_value=False, is_typical=None)
     if result.doubt is not None and _run.has_rows(grouped.plan.filter(result.doubt)):
         raise Decline("pandas rounds the values of some group in a way of its own, or refuses them")
     if result.needs_a_value and not _run.has_rows(grouped.plan.filter(not_null(column.stored))):

@@ -122,9 +122,9 @@ def seems_to_have_rows(rows: Rows) -> bool:
 
 
 def has_nulls(rows: Rows, exprs: Iterable[Expr]) -> bool:
-    """Whether any of `exprs` is ever null. Runs a query unless the plan rules that out."""
+    """Whether any of `exprs` is ever null. Runs a query unless the plan rules that out, or is a stream."""
     tests = [call("is_null", expr) for expr in exprs if rows.plan.may_be_null(expr)]
-    return bool(tests) and _run.has_rows(rows.plan.filter(any_of(tests)))
+    return bool(tests) and (_elsewhere.is_stream(rows.plan) or _run.has_rows(rows.plan.filter(any_of(tests))))
 
 
 def in_common_dtype(part: Column, dtype: dtypes.Dtype, engine: Type) -> Expr:

@@ -11,6 +11,7 @@ from nock._model import Frame, Gap
 from nock._native import Plan
 from nock._translate.group_by import Grouping
 from nock.beam import _calls, _questions, _scalars, _sources, _variants
+from nock.beam._streams import answers
 from nock.beam._streams.resampling import ON_STREAMS
 
 
@@ -23,16 +24,19 @@ class BeamCarrier:
     def is_stream(self, plan: Plan) -> bool:
         return _sources.is_stream(_sources.sources_in(plan))
 
-    def translation(self, name: str, subject: Any) -> Callable[..., Any] | None:
-        obj = subject.source if isinstance(subject, Grouping) else subject
-        if name not in ON_STREAMS or not _sources.is_beam_frame(obj):
-            return None
-        return ON_STREAMS[name] if self.is_stream(_deferred.frame_of(obj, True).rows.plan) else None
+    def translate(self, name: str, usual: Callable[..., Any], args: tuple[Any, ...], kwargs: Any) -> Any:
+        if name in ON_STREAMS:
+            obj = args[0].source if isinstance(args[0], Grouping) else args[0]
+            if _sources.is_beam_frame(obj) and self.is_stream(_deferred.frame_of(obj, True).rows.plan):
+                usual = ON_STREAMS[name]
+        return answers.translate(usual, args, kwargs)
 
     def refusal(self) -> NeedsRows:
         return _questions.refusal()
 
     def has_rows(self, plan: Plan, usually: bool = False) -> bool:
+        if self.is_stream(plan):
+            return usually or answers.has_rows(plan)
         return _questions.has_rows(plan, usually)
 
     def has_gap(self, gap: Gap) -> bool:

@@ -85,8 +85,6 @@ def has_rows(plan: Plan, usually: bool = False) -> bool:
     if current.trace is not None and can_ask(plan):
         return current.trace.has_rows(plan)
     sources = _sources.sources_in(plan)
-    if usually and _sources.is_stream(sources):
-        return True  # some may yet come
     assumption = _sources.Assumption(plan, _errors.where(), usually)
     for source in sources:
         source.assumptions.append(assumption)

@@ -45,6 +45,7 @@ class Layout:
 
     @staticmethod
     def of_element_type(element_type: Any) -> Layout:
+        element_type = _with_resolved_hints(element_type)
         try:
             schema = schemas.schema_from_element_type(element_type)
         except TypeError:
@@ -129,6 +130,21 @@ class Layout:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_form"}
+
+
+def _with_resolved_hints(element_type: Any) -> Any:
+    """Beam takes annotations that are strings, as under `from __future__ import annotations`, for Any."""
+    constraint = row_type.RowTypeConstraint.from_user_type(element_type) or element_type
+    hints = (
+        dict(getattr(constraint, "_fields", ())) if isinstance(constraint, row_type.RowTypeConstraint) else {}
+    )
+    if not any(isinstance(hint, str | typing.ForwardRef) for hint in hints.values()):
+        return element_type
+    try:
+        resolved = typing.get_type_hints(constraint.user_type)
+    except NameError:
+        return element_type
+    return row_type.RowTypeConstraint.from_fields([(name, resolved[name]) for name in hints])
 
 
 def _hinted(hint: Any) -> pa.DataType | None:

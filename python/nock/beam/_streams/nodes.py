@@ -70,7 +70,13 @@ def nodes_of(root: Plan) -> list[Node]:
         if not waiting:
             plan = pending.pop()
             below = [nodes[own] for own in keys]
-            nodes.setdefault(key, Node(plan.kind, plan.columns, below, details, built.get(key)))
+            if plan.kind == "join" and key not in nodes:
+                *details, outputs = details  # type: ignore[assignment]
+                if outputs is not None:
+                    nodes[-key] = _whole_join(below, tuple(details))
+                    picked = tuple(nodes[-key].columns[place] for place in outputs)
+                    nodes[key] = Node("project", plan.columns, [nodes[-key]], picked, built.get(key))
+            nodes.setdefault(key, Node(plan.kind, plan.columns, below, tuple(details), built.get(key)))
         pending += waiting
     ordered = list(nodes.values())
     ordered[-1].live = set(range(len(root.columns)))
@@ -78,6 +84,12 @@ def nodes_of(root: Plan) -> list[Node]:
         for source, wanted in zip(node.inputs, _wanted(node), strict=True):
             source.live |= wanted
     return ordered
+
+
+def _whole_join(inputs: list[Node], details: tuple[Any, ...]) -> Node:
+    """A right join is a left one that delivers its columns in another order, which its last detail gives."""
+    types = [column.type for side in inputs for column in side.columns]
+    return Node("join", tuple(map(_native.column_at, range(len(types)), types)), inputs, details, None)
 
 
 def appended(node: Node, items: Iterable[Any], first: int) -> list[tuple[int, Any]]:

@@ -44,6 +44,7 @@ class _EventTimeBins(Bins):
     ruler: Ruler = Ruler(1, 0, 0, "s")  # noqa: RUF009
     place: int = -1
     fills: bool = True
+    made: dict[Hashable, Rows] = dataclasses.field(default_factory=dict)  # a translation may be run again
 
     def aggregated(
         self, rows: Rows, keys: Sequence[Column], requests: Sequence[Request], labels: Labels, in_blocks: bool
@@ -55,7 +56,12 @@ class _EventTimeBins(Bins):
         def on_stream(exprs: Sequence[Expr], aggregates: Sequence[Aggregate]) -> Rows:
             if len(exprs) > len(keys):
                 raise refusal("resample by a key of Arrow floats", "convert it to float64 or Float64")
-            return _binned(rows.plan, times.expr, exprs[:-1], aggregates, self.ruler, self.fills)
+            key = rows.plan, *exprs, *aggregates
+            if key not in self.made:
+                self.made[key] = _binned(
+                    rows.plan, times.expr, exprs[:-1], aggregates, self.ruler, self.fills
+                )
+            return self.made[key]
 
         label = Column(self.ruler.label(times.expr), times.dtype)
         groups = group(
