@@ -108,8 +108,9 @@ def scale_sort(args: argparse.Namespace) -> None:
     theirs = {}
     with tempfile.TemporaryDirectory(dir=args.data) as folder:
         for ranks in [1, 2] * args.rounds:
-            work = partial(works.sort, source, "key", f"{folder}/{ranks}.parquet")
-            best[ranks] = min(best[ranks], _slowest(jobs.run(ranks, [work], args.repeats)[0]))
+            target = Path(folder, f"{ranks}.parquet")
+            work = partial(works.sort, source, "key", str(target))
+            best[ranks] = min(best[ranks], _slowest(jobs.run(ranks, [work], args.repeats, target)[0]))
         for ranks in best:
             data.assert_sorted(source, Path(folder, f"{ranks}.parquet"))
         for peer, python in _peers(args).items():
@@ -175,11 +176,11 @@ def filters(args: argparse.Namespace) -> None:
 
 def project(args: argparse.Namespace) -> None:
     """Ranks may outnumber the cores here, since only their bytes count."""
-    seconds = list(map(_slowest, _tpch(args, 1, 1)))
+    seconds = [one.cpu_seconds for (one,) in _tpch(args, 1, 0)]
     sent = list(map(_sent, _tpch(args, _NODES, 0)))
     growth = _SCALE / args.scale
     print(
-        f"Measured: seconds on 1 core, and MB sent by {_NODES} ranks. Projected to scale factor {_SCALE} on"
+        f"Measured: CPU seconds of 1 rank, MB sent by {_NODES} ranks. Projected to scale factor {_SCALE} on"
     )
     print(f"{_NODES} nodes of {_CORES} cores and {_BYTES_A_SECOND * 8e-9:g} Gbit/s: seconds of each")
     print(f"{'':<6}{'seconds':>10}{'MB':>10}{'computing':>12}{'sending':>10}")

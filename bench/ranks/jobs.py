@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ class Measured:
     """One piece of work on one rank."""
 
     seconds: float
+    cpu_seconds: float  # of the last run
     answer: Any
     bytes_sent: int
     peak_bytes: int  # by nock's own count, since the job began
@@ -35,10 +37,15 @@ def launcher() -> str:
     return found
 
 
-def run(ranks: int, works: Sequence[Work], repeats: int = 0) -> list[list[Measured]]:
-    """By work, and then by rank. Each rank has one thread. With `repeats`, a first run is a warm-up."""
+def run(
+    ranks: int, works: Sequence[Work], repeats: int = 0, output: Path | None = None
+) -> list[list[Measured]]:
+    """By work, and then by rank. Each rank has one thread. With `repeats`, a first run is a warm-up.
+
+    `output` is removed before each run, so that freeing the last one's is not timed.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "works").write_bytes(pickle.dumps((works, repeats)))
+        Path(folder, "works").write_bytes(pickle.dumps((works, repeats, output)))
         program = f"import {__name__} as jobs, sys; jobs.serve(sys.argv[1])"
         alone = dict.fromkeys(("NOCK_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         command = [launcher(), "-n", str(ranks), sys.executable, "-c", program, folder]
@@ -54,16 +61,20 @@ def serve(folder: str) -> None:
 
     nock.install()
     nock.options.on_fallback = "raise"
-    works, repeats = pickle.loads(Path(folder, "works").read_bytes())
+    works, repeats, output = pickle.loads(Path(folder, "works").read_bytes())
     results = []
     for work in works:
         best = math.inf
         for turn in range(1 + repeats):
             gc.collect()
+            if output is not None:
+                _ranks.on_first("removing an output", partial(output.unlink, missing_ok=True))
             _ranks.all_gather("a timed run", b"")
             sent, start = nock.stats().bytes_shuffled, time.perf_counter()
+            cpu_start = time.process_time()
             answer = force(work())
             best = min(best, time.perf_counter() - start) if turn or not repeats else best
-        results.append(Measured(best, answer, nock.stats().bytes_shuffled - sent, nock.memory().peak))
+        cpu_seconds, sent = time.process_time() - cpu_start, nock.stats().bytes_shuffled - sent
+        results.append(Measured(best, cpu_seconds, answer, sent, nock.memory().peak))
     nock.uninstall()
     Path(folder, str(_ranks.rank())).write_bytes(pickle.dumps(results))

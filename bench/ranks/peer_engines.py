@@ -3,6 +3,7 @@
 import abc
 import contextlib
 import logging
+import os
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -53,8 +54,11 @@ class Bodo(Peer):
     @contextlib.contextmanager
     def started(self) -> Iterator[None]:
         from bodo.pandas.utils import BodoLibFallbackWarning
+        from bodo.spawn.spawner import get_spawner
 
         warnings.simplefilter("error", BodoLibFallbackWarning)  # or it would be pandas that is timed
+        get_spawner()
+        os.nice(19)  # this process polls while it waits, and must leave the cores to the workers
         yield
 
     def read_file(self, path: str, columns: list[str] | None = None) -> Any:

@@ -9,8 +9,8 @@
 #include "kernel/words.h"
 
 enum {
-    /* A range's size is then right to about 3%. */
-    SAMPLES_PER_RANK = 1024,
+    /* A range's size is then right to about 1%. */
+    SAMPLES_PER_RANK = 8192,
     MOST_SAMPLES = 1 << 18,
 };
 

@@ -104,7 +104,9 @@ static nk_status plan_keeping(nk_ctx *ctx, keeping *self, const bool *needed, bo
     self->ordered = ordered;
     NK_TRY(project_needed(ctx, self->node, needed, self->positions, &self->wanted));
     NK_TRY(nk_optimize(ctx, 1, &self->wanted, !ordered, &plan));
-    const double values = plan->estimated_rows * NK_MAX(1, plan->column_count);
+    /* Each further rank must be sent a copy, and also makes it cheaper to compute again. */
+    const double others = NK_MAX(1, nk_ranks(ctx) - 1);
+    const double values = plan->estimated_rows * NK_MAX(1, plan->column_count) * others * others;
     if (is_costly(plan) && values >= 0 && values <= most_kept_values(ctx, plan))
         self->plan = NK_MOVE(plan);
     return NK_OK;

@@ -1,6 +1,7 @@
 """A program that does many things under mpiexec, and writes what each rank saw to `seen-<rank>.json`."""
 
 import gc
+import io
 import json
 import os
 import random
@@ -44,6 +45,7 @@ def output():
     print("from Python")
     os.write(1, b"from a descriptor\n")
     warnings.warn("mind the gap", stacklevel=1)
+    pd.read_csv(io.StringIO("a;b;c\n1;2;3\n"))
 
 
 @observe

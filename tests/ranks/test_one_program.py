@@ -38,6 +38,7 @@ def alike(values):
 
 
 def check_output(result, seen, count):
+    assert result.stderr.count("seems to be misread") == 1
     assert result.stdout.splitlines() == ["from Python", "from a descriptor"]
     assert result.stderr.count("UserWarning: mind the gap") == 1
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from nock import _ranks
 from nock._remote import urls
 
 _log = logging.getLogger("nock")
@@ -50,7 +51,7 @@ def check(
 ) -> None:
     """`cells` are the strings in the first row, and `unnamed_levels` the fields that the header lacks."""
     cause = _cause(labels, cells, unnamed_levels, separator, keywords) if labels else None
-    if cause is not None:
+    if cause is not None and _ranks.rank() == 0:
         _log.warning("'%s' seems to be misread: %s. nock.open() detects such things.", name, cause)
 
 
