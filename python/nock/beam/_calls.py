@@ -51,6 +51,16 @@ def _piped(obj: Any, other: Any) -> Any:
     return other.__ror__(obj) if isinstance(other, beam.PTransform) else NotImplemented
 
 
+def _given_a_path(sink: Callable[..., Any]) -> Callable[..., Any]:
+    """Without one, pandas returns what it would write."""
+
+    def taken(obj: Any, *args: Any, **kwargs: Any) -> Any:
+        has_path = (args and args[0] is not None) or kwargs.keys() & {"path", "path_or_buf"}
+        return sink(obj, *args, **kwargs) if has_path else NotImplemented
+
+    return taken
+
+
 def _quantile(*args: Any, **kwargs: Any) -> Any:
     try:
         return _dispatch.translate(_scalars.quantile, args, kwargs)
@@ -66,9 +76,9 @@ TAKEN_OVER: dict[str, Callable[..., Any]] = {
     "DataFrame.__or__": _piped,
     "Series.__or__": _piped,
     "Series.quantile": _quantile,
-    "DataFrame.to_csv": _sinks.to_csv,
-    "Series.to_csv": _sinks.to_csv,
-    "DataFrame.to_parquet": _sinks.to_parquet,
+    "DataFrame.to_csv": _given_a_path(_sinks.to_csv),
+    "Series.to_csv": _given_a_path(_sinks.to_csv),
+    "DataFrame.to_parquet": _given_a_path(_sinks.to_parquet),
 }
 
 
