@@ -118,7 +118,7 @@ static void assert_picks_match_a_read(nk_ctx *ctx, const nk_array *array)
 {
     static const uint32_t picks[] = {0, 1, 3};
     nk_vector whole, picked;
-    assert_true(nk_array_can_pick(array));
+    assert_true(nk_array_can_pick(array, false));
     assert_ok(ctx, nk_array_read(ctx, array, NULL, 1, 4, &whole));
     assert_ok(ctx, nk_array_pick(ctx, array, 1, picks, NK_COUNT(picks), &picked));
     const size_t width = (size_t)nk_type_width(array->type);
