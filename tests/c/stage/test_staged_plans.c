@@ -36,7 +36,7 @@ static void carrier_destroy(carrier *self)
         for (int r = 0; r < self->outputs[i].count; r++)
             nk_table_unref(self->outputs[i].runs[r].rows);
     }
-    free(self->outputs);
+    nk_free(self->outputs);
     nk_stages_destroy(&self->stages);
 }
 
@@ -210,7 +210,7 @@ static void check_seed(nk_ctx *ctx, uint64_t seed)
     assert_ok(ctx, nk_cut_stages(ctx, count, (nk_plan *[]){roots[0]->plan, roots[1]->plan}, &self.how,
                                  &self.stages));
     assert(self.stages.results);
-    self.outputs = calloc((size_t)self.stages.count, sizeof *self.outputs);
+    self.outputs = nk_alloc_zeroed(ctx, self.stages.count, sizeof *self.outputs);
     assert_non_null(self.outputs);
     ctx->settings.threads = test_below(&plans, 8) ? 1 : 2;
     ctx->settings.batch_rows = ctx->settings.morsel_rows = 3 + test_below(&plans, 30);
