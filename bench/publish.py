@@ -29,7 +29,7 @@ _NAMES = {
 
 
 def _speed(times: Times) -> float:
-    own, *others = (times[engine] for engine in ("nock", *PEERS))
+    own, *others = (times.get(engine) for engine in ("nock", *PEERS))
     known = [seconds for seconds in others if seconds is not None]
     if own is None or not known:
         raise SystemExit("error: a record in which nock or both its peers failed cannot be published")
