@@ -355,12 +355,11 @@ def column_manager(frame: pd.DataFrame, position: int) -> Any:
     return getattr(frame.iloc[:, position], MANAGER)
 
 
-def viewed_columns(frame: Any, positions: np.ndarray) -> Any:
-    """`frame.take(positions, axis=1)`, sharing every column until either frame writes."""
-    manager = frame._mgr.reindex_indexer(
-        frame.columns.take(positions), positions, axis=0, allow_dups=True, only_slice=True
-    )
-    return frame._constructor_from_mgr(manager, axes=manager.axes).__finalize__(frame, method="take")
+def take_copies(frame: Any, positions: Sequence[int]) -> bool:
+    """Whether some of these columns lie unevenly in one matrix, so that pandas cannot view them."""
+    manager = frame._mgr
+    blocks, places = manager.blknos[positions], manager.blklocs[positions]
+    return any(np.diff(places[blocks == block], 2).any() for block in set(blocks))
 
 
 def frame_from_arrays(arrays: Sequence[Any], columns: pd.Index, index: pd.Index) -> pd.DataFrame:

@@ -169,22 +169,21 @@ def test_read_only_values_are_not_changed_in_place(engine):
         series.mask(series > 1, 0.0, inplace=True)
 
 
-@pytest.mark.parametrize("names", [["a", "b", "e"], ["e", "s", "a", "a", "d"], ["a", "b", "nothing"]])
-def test_named_columns_are_viewed_until_a_write(engine, names):
+@pytest.mark.parametrize(
+    ("names", "waits"), [(["a", "b", "e"], True), (["e", "s", "a", "a"], True), (["a", "c", "e", "s"], False)]
+)
+def test_named_columns_are_copied_only_when_needed(engine, names, waits):
     nock.uninstall()
-    df = pd.DataFrame(np.arange(20.0).reshape(4, 5), columns=list("abcde")).assign(s=list("wxyz"))
-    df.columns.name, df.attrs["unit"] = "field", "m"
-    before = df.copy()
+    values = np.arange(20.0).reshape(4, 5)
+    df = pd.DataFrame(values, columns=list("abcde"), copy=False).assign(s=list("wxyz"))
+    expected = df[names]
     nock.options.min_rows = 2
     nock.install()
-    if "nothing" in names:
-        with pytest.raises(KeyError, match="nothing"):
-            df[names]
-        return
+    with pytest.raises(KeyError, match="nothing"):
+        df[[*names, "nothing"]]
     picked = df[names]
-    assert np.shares_memory(picked["e"].to_numpy(), df["e"].to_numpy())
+    assert ("_mgr" not in vars(picked)) == waits
+    nock.collect(picked)
     nock.uninstall()
-    pd.testing.assert_frame_equal(picked, df[names])
-    assert picked.attrs == df.attrs
-    picked.iloc[0, 0] = -1
-    pd.testing.assert_frame_equal(df, before)
+    values[:] = -1
+    pd.testing.assert_frame_equal(picked, expected)

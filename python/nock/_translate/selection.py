@@ -13,8 +13,8 @@ from nock import _errors
 from nock import _pandas_private as private
 from nock._callback import call_back
 from nock._decline import Decline, Delegated, Skip
-from nock._deferred import frame_of, is_deferred, length_of, new_like, new_series, taken_from
-from nock._model import Frame, RowIndex, dtypes
+from nock._deferred import deep_copy, frame_of, is_deferred, length_of, new_like, new_series, taken_from
+from nock._model import Frame, RowIndex
 from nock._native import Expr
 from nock._options import options
 from nock._registry import translates
@@ -25,7 +25,7 @@ from nock._translate.keys import has_frequency
 from nock._translate.slicing import sliced
 
 _SPARSE = 4
-_MOST_VIEWED = 32  # each may become a block, and pandas is slow with many
+_WIDEST_DEFERRED = 200  # lending more columns takes as long as copying three
 _REINDEXED_WARNING = "Boolean Series key will be reindexed to match DataFrame index."
 
 
@@ -42,7 +42,7 @@ def get_item(obj: Any, key: Any) -> Any:
     if isinstance(key, pd.DataFrame) and obj.ndim == 2:
         return Delegated(call_back(obj.where, key))
     if (is_label(key) or type(key) is slice or obj.ndim == 2) and not is_deferred(obj):
-        return Delegated(_viewed(obj, key))
+        return Delegated(_copied_later(obj, key))
     if type(key) is slice:
         return _by_slice(obj, key)
     if obj.ndim == 1:
@@ -53,15 +53,22 @@ def get_item(obj: Any, key: Any) -> Any:
     return Delegated(taken_from(obj, picked))  # no work on rows, so not counted
 
 
-def _viewed(obj: Any, key: Any) -> pd.DataFrame:
-    """Named columns of a computed frame, which pandas would copy out of their matrix."""
-    is_list = type(obj) is pd.DataFrame and type(key) is list and len(key) <= _MOST_VIEWED
-    if not options.min_rows or not is_list or set(map(type, key)) != {str} or obj.columns.dtype != dtypes.STR:
+def _copied_later(obj: Any, key: Any) -> pd.DataFrame:
+    """Named columns that pandas would copy out of their matrix at once. Most copies are never needed."""
+    is_list = type(obj) is pd.DataFrame and type(key) is list and set(map(type, key)) == {str}
+    if not options.min_rows or not is_list or obj.shape[1] > _WIDEST_DEFERRED:
         raise Skip
-    positions = obj.columns.get_indexer(key) if obj.columns.is_unique else None
-    if positions is None or positions.min() < 0:
+    try:
+        frame = frame_of(obj)
+    except Decline:
+        raise Skip from None
+    labels = frame.labels
+    if not (labels.is_plain and labels.is_unique and all(name in labels for name in key)):
         raise Skip
-    return private.viewed_columns(obj, positions)
+    positions = [labels.position(name) for name in key]
+    if not private.take_copies(obj, positions):
+        raise Skip
+    return deep_copy(new_like(obj, frame.select(positions)))
 
 
 def _leave_sparse_masks_to_pandas(obj: Any, mask: Any) -> None:
