@@ -65,6 +65,7 @@ test_ways_to_find_groups = long_cases(
     ),
     each("t.groupby({}).late.sum()", ("'runs'", "'wide'", "'real'", "['path', 'masked']")),
     "t.groupby([t.few.astype('int32'), t.dense.astype('int16')]).w.min()",
+    "t.groupby(t.w % 3).agg(a=('w', 'sum'), b=('late', 'max'), c=('dense', 'mean'))",
     "t.groupby([t.few.astype('float32'), t.dense.astype('uint16'), t.w > 0]).w.min()",
     "t.groupby('rare').agg(a=('v', 'median'), b=('word', 'nunique'), c=('v', 'std'))",
     "t.groupby('long_runs').agg(a=('v', 'min'), b=('path', 'nunique'), c=('w', 'sum'))",
