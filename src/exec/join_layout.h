@@ -2,13 +2,13 @@
 #pragma once
 
 #include "exec/join_table.h"
+#include "kernel/ahead.h"
 #include "kernel/join_loops.h"
 #include "kernel/keys.h"
 #include "kernel/words.h"
 
 enum {
     NK_JOIN_GLANCE = 3, /* entries that a probe reads at once, whatever the size of their bucket */
-    NK_JOIN_AHEAD = 48  /* how many rows early memory is prefetched */
 };
 
 /* Side by side, so that one cache miss fetches both. */

@@ -73,7 +73,7 @@ static int64_t find_candidates(const nk_join_table *given, const nk_join_probe *
     int64_t count = 0;
     for (int64_t row = 0; row < rows; row++) {
         const uint64_t *ahead =
-            &table.directory[nk_join_hash(&table, words[NK_MIN(row + NK_JOIN_AHEAD, rows - 1)]) >>
+            &table.directory[nk_join_hash(&table, words[NK_MIN(row + NK_ROWS_AHEAD, rows - 1)]) >>
                              table.shift];
         __builtin_prefetch(ahead);
         __builtin_prefetch(ahead + 1);
@@ -146,7 +146,7 @@ static int64_t distinct_matches(const nk_join_probe *probe, uint32_t *restrict p
     const nk_join_probe own = *probe;
     int64_t count = 0;
     for (int64_t i = 0; i < own.count; i++) {
-        const int64_t ahead = own.slots[NK_MIN(i + NK_JOIN_AHEAD, own.count - 1)];
+        const int64_t ahead = own.slots[NK_MIN(i + NK_ROWS_AHEAD, own.count - 1)];
         __builtin_prefetch(&table.entries[ahead]);
         __builtin_prefetch(&table.entries[ahead + NK_JOIN_GLANCE - 2].row);
         const uint64_t word = own.words[own.rows[i]];
@@ -201,7 +201,7 @@ int64_t nk_join_probe_next(const nk_ctx *ctx, nk_join_probe *probe, uint32_t *pr
         const int64_t end = (int64_t)(table.directory[probe->slots[next] + 1] >> 32);
         int64_t entry = first + taken;
         if (table.entries) {
-            prefetch_bucket(probe, &table, next + NK_JOIN_AHEAD);
+            prefetch_bucket(probe, &table, next + NK_ROWS_AHEAD);
             /* Most buckets have one entry or two, and which it is cannot be predicted. */
             for (; entry < end && count + 2 <= capacity; entry += 2) {
                 probe_rows[count] = row;
@@ -233,7 +233,7 @@ NK_INLINE uint32_t first_match(const nk_join_probe *probe, int64_t candidate, bo
     const uint32_t row = probe->rows[candidate];
     const int64_t end = (int64_t)(table->directory[probe->slots[candidate] + 1] >> 32);
     if (table->entries)
-        prefetch_bucket(probe, table, candidate + NK_JOIN_AHEAD);
+        prefetch_bucket(probe, table, candidate + NK_ROWS_AHEAD);
     for (int64_t entry = (int64_t)(table->directory[probe->slots[candidate]] >> 32); entry < end; entry++) {
         if ((!table->entries || table->entries[entry].word == probe->words[row]) &&
             (!compare ||

@@ -177,7 +177,7 @@ static nk_status fill_buckets(nk_ctx *ctx, void *shared, int64_t partition)
         const uint32_t row = work->partitioned[i];
         uint64_t *word = &ends[work->slots[row]];
         if (table->entries) {
-            __builtin_prefetch(&work->words[work->partitioned[NK_MIN(i + NK_JOIN_AHEAD, end - 1)]]);
+            __builtin_prefetch(&work->words[work->partitioned[NK_MIN(i + NK_ROWS_AHEAD, end - 1)]]);
             table->entries[*word >> 32] = (nk_hashed_entry){work->words[row], row};
             *word |= nk_join_tag(nk_join_hash(table, work->words[row]));
         } else {

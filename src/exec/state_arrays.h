@@ -3,6 +3,7 @@
 #pragma once
 
 #include "exec/group_states.h"
+#include "expr/value_list.h"
 #include "kernel/ahead.h"
 
 struct nk_group_states {
@@ -15,11 +16,6 @@ struct nk_group_states {
     char **slots;
     nk_state_memory memory;
 };
-
-NK_INLINE bool nk_states_are_lists(const nk_accumulator *accumulator)
-{
-    return accumulator->form == NK_STATE_LIST || accumulator->form == NK_STATE_SET;
-}
 
 /* Whether so many bytes for each group are too many for a core's own cache, which holds a few morsels. */
 NK_INLINE bool nk_groups_are_far(const nk_ctx *ctx, const nk_group_states *states, int64_t bytes)
@@ -46,9 +42,6 @@ NK_INLINE void nk_states_ask_ahead(const nk_accumulator *accumulator, const char
     nk_ask_for_stride(slots, accumulator->size, groups, after, count);
     if (!nk_states_are_lists(accumulator))
         return;
-    for (int64_t i = next, end = NK_MIN(count, after); i < end; i++) {
-        const uintptr_t block = ((const uintptr_t *)slots)[groups[i]];
-        __builtin_prefetch((const void *)block);
-        __builtin_prefetch((const void *)(block + 47));
-    }
+    for (int64_t i = next, end = NK_MIN(count, after); i < end; i++)
+        nk_value_block_ask_for(((nk_value_block *const *)slots)[groups[i]]);
 }

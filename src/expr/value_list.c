@@ -27,9 +27,7 @@ nk_status nk_value_lists_bring_near(nk_ctx *ctx, const nk_finish *finish)
     for (int64_t brought = 0; count > NK_ROWS_AHEAD && brought < MOST_BROUGHT_NEAR;) {
         int64_t longer = 0;
         for (int64_t i = 0; i < count; i++) {
-            const uintptr_t ahead = (uintptr_t)blocks[NK_MIN(i + NK_ROWS_AHEAD, count - 1)];
-            __builtin_prefetch((const void *)ahead);
-            __builtin_prefetch((const void *)(ahead + 47));
+            nk_value_block_ask_for(blocks[NK_MIN(i + NK_ROWS_AHEAD, count - 1)]);
             blocks[longer] = blocks[i]->next;
             longer += blocks[longer] != NULL;
         }

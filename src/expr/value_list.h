@@ -14,6 +14,18 @@ typedef struct nk_value_block {
 /* Lists of the values as doubles, as order words, and of pairs. */
 extern const nk_accumulator nk_double_lists, nk_word_lists, nk_pair_lists;
 
+NK_INLINE bool nk_states_are_lists(const nk_accumulator *accumulator)
+{
+    return accumulator->form == NK_STATE_LIST || accumulator->form == NK_STATE_SET;
+}
+
+/* Asks for as much of a block, which may be NULL, as a list's first takes. */
+NK_INLINE void nk_value_block_ask_for(const nk_value_block *block)
+{
+    __builtin_prefetch(block);
+    __builtin_prefetch((const void *)((uintptr_t)block + 47));
+}
+
 NK_INLINE const nk_value_block *nk_value_list_of(const nk_finish *finish, int64_t group)
 {
     return ((nk_value_block *const *)finish->states)[group];

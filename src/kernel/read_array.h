@@ -23,7 +23,8 @@ NK_CHECKED nk_status nk_array_read(nk_ctx *ctx, const nk_array *array, const nk_
                                    int64_t first, int64_t length, nk_vector *out);
 /* Whether it is one array, of which nk_array_pick can read any rows. */
 bool nk_column_is_addressable(const nk_column *column);
-/* Whether nk_array_pick reads it, and more quickly than converting the rows between the picks too. */
+/* Whether nk_array_pick reads it, and more quickly than converting the rows between the picks too.
+ * For sparse picks it always is. */
 bool nk_array_can_pick(const nk_array *array, bool are_sparse);
 /* Rows first + picks[i], in any order. */
 NK_CHECKED nk_status nk_array_pick(nk_ctx *ctx, const nk_array *array, int64_t first, const uint32_t *picks,

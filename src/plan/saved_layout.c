@@ -1,6 +1,8 @@
 /* Functions that share a count or a state share its columns. */
 #include "plan/saved_layout.h"
 
+#include "expr/value_list.h"
+
 static int count_for(nk_saved_layout *layout, int output)
 {
     for (int i = 0; i < output; i++) {
@@ -22,7 +24,7 @@ static int state_for(nk_saved_layout *layout, int output)
             layout->outputs[i].method.accumulator == accumulator)
             return layout->outputs[i].state;
     }
-    const bool is_list = accumulator->form == NK_STATE_LIST || accumulator->form == NK_STATE_SET;
+    const bool is_list = nk_states_are_lists(accumulator);
     const bool has_string = accumulator->form == NK_STATE_PICKED && nk_type_is_bytes(own->type);
     layout->states[layout->state_count] =
         (nk_saved_state){accumulator,
