@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 WORKERS = 2
-_WORKER_MEMORY = "2.75GB"
+_WORKER_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // (WORKERS + 1)
 # Otherwise Dask finds its own address by asking for the route to a public one.
 _KEEP_TO_LOOPBACK = "import distributed.utils\ndistributed.utils.get_ip.__defaults__ = ('127.0.0.1', 80)\n"
 
