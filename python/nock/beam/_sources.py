@@ -154,9 +154,12 @@ def frame_of_batches(
     types: Sequence[Type],
     known: Sequence[Dtype],
     missing: object = None,
+    nullable: Sequence[bool] | None = None,
 ) -> pd.DataFrame:
-    """`known` are the columns' dtypes, and `missing` is what a null is in a column of objects."""
-    rows = Piped(batches, types, list(map(str, names))).rows([may_hold_nulls(dtype) for dtype in known])
+    """`known` are the columns' dtypes, and `missing` is what a null is in a column of objects. Unless
+    `nullable` says otherwise, each may hold nulls if its dtype can."""
+    nullable = list(map(may_hold_nulls, known)) if nullable is None else nullable
+    rows = Piped(batches, types, list(map(str, names))).rows(nullable)
     pairs = zip(rows.plan.columns, known, strict=True)
     columns = [Column(expr, dtype, missing=missing) for expr, dtype in pairs]
     return _deferred.new_frame(Frame.numbered(rows, columns, Labels(names)))
