@@ -75,7 +75,7 @@ def test_every_type_has_its_dtype_and_comes_back_as_it_was():
 
 @dataclasses.dataclass
 class Visit:
-    when: datetime.datetime
+    when: Optional[datetime.datetime]
     pages: "int"
 
 
@@ -93,6 +93,7 @@ def test_dataclasses_and_the_dtypes_that_beam_lacks():
     [
         ({"long": "1"}, "'long' is declared as int64, but a row has '1' .str., which is of another type"),
         ({"flag": None}, "'flag' .* only an Optional field can hold"),
+        ({"text": None}, "'text' .* only an Optional field can hold"),
         ({"byte": 128}, "'byte' .* out of its range"),
         ({"text": "\ud800"}, "'text' .* not valid Unicode"),
         ({"money": decimal.Decimal("1E-10")}, "'money' .* does not fit its digits"),

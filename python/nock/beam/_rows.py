@@ -30,18 +30,28 @@ from nock.beam._forms import Form
 
 # The most rows that wait as Python objects, in all windows together, or that are made objects at once.
 BATCH_ROWS = 32768
+_FLOATS = (schema_pb2.FLOAT, schema_pb2.DOUBLE)  # NaN is a missing value, so None may be too
 
 
 class Layout:
-    """A row's fields as Beam, Arrow, the engine and pandas see them. It can be pickled."""
+    """A row's fields as Beam, Arrow, the engine and pandas see them. It can be pickled.
+
+    Attributes:
+        nullable: whether each field may lack a value. `pack` refuses None for the others.
+    """
 
     def __init__(
-        self, schema: schema_pb2.Schema, held: Sequence[pa.DataType | None], known: Sequence[Dtype] | None
+        self,
+        schema: schema_pb2.Schema,
+        held: Sequence[pa.DataType | None],
+        nullable: Sequence[bool],
+        known: Sequence[Dtype] | None = None,
     ) -> None:
         self._schema = schema.SerializeToString()
         self._held = list(held)
         self._known = None if known is None else list(known)
         self.names = [field.name for field in schema.fields]
+        self.nullable = list(nullable)
 
     @staticmethod
     def of_element_type(element_type: Any) -> Layout:
@@ -54,7 +64,12 @@ class Layout:
                 "beam.Select, beam.Row, or .with_output_types(a NamedTuple class)"
             ) from None
         constraint = row_type.RowTypeConstraint.from_user_type(element_type) or element_type
-        return Layout(schema, [_hinted(hint) for _, hint in constraint._fields], None)
+        held, nullable = [], []
+        for field, (_, hint) in zip(schema.fields, constraint._fields, strict=True):
+            arrow, is_optional = _hinted(hint) or (None, field.type.nullable)
+            held.append(arrow)
+            nullable.append(is_optional or field.type.atomic_type in _FLOATS)
+        return Layout(schema, held, nullable)
 
     @staticmethod
     def of_columns(
@@ -73,7 +88,8 @@ class Layout:
             is_optional = not is_whole or (may_be_null is not None and may_be_null[place])
             held.append(pa.duration("us") if pa.types.is_duration(arrow) else arrow)
             hints.append((name, _optional(hint) if is_optional else hint))
-        return Layout(schemas.named_fields_to_schema(hints), held, known)
+        schema = schemas.named_fields_to_schema(hints)
+        return Layout(schema, held, [field.type.nullable for field in schema.fields], known)
 
     @property
     def element_type(self) -> type:
@@ -85,10 +101,7 @@ class Layout:
 
     @property
     def dtypes(self) -> list[Dtype]:
-        fields = schema_pb2.Schema.FromString(self._schema).fields
-        return self._known or [
-            _dtype_for(engine, field.type.nullable) for engine, field in zip(self.types, fields, strict=True)
-        ]
+        return self._known or list(map(_dtype_for, self.types, self.nullable))
 
     def pack(self, rows: list[Any]) -> Batch:
         return Batch.of(self._form.pack(rows).flatten(), len(rows))
@@ -106,8 +119,7 @@ class Layout:
         fields = []
         for place, field in enumerate(schema_pb2.Schema.FromString(self._schema).fields):
             form = _forms.form_of(field.type, field.name, self._held[place])
-            if form.shape.kind not in (_forms.Kind.BOOL, _forms.Kind.INTEGER) and not self._known:
-                form = form.but(nullable=True)  # inferred schemas leave that out, and the dtype has room
+            form = form.but(nullable=self.nullable[place])
             if self._known and dtypes.nan_is_missing(self._known[place]):
                 form = form.but(nan_is_none=True)
             fields.append((field.name, form))
@@ -147,15 +159,16 @@ def _with_resolved_hints(element_type: Any) -> Any:
     return row_type.RowTypeConstraint.from_fields([(name, resolved[name]) for name in hints])
 
 
-def _hinted(hint: Any) -> pa.DataType | None:
-    """The Arrow type for a class that Beam's schemas call Any, though a column can hold it."""
+def _hinted(hint: Any) -> tuple[pa.DataType, bool] | None:
+    """For a class that Beam calls Any though a column can hold it: its type, and whether it is Optional."""
     if isinstance(hint, beam.typehints.typehints.UnionConstraint):
         hint = convert_to_python_type(hint)
-    if type(None) in typing.get_args(hint) and len(typing.get_args(hint)) == 2:
+    is_optional = type(None) in typing.get_args(hint) and len(typing.get_args(hint)) == 2
+    if is_optional:
         (hint,) = set(typing.get_args(hint)) - {type(None)}
     for cls, form in _forms.BY_HINT.items():
         if isinstance(hint, type) and issubclass(hint, cls):
-            return form.arrow
+            return form.arrow, is_optional
     return None
 
 
