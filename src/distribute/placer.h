@@ -78,6 +78,10 @@ bool nk_is_search(const nk_window *window, const nk_expr *call);
 NK_CHECKED nk_status nk_append_search(nk_placer *p, const nk_window *window, const nk_expr *call,
                                       nk_plan **rows);
 
+/* blocks.c: for such a window whose calls reach only so many rows, where ranks cannot lend each other any. */
+bool nk_fits_in_blocks(const nk_window *window);
+NK_CHECKED nk_status nk_place_in_blocks(nk_placer *p, const nk_plan *node, nk_placed *out);
+
 /* moves.c. These change `rows` in place. */
 typedef enum {
     NK_NO_ORDER,

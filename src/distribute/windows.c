@@ -87,6 +87,8 @@ nk_status nk_place_window(nk_placer *p, const nk_plan *node, nk_wish wish, nk_pl
         return frame_across_ranks(p, node, out);
     if (window->key_count == 0 && !p->only_shuffles && can_span_ranks(window))
         return span_ranks(p, node, out);
+    if (p->only_shuffles && nk_fits_in_blocks(window))
+        return nk_place_in_blocks(p, node, out);
     nk_plan *rewritten = NULL;
     if (window->key_count == 0 && !can_span_ranks(window))
         NK_TRY(nk_rewrite_window(p, node, &rewritten));
