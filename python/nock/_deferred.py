@@ -21,6 +21,7 @@ from nock import _elsewhere, _errors, _ranks, _run
 from nock import _pandas_private as private
 from nock._convert import inward
 from nock._decline import Decline, Misaligned
+from nock._elsewhere import CHOICES
 from nock._evaluate import Evaluated, Query, count_rows, evaluate
 from nock._model import Column, Frame, Labels, RowIndex, Rows, missing_objects
 from nock._model.dtypes import ArrayLike
@@ -81,12 +82,12 @@ def plan_of(obj: Any) -> Frame | None:
         name = state[private.SERIES_NAME]
         if name is not frame.labels.values[0]:
             frame = state[STATE] = frame.series(frame.only, name)
-        return frame
-    if _INDEX in state and tuple(state[_INDEX].names) != frame.index.names:
-        frame = state[STATE] = frame.with_index(frame.index.renamed(state[_INDEX].names))
-    if _COLUMNS in state and state[_COLUMNS].names != frame.labels.to_index().names:
-        frame = state[STATE] = frame.with_columns(frame.columns, Labels.from_index(state[_COLUMNS]))
-    return frame
+    else:
+        if _INDEX in state and tuple(state[_INDEX].names) != frame.index.names:
+            frame = state[STATE] = frame.with_index(frame.index.renamed(state[_INDEX].names))
+        if _COLUMNS in state and state[_COLUMNS].names != frame.labels.to_index().names:
+            frame = state[STATE] = frame.with_columns(frame.columns, Labels.from_index(state[_COLUMNS]))
+    return state[CHOICES].now(frame) if CHOICES in state else frame  # type: ignore[no-any-return]
 
 
 def frame_of(obj: object, with_metadata: bool = False) -> Frame:
@@ -165,7 +166,7 @@ def is_elsewhere(*objects: Any) -> bool:
     """Whether any is a deferred object whose rows this process never sees."""
     if _elsewhere.carrier is None:
         return False
-    plans = [frame.rows.plan for obj in objects if is_deferred(obj) and (frame := plan_of(obj))]
+    plans = [vars(obj)[STATE].rows.plan for obj in objects if is_deferred(obj)]
     return _elsewhere.holder_of(*plans) is not None
 
 
@@ -393,7 +394,7 @@ def _worth_keeping(leaving: Container[int] = ()) -> list[Plan]:
         return plans  # what one rank kept by itself would set its later plans apart
     for reference in list(_live.values())[-_MAX_KEPT:]:
         obj = reference()
-        frame = None if obj is None or id(obj) in leaving else plan_of(obj)
+        frame = None if obj is None or id(obj) in leaving or CHOICES in vars(obj) else plan_of(obj)
         if frame is not None and (
             type(obj) is pd.DataFrame or frame.index.span is frame.index.history is None
         ):
@@ -422,7 +423,7 @@ def _settle(obj: Any, manager: object) -> None:
 
 
 def _forget_answers(state: dict[str, Any]) -> None:
-    for name in (_COLUMNS, _INDEX, EXCERPT):
+    for name in (_COLUMNS, _INDEX, EXCERPT, CHOICES):
         state.pop(name, None)
 
 

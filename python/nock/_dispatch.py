@@ -95,7 +95,7 @@ class Call:
         carrier = _elsewhere.carrier
         if (
             carrier is not None
-            and (taken := carrier.take_over(self.name, args, kwargs)) is not NotImplemented
+            and (taken := carrier.take_over(self.name, self.handle, args, kwargs)) is not NotImplemented
         ):
             return taken
         translation = self.translation

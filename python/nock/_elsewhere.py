@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from nock._model import Frame, Gap
     from nock._native import Plan
 
+# An attribute of a deferred object or a stand-in whose state those rows decide. Its value's `now(state)`
+# gives the one that holds for the call that is being translated.
+CHOICES = "_nock_choices"
+
 
 class NeedsRows(RuntimeError):
     """A call cannot go on without a look at rows that are elsewhere."""
@@ -33,8 +37,11 @@ class Carrier(Protocol):
     def can_compare(self, plan: Plan) -> bool:
         """Whether `has_rows` copes with a question to which either answer is usual."""
 
-    def take_over(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """The result of a call of pandas', or NotImplemented for it to take its usual course."""
+    def take_over(self, name: str, handle: Callable[..., Any], args: tuple[Any, ...], kwargs: Any) -> Any:
+        """The result of a call of pandas', or NotImplemented for `handle` to go on with it."""
+
+    def decide(self, call: Callable[[], Any]) -> Any:
+        """Makes a call that passes no gate, once for each answer that its rows may give."""
 
     def declined(self, name: str, operands: Iterable[Any], reason: str) -> None:
         """pandas is about to make this call on these objects."""

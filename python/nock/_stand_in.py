@@ -15,6 +15,7 @@ import pandas as pd
 
 from nock import _pandas_private as private
 from nock._deferred import STATE, new_frame, plan_of, snapshot, was_rescued
+from nock._elsewhere import CHOICES
 
 _NARROW = "_nock_narrow"
 
@@ -63,8 +64,11 @@ def make(
 
 
 def recipe_of(obj: object) -> Recipe | None:
-    recipe = getattr(obj, "__dict__", {}).get(STATE)
-    return recipe if type(recipe) is Recipe else None
+    state = getattr(obj, "__dict__", {})
+    recipe = state.get(STATE)
+    if type(recipe) is not Recipe:
+        return None
+    return state[CHOICES].now(recipe) if CHOICES in state else recipe  # type: ignore[no-any-return]
 
 
 def is_stale(recipe: Recipe) -> bool:

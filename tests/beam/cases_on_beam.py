@@ -23,14 +23,16 @@ import nock.beam
 from differential import compare, harness, samples
 from differential.modes import Raised, on_engine, outcome_of
 from differential.reference import reference_pandas
-from nock.beam import _collect
+from nock._elsewhere import NeedsRows
+from nock.beam import _collect, _job
 from nock.beam._job import Job
-from nock.beam._variants import Planned, Structure
+from nock.beam._variants import Planned, Structure, output_of
 
 IN_STAGES = "passed in stages"
 ON_ONE_WORKER = "passed on one worker"
 WHEN_BUILT = "answered when the pipeline was built"
 NO_INPUT = "has no input that Beam can read"
+REFUSED = "refused, as it needs the rows"
 FAILED = "failed"
 
 
@@ -100,7 +102,17 @@ class _Started(NamedTuple):
     job: Job
 
 
-def _start(into, name, case):
+def _outside(function, frames):
+    """What the function gives on the frames themselves, as after `to_dataframe`."""
+    result = function(**frames)
+    gives = Structure.of_result(result)
+    items = gives.items(result)
+    objects = list(frames.values())[:1] * len(items)
+    job = _job.job_making(lambda: [output_of(item, False, True) for item in items], objects)
+    return job, gives
+
+
+def _start(into, name, case, is_outside):
     function, names = harness._compile(case.program)
     with reference_pandas(), warnings.catch_warnings(action="ignore"):
         inputs, lost = _inputs(case, names)
@@ -120,7 +132,10 @@ def _start(into, name, case):
         except ValueError as error:
             return Verdict(name, FAILED, str(error))
         try:
-            job, gives = nock.beam.DataframeTransform(function, yield_elements="pandas")._planned(frames)
+            transform = nock.beam.DataframeTransform(function, yield_elements="pandas")
+            job, gives = _outside(function, frames) if is_outside else transform._planned(frames)
+        except NeedsRows as error:
+            return Verdict(name, REFUSED, str(error))
         except Exception as error:
             return _judged(name, case, expected, Raised(type(error), str(error)), WHEN_BUILT)
     return _Started(name, case, expected, gives, job)
@@ -143,10 +158,12 @@ def _judged(name, case, expected, actual, kind, detail=""):
 
 def _finish(started, outcomes):
     error = next((one.error for one in outcomes if one.error is not None), None)
+    if isinstance(error, NeedsRows):
+        return Verdict(started.name, REFUSED, str(error))
     actual = (
         Raised(type(error), str(error)) if error else started.gives.build([one.value for one in outcomes])
     )
-    variant = started.job.variants[outcomes[0].variant]
+    variant = started.job.working[outcomes[0].variant]
     if variant.outputs is None:
         kind = ON_ONE_WORKER
     else:
@@ -154,10 +171,10 @@ def _finish(started, outcomes):
     return _judged(started.name, started.case, started.expected, actual, kind, variant.reason)
 
 
-def run(cases, workers):
+def run(cases, workers, is_outside=False):
     """A verdict for each. They share one pipeline."""
     into = pipeline(workers)
-    found = [_start(into, name, case) for name, case in cases]
+    found = [_start(into, name, case, is_outside) for name, case in cases]
     outputs = [(one.job, at) for one in found if isinstance(one, _Started) for at in range(one.job.width)]
     with on_engine(on_fallback="allow"), warnings.catch_warnings(action="ignore"):
         outcomes = iter(_collect.outcomes(outputs) if outputs else ())
@@ -174,18 +191,23 @@ def main():
     parser.add_argument("-k", default="", help="only the cases with this in their names")
     parser.add_argument("--workers", type=int, default=2, help="processes; 0 runs all in this one")
     parser.add_argument("--together", type=int, default=200, help="cases in a pipeline")
+    parser.add_argument(
+        "--outside", action="store_true", help="without a DataframeTransform to gather the rows"
+    )
     parser.add_argument("--list", action="store_true", help="show the cases that pass too")
     given = parser.parse_args()
     cases, counts, start = chosen(given.every, given.k, given.turn), collections.Counter(), time.monotonic()
     for first in range(0, len(cases), given.together):
-        for verdict in run(cases[first : first + given.together], given.workers):
+        for verdict in run(cases[first : first + given.together], given.workers, given.outside):
             counts[verdict.kind] += 1
             if given.list or verdict.kind not in (IN_STAGES, ON_ONE_WORKER):
                 print(f"{verdict.kind}\t{verdict.name!r}\t{verdict.detail[:300]!r}", flush=True)
-    for kind in (IN_STAGES, ON_ONE_WORKER, WHEN_BUILT, NO_INPUT, FAILED):
+    for kind in (IN_STAGES, ON_ONE_WORKER, WHEN_BUILT, NO_INPUT, REFUSED, FAILED):
         print(f"{counts[kind]:6} {counts[kind] / max(len(cases), 1):6.1%} {kind}")
     print(f"{len(cases):6} cases in {time.monotonic() - start:.0f} s")
-    sys.exit(counts[IN_STAGES] + counts[ON_ONE_WORKER] < 0.9 * len(cases))
+    sys.exit(
+        counts[FAILED] > 0 if given.outside else counts[IN_STAGES] + counts[ON_ONE_WORKER] < 0.9 * len(cases)
+    )
 
 
 if __name__ == "__main__":

@@ -4,12 +4,14 @@ import os
 import pickle
 import sys
 import tempfile
+import types
 import uuid
 from pathlib import Path
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.transforms import core
 
 import nock
 
@@ -23,7 +25,17 @@ class _Options(PipelineOptions):
         return _views[id(self), cls][1]
 
 
-_views = {}
+def _arguments_of(function, read=core.get_function_args_defaults):
+    """Beam reads the signature of every method of a DoFn, several times. That is half of a small pipeline."""
+    if not isinstance(function, types.MethodType):
+        return read(function)
+    if function.__func__ not in _signatures:
+        _signatures[function.__func__] = read(function)
+    return tuple(map(list, _signatures[function.__func__]))
+
+
+_views, _signatures = {}, {}
+core.get_function_args_defaults = _arguments_of
 
 
 def pipeline(workers=0, piece_rows=5, parts=3, **runner_options):

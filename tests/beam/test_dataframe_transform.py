@@ -2,7 +2,6 @@
 
 import random
 import warnings
-from typing import NamedTuple
 
 import apache_beam as beam
 import numpy as np
@@ -10,28 +9,12 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 from pipelines import elements, pipeline, shuffles
+from sales import ITEMS, SALES, Sale, as_rows, in_pandas, rows_of, tuples
 
 import nock
 from differential.modes import settings
-from differential.reference import reference_pandas
 from nock._report import FallbackError
 from nock.beam import DataframeTransform, _rows, _steps, collect, to_dataframe, to_pcollection
-
-
-class Sale(NamedTuple):
-    id: int
-    item: int
-    shop: str
-    amount: float
-
-
-class Item(NamedTuple):
-    item: int
-    weight: int
-
-
-SALES = [Sale(n, n * 7 % 5, "abc"[n % 3], n * 11 % 13 / 2) for n in range(30)]
-ITEMS = [Item(n, 10 * n) for n in range(5)]
 
 
 @pytest.fixture(autouse=True)
@@ -40,24 +23,6 @@ def small_batches(monkeypatch):
     with settings(min_rows=0), warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.PerformanceWarning)
         yield
-
-
-def rows_of(into, rows, cls=None):
-    cls = cls or type(rows[0])
-    return into | cls.__name__ >> beam.Create(rows, reshuffle=False).with_output_types(cls)
-
-
-def in_pandas(function, *inputs):
-    with reference_pandas():
-        return function(*map(pd.DataFrame, inputs))
-
-
-def tuples(rows):
-    return sorted(map(tuple, rows))
-
-
-def as_rows(frame):
-    return sorted(frame.itertuples(index=False, name=None))
 
 
 def test_steps_on_each_row_fuse_and_give_rows_with_a_schema():
@@ -133,17 +98,12 @@ def test_a_dtype_that_depends_on_the_values_is_pandas_own(items):
     assert_frame_equal(found, in_pandas(weighed, SALES, items))
 
 
-def test_outside_a_function_the_wider_dtype_is_taken_and_other_guesses_are_checked():
-    into = pipeline()
-    sales, items = to_dataframe(rows_of(into, SALES)), to_dataframe(rows_of(into, ITEMS))
-    assert (sales.merge(items, on="item", how="left").weight * 2).dtype == np.float64
+def test_outside_a_function_a_call_that_needs_the_rows_says_so():
+    sales = to_dataframe(rows_of(pipeline(), SALES))
     with pytest.raises(RuntimeError, match=r"pivot_table needs to see the rows .*nock\.beam\.collect"):
         sales.pivot_table(index="shop", columns="item")
     with pytest.raises(RuntimeError, match="needs the value of a reduction"):
         bool(sales.id.max() > 3)
-    checked = sales.merge(sales, on="item", validate="one_to_one")
-    with pytest.raises(ValueError, match=r"test_dataframe_transform\.py:\d+ was planned for the usual rows"):
-        collect(checked)
 
 
 def test_text_is_parsed_in_the_workers_given_its_format():

@@ -1,6 +1,7 @@
 """read_parquet and read_csv as splittable sources, whose rows have an order."""
 
 import gzip
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,18 @@ def test_parquet_is_read_in_pieces_and_keeps_its_order(tmp_path):
     assert_frame_equal(collect(frame | DataframeTransform(in_order)), expected)
     frame = pipeline() | read_parquet(tmp_path / "*.parquet", columns=["n"])
     assert sorted(map(len, elements(to_pcollection(frame, yield_elements="pandas")))) == [4, 4, 5, 5, 5]
+
+
+def test_windows_of_so_many_rows_run_in_blocks_on_every_worker(tmp_path):
+    def moving(df):
+        return df.assign(a=df.x.shift(2), b=df.n.diff(-1), c=df.x.rolling(3, center=True).mean())
+
+    table = pd.DataFrame({"n": np.arange(100) ** 2, "x": np.arange(100) * 7 % 11 / 2})
+    table.to_parquet(tmp_path / "table")
+    expected = moving(table)
+    with warnings.catch_warnings(action="error", category=pd.errors.PerformanceWarning):
+        found = collect(moving(pipeline(piece_rows=30) | read_parquet(tmp_path / "table")))
+    assert_frame_equal(found, expected)
 
 
 def test_csv_has_the_dtypes_of_the_whole_text_in_every_piece(tmp_path):

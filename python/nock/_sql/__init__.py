@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from nock import _install
+from nock import _elsewhere, _install
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +70,9 @@ class SQLContext:
         from nock._sql.tables import checked
 
         known = self._tables | {name: checked(name, table) for name, table in tables.items()}
-        return run(query, known, params, dialect or self._dialect, self._storage_options)
+        call = functools.partial(run, query, known, params, dialect or self._dialect, self._storage_options)
+        result: pd.DataFrame = call() if _elsewhere.carrier is None else _elsewhere.carrier.decide(call)
+        return result
 
     def __repr__(self) -> str:
         return f"nock.SQLContext with the tables {self.tables}"

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from nock import _deferred, _errors
+from nock import _errors
 from nock._elsewhere import NeedsRows
 from nock._model import Frame, Gap
 from nock._native import Plan
 from nock._translate.group_by import Grouping
-from nock.beam import _calls, _questions, _scalars, _sources, _variants
+from nock.beam import _calls, _choices, _questions, _scalars, _sources, _variants
 from nock.beam._streams import answers
 from nock.beam._streams.resampling import ON_STREAMS
 
@@ -27,7 +27,7 @@ class BeamCarrier:
     def translate(self, name: str, usual: Callable[..., Any], args: tuple[Any, ...], kwargs: Any) -> Any:
         if name in ON_STREAMS:
             obj = args[0].source if isinstance(args[0], Grouping) else args[0]
-            if _sources.is_beam_frame(obj) and self.is_stream(_deferred.frame_of(obj, True).rows.plan):
+            if _sources.is_stream(_sources.sources_of(obj)):
                 usual = ON_STREAMS[name]
         return answers.translate(usual, args, kwargs)
 
@@ -45,8 +45,16 @@ class BeamCarrier:
     def can_compare(self, plan: Plan) -> bool:
         return _questions.can_ask(plan)
 
-    def take_over(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return _calls.take_over(name, args, kwargs)
+    def take_over(self, name: str, handle: Callable[..., Any], args: tuple[Any, ...], kwargs: Any) -> Any:
+        if not _sources.are_known():
+            return NotImplemented
+        if _questions.current.run is not None:
+            return _calls.take_over(name, args, kwargs)
+        subject = args[0].obj if ".loc." in name or ".iloc." in name else args[0] if args else None
+        return _choices.decide(lambda: handle(*args, **kwargs), subject)
+
+    def decide(self, call: Callable[[], Any]) -> Any:
+        return _choices.decide(call)
 
     def declined(self, name: str, operands: Iterable[Any], reason: str) -> None:
         if any(map(_sources.is_beam_frame, operands)):

@@ -10,13 +10,13 @@ import pandas as pd
 
 from nock import _deferred, _install, _run
 from nock._native import Type
-from nock.beam import _elements, _scalars, _sources
+from nock.beam import _choices, _elements, _scalars, _sources
 from nock.beam._batch import Batch
-from nock.beam._expand import batches_of, unused_label
-from nock.beam._job import Job
+from nock.beam._expand import unused_label
+from nock.beam._job import Job, job_making
 from nock.beam._rows import Layout, ToBatches
 from nock.beam._shape import Shape, Table, has_labels
-from nock.beam._variants import Variant, output_of
+from nock.beam._variants import output_of
 
 _PLAIN_TYPES = (bool, int, float, str, bytes)
 
@@ -30,8 +30,8 @@ def to_dataframe(pcoll: beam.PCollection, proxy: Any = None, label: str | None =
         raise TypeError(f"to_dataframe takes a PCollection, not a {type(pcoll).__name__}")
     _install.turn_on("nock.beam")
     origin = _elements.origin_of(pcoll)
-    if proxy is None and origin and origin.batches is not None and origin.table is not None:
-        return origin.table.shape.over(origin.batches, origin.table.types)
+    if proxy is None and origin and origin.parts:
+        return _of_origin(origin)
     label = unused_label(pcoll.pipeline, label or "ToDataframe")
     if proxy is not None:
         table = _table_of_proxy(proxy)
@@ -47,6 +47,16 @@ def to_dataframe(pcoll: beam.PCollection, proxy: Any = None, label: str | None =
     )
     frame = _deferred.frame_of(obj)
     return _deferred.new_series(frame.series(frame.only, None)) if is_bare else obj
+
+
+def _of_origin(origin: _elements.Origin) -> Any:
+    """From the batches of whichever variant the rows choose."""
+    objects = [table.shape.over(batches, table.types) for table, batches in origin.parts]
+    frames = map(_deferred.frame_of, objects)
+    leaves = [(one.conditions, one.error or next(frames)) for one in origin.job.variants]
+    if len(objects) > 1:
+        _choices.attach(objects[0], leaves)
+    return objects[0]
 
 
 def _as_row(value: Any) -> Any:
@@ -83,9 +93,7 @@ def job_of(values: Sequence[Any], caller: str, include_indexes: bool, as_pandas:
             raise TypeError(
                 f"{caller} takes the frames of a pipeline, and this {type(obj).__name__} is not one"
             )
-    outputs = [output_of(value, include_indexes, as_pandas) for value in values]
-    sources = _sources.sources_in(*(_deferred.frame_of(obj, True).rows.plan for obj in objects))
-    return Job(sources, [Variant((), outputs)], len(outputs))
+    return job_making(lambda: [output_of(value, include_indexes, as_pandas) for value in values], objects)
 
 
 def to_pcollection(
@@ -106,8 +114,3 @@ def to_pcollection(
     job = job_of(dataframes, "to_pcollection", include_indexes, as_pandas)
     found = _elements.elements_of(job, label or "ToPCollection", as_pandas, include_indexes)
     return found[0] if len(found) == 1 and not always_return_tuple else tuple(found)
-
-
-def batches_of_frame(obj: Any, with_index: bool, label: str) -> tuple[beam.PCollection, Shape]:
-    plan, shape = Shape.of(obj, with_index)
-    return batches_of(plan, label), shape

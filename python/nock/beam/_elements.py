@@ -25,12 +25,11 @@ _ORIGIN = "_nock_origin"
 
 
 class Origin(NamedTuple):
-    """Of a PCollection that nock has made. If one plan gives all its rows, these are their batches."""
+    """Of a PCollection that nock has made. If plans give all its rows, `parts` has each variant's batches."""
 
     job: Job
     place: int
-    batches: beam.PCollection | None
-    table: Table | None
+    parts: Sequence[tuple[Table, beam.PCollection]]
 
 
 def origin_of(collection: Any) -> Origin | None:
@@ -48,9 +47,7 @@ def wants_pandas(yield_elements: str) -> bool:
 
 def elements_of(job: Job, label: str, as_pandas: bool, include_indexes: bool) -> list[beam.PCollection]:
     def build(own: Expansion) -> list[beam.PCollection]:
-        results = (
-            _streamed(own, job) if _sources.is_stream(job.sources) else job.expand(own, False, as_pandas)
-        )
+        results = results_of(own, job, as_pandas)
         return [
             _output(own, job, place, each, as_pandas, include_indexes) for place, each in enumerate(results)
         ]
@@ -58,8 +55,18 @@ def elements_of(job: Job, label: str, as_pandas: bool, include_indexes: bool) ->
     return list(as_one_transform(job.sources, label, build))
 
 
+def results_of(own: Expansion, job: Job, asks_gaps: bool) -> list[list[Result]]:
+    """For each output, its result in each variant. Those that have a table are batches, not messages."""
+    if _sources.is_stream(job.sources):
+        return _streamed(own, job)
+    return [
+        [one._replace(messages=own.batches(one.messages)) if one.table else one for one in results]
+        for results in job.expand(own, False, asks_gaps)
+    ]
+
+
 def _streamed(own: Expansion, job: Job) -> list[list[Result]]:
-    """A stream has one variant, and its results are batches already."""
+    """A stream has one variant."""
     results = []
     for output in job.variants[0].outputs or ():
         sources = _sources.sources_in(output.elements.plan) if isinstance(output, Planned) else []
@@ -76,7 +83,7 @@ def _output(
 ) -> beam.PCollection:
     tables = [result.table for result in results if result.table and not result.boxing]
     layout = None if as_pandas or not tables else _layout(tables)
-    parts, batches = [], None
+    parts, planned = [], []
     for result in results:
         table = result.table
         if table is None:
@@ -84,7 +91,8 @@ def _output(
             hint = _element_type(layout, tables[0].shape) if layout else Any
             parts.append(own.with_sides(result.messages, "To elements", step, (), hint))
             continue
-        batches = result.messages if _sources.is_stream(job.sources) else own.batches(result.messages)
+        batches = result.messages
+        planned += [] if result.boxing else [(table, batches)]
         if layout is None or result.boxing:
             step = _ToPandas(table.shape, result.boxing, len(result.gaps) == len(table.gaps))
             parts.append(own.with_sides(batches, "To pandas", step, result.gaps, Any))
@@ -96,10 +104,10 @@ def _output(
             )
         parts.append(rows)
     elements = own.flattened(parts, is_waited_for=False)
-    is_plain = len(results) == len(tables) == 1
-    setattr(
-        elements, _ORIGIN, Origin(job, place, batches if is_plain else None, tables[0] if is_plain else None)
+    is_alike = len(planned) == len(results) and all(
+        _names(one.shape) == _names(tables[0].shape) for one in tables
     )
+    setattr(elements, _ORIGIN, Origin(job, place, planned if is_alike else ()))
     return elements
 
 

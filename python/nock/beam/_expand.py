@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import importlib
 import itertools
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import apache_beam as beam
-import pandas as pd
 from apache_beam.runners.direct.direct_runner import SwitchingDirectRunner
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
@@ -20,6 +18,7 @@ from nock._options import options
 from nock.beam import _settings, _sources, _steps
 from nock.beam._batch import Batch
 from nock.beam._program import Program
+from nock.beam._questions import warn
 from nock.beam._sources import Files, Piped, Source
 from nock.beam._steps import Condition, Input
 
@@ -68,14 +67,6 @@ def cut(plans: Sequence[Plan], collects: bool) -> Cut:
         ) from None
 
 
-def warn(text: str) -> None:
-    """At the user's line, which may lie beyond Beam's frames too."""
-    frame, level = _errors.user_frame(), _errors.user_stack_level()
-    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("nock.", "apache_beam.")):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(text, pd.errors.PerformanceWarning, stacklevel=level)
-
-
 class Expansion:
     """Adds transforms to `pipeline`, within one composite. That may be a copy of the sources' own pipeline,
     in which `relocate` finds their PCollections."""
@@ -121,7 +112,7 @@ class Expansion:
                 f"the call at {where} was planned for the usual rows, such as labels that are unique or "
                 "values that fit their dtype, but these are not. DataframeTransform plans for both"
             )
-            gate.append((self.answer(plan, gate), Condition(has_rows, complaint)))
+            gate.append((self.answer(plan, gate), Condition(has_rows, _steps.failure(ValueError(complaint)))))
         return gate
 
     def grouped(

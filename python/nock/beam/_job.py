@@ -13,11 +13,12 @@ from nock._elsewhere import NeedsRows
 from nock.beam import _sources, _steps
 from nock.beam._batch import Batch
 from nock.beam._expand import Expansion, Gate, is_windowed
+from nock.beam._questions import when_run
 from nock.beam._scalars import Boxing
 from nock.beam._shape import Shape, Table
 from nock.beam._sources import FileReader, Files, Source
 from nock.beam._steps import Condition, Message
-from nock.beam._variants import Planned, Structure, Variant
+from nock.beam._variants import Output, Planned, Structure, Variant, variants_of_results
 
 
 class Result(NamedTuple):
@@ -45,25 +46,34 @@ class Call(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """`inputs` are those of the `call`, which the variants without outputs make."""
+    """The variants that gather their inputs make the `call`."""
 
     sources: Sequence[Source]
     variants: Sequence[Variant]
     width: int
     call: Call | None = None
-    inputs: Sequence[Table | FileReader] = ()
+
+    @property
+    def working(self) -> list[Variant]:
+        return [variant for variant in self.variants if variant.error is None]
 
     def expand(self, own: Expansion, collects: bool, asks_gaps: bool) -> list[list[Result]]:
-        """For each output, its result in each variant."""
+        """For each output, its result in each of the `working` variants."""
+        failures = {
+            tuple(answer for _, answer in variant.conditions): _steps.failure(when_run(variant.error))
+            for variant in self.variants
+            if variant.error is not None
+        }
         gates: dict[tuple[bool, ...], Gate] = {(): own.checks(self.sources)}
         answers: dict[tuple[bool, ...], beam.PCollection] = {}
         results: list[list[Result]] = [[] for _ in range(self.width)]
-        for variant in self.variants:
+        for variant in self.working:
             path: tuple[bool, ...] = ()
-            for plan, has_rows in variant.conditions:
+            for question, has_rows in variant.conditions:
                 if path not in answers:
-                    answers[path] = own.answer(plan, gates[path])
-                gates[(*path, has_rows)] = [*gates[path], (answers[path], Condition(has_rows))]
+                    answers[path] = own.answer(question.plan, gates[path])
+                condition = Condition(has_rows, failures.get((*path, not has_rows)))
+                gates[(*path, has_rows)] = [*gates[path], (answers[path], condition)]
                 path = (*path, has_rows)
             for found, result in zip(
                 results, self._results(own, variant, gates[path], collects, asks_gaps), strict=True
@@ -75,7 +85,7 @@ class Job:
         self, own: Expansion, variant: Variant, gate: Gate, collects: bool, asks_gaps: bool
     ) -> list[Result]:
         if variant.outputs is None:
-            gathered = self._gathered(own, gate)
+            gathered = self._gathered(own, variant, gate)
             return [Result(gathered, place=place) for place in range(self.width)]
         tables = {
             place: _whole(output) if collects else output.elements
@@ -94,11 +104,11 @@ class Job:
                 results.append(Result(_once(own, _Give(output, gate, own.hands_on_errors), gate, [])))
         return results
 
-    def _gathered(self, own: Expansion, gate: Gate) -> beam.PCollection:
+    def _gathered(self, own: Expansion, variant: Variant, gate: Gate) -> beam.PCollection:
         assert self.call is not None
         inputs: list[_Gathered | FileReader] = []
         sides = []
-        for given in self.inputs:
+        for given in variant.inputs:
             if isinstance(given, Table):
                 inputs.append(_Gathered(given.shape, Batch.empty(given.types), len(given.gaps)))
                 sides += [
@@ -108,6 +118,14 @@ class Job:
             else:
                 inputs.append(given)
         return _once(own, _CallOnAllRows(self.call, inputs, gate, own.hands_on_errors), gate, sides)
+
+
+def job_making(make: Callable[[], Sequence[Output]], objects: Sequence[Any]) -> Job:
+    """`make` gives an output for each of these deferred objects."""
+    own = _sources.sources_of(*objects)
+    variants = variants_of_results(make, _sources.is_stream(own))
+    others = _sources.sources_in(*(plan for variant in variants for plan in variant.plans()))
+    return Job(list(dict.fromkeys([*own, *others])), variants, len(objects))
 
 
 def _whole(output: Planned) -> Table:

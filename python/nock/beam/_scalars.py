@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from nock._native import Expr, call, concat, literal
 from nock._translate import reductions
 from nock._translate.keys import any_of
 from nock._translate.measures import COUNTS, Aggregates, Function, Measure, converted, quantile_function
-from nock.beam import _questions
+from nock.beam import _choices, _questions
 from nock.beam._sources import may_hold_nulls
 
 _INT64 = np.dtype(np.int64)
@@ -43,15 +43,19 @@ class Boxing:
         return value if self.cls is None else self.cls(value)
 
 
-class Scalar:
-    """`series` has the one value. If that was made of `rows`, it is absent only if they are too."""
+class _Reduction(NamedTuple):
+    """`source` has the one value. If that was made of `rows`, it is absent only if they are too."""
 
+    source: pd.Series
+    boxing: Boxing
+    rows: Rows | None
+
+
+class Scalar:
     __pandas_priority__ = 5000
 
     def __init__(self, series: pd.Series, boxing: Boxing, rows: Rows | None = None) -> None:
-        self._nock_series = series
-        self._nock_boxing = boxing
-        self._nock_rows = rows
+        vars(self)[_deferred.STATE] = _Reduction(series, boxing, rows)
         if (trace := _questions.current.trace) is not None:
             trace.unused[id(self)] = self
 
@@ -73,15 +77,20 @@ class Scalar:
 def used(scalar: Scalar) -> pd.Series:
     if (trace := _questions.current.trace) is not None:
         trace.unused.pop(id(scalar), None)
-    return scalar._nock_series
+    return _reduction(scalar).source
+
+
+def _reduction(scalar: Scalar) -> _Reduction:
+    found: _Reduction = _choices.state_of(scalar)
+    return found
 
 
 def boxing_of(scalar: Scalar) -> Boxing:
-    return scalar._nock_boxing
+    return _reduction(scalar).boxing
 
 
 def _column(scalar: Scalar) -> Column:
-    return _deferred.frame_of(scalar._nock_series).only
+    return _deferred.frame_of(_reduction(scalar).source).only
 
 
 def _one_value(rows: Rows, column: Column) -> pd.Series:
@@ -177,7 +186,7 @@ def beside(obj: Any, scalar: Scalar, meets: Sequence[Dtype] = ()) -> pd.Series:
     is_plain = dtypes.family(dtype) is Family.NUMPY or dtype == dtypes.STR
     if not (all(_acts_as_column(dtype, other) for other in meets) if meets else is_plain):
         raise _questions.refusal(f"what pandas does with a scalar of dtype {dtype} here depends on its value")
-    made_of = scalar._nock_rows
+    made_of = _reduction(scalar).rows
     if made_of is not None and any(rows.root is made_of.root for rows in frame.rows.lineage()):
         own = own.with_columns([Column(own.only.stored, dtype)])
     frame, exprs = frame.append(LookUp(own.rows.plan.project(own.stored()), "inner"), ())
@@ -228,16 +237,16 @@ def _binary(op: Callable[[Any, Any], Any], is_reflected: bool, opposite: str) ->
             other = beside(series, other)
         return Scalar(call_back(op, *((other, series) if is_reflected else (series, other))), Boxing())
 
-    return apply
+    return lambda self, other: _choices.decide(lambda: apply(self, other))
 
 
-def _unary(op: Callable[[Any], Any]) -> Callable[[Scalar], Scalar]:
+def _unary(op: Callable[[Any], Any]) -> Callable[[Scalar], Any]:
     def apply(self: Scalar) -> Scalar:
         if not _computes_as_a_series(self):
             self._refuse()
         return Scalar(call_back(op, used(self)), Boxing())
 
-    return apply
+    return lambda self: _choices.decide(lambda: apply(self))
 
 
 COMPARISONS = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}

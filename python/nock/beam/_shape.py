@@ -51,11 +51,6 @@ class Shape:
     span: tuple[int, int, Hashable] = (0, 1, None)
     range_unless: int | None = None
 
-    @staticmethod
-    def of(obj: Any, with_index: bool) -> tuple[Plan, Shape]:
-        table = Table.of(obj, with_index)
-        return table.plan, table.shape
-
     @property
     def names(self) -> list[Hashable]:
         """Levels without a name get the one that `reset_index` would give them."""
@@ -108,11 +103,12 @@ class Shape:
         source = _sources.Piped(batches, types, list(map(str, self.names)))
         return self.over_rows(source.rows(nullable + [False] * (len(types) - len(nullable))))
 
-    def over_rows(self, rows: Rows, has_gaps: bool | None = None) -> Any:
-        """The deferred object whose plan's columns are those of `rows`."""
+    def over_rows(self, rows: Rows, gaps: Sequence[bool] | None = None) -> Any:
+        """The deferred object whose plan's columns are those of `rows`. `gaps` says which exist, if known."""
         columns = [_column(field, rows, place) for place, field in enumerate(self.fields)]
-        for gap in (gap for column in columns for gap in column.gaps):
-            gap.found = has_gaps
+        for field, column in zip(self.fields, columns, strict=True):
+            if gaps is not None and column.gaps:
+                column.gaps[0].found = any(gaps[place] for place in field.gaps)
         count = len(self.index_names)
         labels = Labels((self.name,)) if self.labels is None else Labels.from_index(self.labels)
         frame = Frame.numbered(rows, columns[count:], labels)

@@ -12,7 +12,7 @@ import random
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -29,11 +29,14 @@ from nock._model import Rows
 from nock._native import PlanError
 from nock._registry import TRANSLATIONS
 from nock._report import as_engine, record_fallback
-from nock.beam import _expand, _questions, _sources
+from nock.beam import _elements, _expand, _questions, _sources, _steps
 from nock.beam._batch import Batch
 from nock.beam._expand import Expansion, is_windowed
+from nock.beam._job import Result, job_making
 from nock.beam._shape import Shape, Table, has_labels
+from nock.beam._steps import Message
 from nock.beam._streams.panes import fires_once
+from nock.beam._variants import Planned
 
 _MOST_BYTES = 128 << 20  # of the rows that a worker holds for its files
 _RENAMERS = 16
@@ -71,21 +74,26 @@ def to_parquet(
 
 
 class _Writer(NamedTuple):
+    """`gaps` says which of the table's exist."""
+
     shape: Shape
     method: str
     options: dict[str, Any]
+    gaps: Sequence[bool]
+
+    def given(self, answers: Sequence[Sequence[Message]]) -> _Writer:
+        return self._replace(gaps=list(map(_steps.any_rows, answers))) if answers else self
 
     def write(self, batch: Batch, file: Any) -> None:
-        obj = self.shape.over_rows(Rows(batch.dataset().scan(), batch.rows), has_gaps=True)
+        obj = self.shape.over_rows(Rows(batch.dataset().scan(), batch.rows), self.gaps)
         name = f"{type(obj).__name__}.{self.method}"
         try:
             as_engine(_dispatch.translate, TRANSLATIONS[name].function, (obj, file), self.options)
         except (Decline, PlanError) as error:
             record_fallback(name, str(error))
             original = getattr(type(obj), self.method)
-            call_back(
-                getattr(original, "__wrapped__", original), self.shape.to_pandas(batch), file, **self.options
-            )
+            obj = self.shape.to_pandas(batch, self.gaps)
+            call_back(getattr(original, "__wrapped__", original), obj, file, **self.options)
 
 
 class _Names(NamedTuple):
@@ -133,22 +141,32 @@ def _write(
             raise NotImplementedError(f"{method} of a pipeline's frame takes no {name}: {advice}")
     if shards is not None and (type(shards) is not int or shards < 1):
         raise ValueError(f"num_shards is a positive number, not {shards!r}")
-    table = Table.of(frame, with_index)
-    writer, no_rows = _Writer(table.shape, method, options), Batch.empty(table.types)
+
+    def planned() -> list[Planned]:
+        table = Table.of(frame, with_index)
+        return [Planned(table, table, None)]
+
+    def writer_of(table: Table, has_gaps: bool) -> _Writer:
+        return _Writer(table.shape, method, options, [has_gaps] * len(table.gaps))
+
+    job = job_making(planned, [frame])
+    first = next(one.elements for one in job.working[0].outputs or () if isinstance(one, Planned))
+    writer, no_rows = writer_of(first, False), Batch.empty(first.types)
     writer.write(no_rows, io.BytesIO())  # a mistake in the options raises now
     names = _Names.of(os.path.expanduser(os.fspath(path)), method)
 
     def build(within: Expansion) -> beam.PCollection:
-        batches = _expand.batches_of(table.plan, "Compute")
+        (results,) = _elements.results_of(within, job, True)
+        batches = results[0].messages
         is_whole = batches.is_bounded or (is_windowed(batches) and fires_once(batches))
         is_whole = is_whole and not batches.windowing.windowfn.is_merging()
         if shards is not None and not is_whole:
             raise ValueError("num_shards needs bounded rows, or fixed or sliding windows that fire only once")
-        if shards is not None or (is_whole and not batches.is_bounded):
-            grouped = batches | "Deal" >> beam.ParDo(_Deal(shards or 1)) | "Gather" >> beam.GroupByKey()
-            drafts = grouped | "Write drafts" >> beam.Map(_draft_of_group, writer, names)
-        else:
-            drafts = batches | "Write drafts" >> beam.ParDo(_WriteDrafts(writer, names))
+        dealt = shards or (1 if is_whole and not batches.is_bounded else None)
+        each = [
+            _drafts(within, one, writer_of(one.table, True), names, dealt) for one in results if one.table
+        ]
+        drafts = within.flattened(each)
         if not is_whole:
             return (
                 drafts
@@ -172,7 +190,17 @@ def _write(
             )
         return files
 
-    return _expand.as_one_transform(_sources.sources_in(table.plan), label, build)
+    return _expand.as_one_transform(job.sources, label, build)
+
+
+def _drafts(within: Expansion, result: Result, writer: _Writer, names: _Names, shards: int | None) -> Any:
+    if shards is None:
+        return within.with_sides(
+            result.messages, "Write drafts", _WriteDrafts(writer, names), result.gaps, str
+        )
+    dealt = result.messages | within.label("Deal") >> beam.ParDo(_Deal(shards))
+    grouped = dealt | within.label("Gather") >> beam.GroupByKey()
+    return within.with_sides(grouped, "Write drafts", _WriteShard(writer, names), result.gaps, str)
 
 
 def _draft(batch: Batch, writer: _Writer, names: _Names, name: str = "") -> str:
@@ -180,10 +208,6 @@ def _draft(batch: Batch, writer: _Writer, names: _Names, name: str = "") -> str:
     with FileSystems.create(path, compression_type=CompressionTypes.UNCOMPRESSED) as file:
         writer.write(batch, file)
     return str(path)
-
-
-def _draft_of_group(group: tuple[int, Iterable[Batch]], writer: _Writer, names: _Names) -> str:
-    return _draft(Batch.concat(group[1]), writer, names)
 
 
 def _keyed(draft: str) -> tuple[int, str]:
@@ -202,7 +226,18 @@ class _Deal(beam.DoFn):
             yield (first + place) % self._shards, Batch(batch.table.slice(start, size))
 
 
-class _WriteDrafts(beam.DoFn):
+class _WriteShard(_steps.Step):
+    """The side inputs tell of the gaps."""
+
+    def __init__(self, writer: _Writer, names: _Names) -> None:
+        self._writer = writer
+        self._names = names
+
+    def process(self, group: Any, *answers: Any) -> Any:
+        return [_draft(Batch.concat(group[1]), self._writer.given(answers), self._names)]
+
+
+class _WriteDrafts(_steps.Step):
     """One for each window and pane in a bundle, and more if their rows are many."""
 
     def __init__(self, writer: _Writer, names: _Names) -> None:
@@ -210,7 +245,7 @@ class _WriteDrafts(beam.DoFn):
         self._names = names
 
     def start_bundle(self) -> None:
-        self._held: dict[tuple[Any, str], tuple[Any, list[Batch]]] = {}
+        self._held: dict[tuple[Any, str], tuple[Any, _Writer, list[Batch]]] = {}
         self._bytes = 0
 
     def process(
@@ -219,16 +254,17 @@ class _WriteDrafts(beam.DoFn):
         window: Any = beam.DoFn.WindowParam,
         time: Any = beam.DoFn.TimestampParam,
         pane: Any = beam.DoFn.PaneInfoParam,
+        *answers: Any,
     ) -> Any:
         name = "" if pane.timing == PaneInfoTiming.UNKNOWN else f"pane{pane.index:05}-"
-        self._held.setdefault((window, name), (time, []))[1].append(batch)
+        self._held.setdefault((window, name), (time, self._writer.given(answers), []))[2].append(batch)
         self._bytes += batch.nbytes
         return self.finish_bundle() if self._bytes >= _MOST_BYTES else None
 
     def finish_bundle(self) -> Any:
         drafts = [
-            WindowedValue(_draft(Batch.concat(batches), self._writer, self._names, name), time, (window,))
-            for (window, name), (time, batches) in self._held.items()
+            WindowedValue(_draft(Batch.concat(batches), writer, self._names, name), time, (window,))
+            for (window, name), (time, writer, batches) in self._held.items()
         ]
         self.start_bundle()
         return drafts

@@ -130,8 +130,19 @@ def sources_in(*plans: Plan) -> list[Source]:
 
 
 def is_beam_frame(obj: Any) -> bool:
-    frame = _deferred.plan_of(obj) if _deferred.is_deferred(obj) else None
-    return frame is not None and bool(sources_in(frame.rows.plan))
+    return bool(sources_of(obj))
+
+
+def sources_of(*objects: Any) -> list[Source]:
+    """Of those that are deferred. It asks nothing of the rows."""
+    return sources_in(
+        *(vars(obj)[_deferred.STATE].rows.plan for obj in objects if _deferred.is_deferred(obj))
+    )
+
+
+def are_known() -> bool:
+    """Whether any pipeline has a frame, as none has in a worker."""
+    return bool(_known)
 
 
 def is_stream(sources: Sequence[Source]) -> bool:

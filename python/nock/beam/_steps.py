@@ -56,10 +56,10 @@ def is_lasting(error: Exception) -> bool:
 
 
 class Condition(NamedTuple):
-    """That a plan has rows, or has none. If `complaint` is given, the pipeline fails otherwise."""
+    """That a plan has rows, or has none. Given a `failure`, the pipeline fails with that otherwise."""
 
     has_rows: bool
-    complaint: str | None = None
+    failure: Message | None = None
 
 
 def any_rows(messages: Sequence[Message]) -> bool:
@@ -70,8 +70,7 @@ def any_rows(messages: Sequence[Message]) -> bool:
 def are_met(conditions: Sequence[Condition], answers: Sequence[Sequence[Message]]) -> bool:
     for condition, messages in zip(conditions, answers, strict=False):
         if any_rows(messages) != condition.has_rows:
-            if condition.complaint:
-                raise ValueError(condition.complaint)
+            require_success([condition.failure[1]] if condition.failure else [])
             return False
     return True
 

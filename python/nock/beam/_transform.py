@@ -7,11 +7,11 @@ from typing import Any
 
 import apache_beam as beam
 
-from nock import _deferred, _install, _report
+from nock import _install, _report
 from nock._elsewhere import NeedsRows
 from nock.beam import _elements, _job, _sources
 from nock.beam._convert import to_dataframe
-from nock.beam._expand import warn
+from nock.beam._questions import warn
 from nock.beam._variants import Structure, Variant, variants_of
 
 
@@ -60,25 +60,26 @@ class DataframeTransform(beam.PTransform):
             raise ValueError("the proxy must be a tuple or a dict like that of the inputs")
         proxies = [None] * len(takes.keys) if self._proxy is None else takes.items(self._proxy)
         frames = [
-            _deferred.snapshot(given) if _sources.is_beam_frame(given) else to_dataframe(given, proxy)
+            given if _sources.is_beam_frame(given) else to_dataframe(given, proxy)
             for given, proxy in zip(takes.items(inputs), proxies, strict=True)
         ]
         variants, gives = variants_of(self._func, takes, frames, self._include_indexes, self._as_pandas)
-        plans = [_deferred.frame_of(frame, True).rows.plan for frame in frames]
-        sources = _sources.sources_in(*plans, *(plan for variant in variants for plan in variant.plans()))
-        gathered = []
-        if not all(variant.outputs for variant in variants):
+        plans = (plan for variant in variants for plan in variant.plans())
+        sources = list(dict.fromkeys([*_sources.sources_of(*frames), *_sources.sources_in(*plans)]))
+        if any(variant.gathers for variant in variants):
             _announce_gathering(variants, _sources.is_stream(sources))
-            gathered = [_job.gathering(frame) for frame in frames]
-        call = _job.Call(self._func, takes, gives)
-        return _job.Job(sources, variants, len(gives.keys), call, gathered), gives
+        variants = [
+            one._replace(inputs=list(map(_job.gathering, one.inputs))) if one.gathers else one
+            for one in variants
+        ]
+        return _job.Job(sources, variants, len(gives.keys), _job.Call(self._func, takes, gives)), gives
 
 
 def _announce_gathering(variants: Sequence[Variant], is_stream: bool) -> None:
-    reason = next(variant.reason for variant in variants if not variant.outputs)
+    reason = next(variant.reason for variant in variants if variant.gathers)
     if is_stream:
         raise NeedsRows(f"{reason}, and a stream never has all its rows")
-    if len(variants) > 1:
+    if any(variant.outputs for variant in variants):
         warn(f"for some values, DataframeTransform will bring all its rows to one worker: {reason}")
         return
     _report.record_fallback("nock.beam.DataframeTransform", reason)

@@ -3,7 +3,8 @@ its questions. Where it needs the rows themselves, the variant is to gather them
 
 from __future__ import annotations
 
-import contextlib
+import itertools
+import sys
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -15,10 +16,10 @@ from nock._elsewhere import NeedsRows
 from nock._native import Plan, PlanError
 from nock.beam import _questions, _scalars, _sources, _steps
 from nock.beam._batch import Batch
+from nock.beam._choices import Doomed
+from nock.beam._questions import Answers
 from nock.beam._scalars import Boxing, Scalar
 from nock.beam._shape import Table, has_labels
-
-MOST_CALLS = 12
 
 
 class Structure(NamedTuple):
@@ -76,16 +77,23 @@ Output: TypeAlias = Planned | Batch  # a value that needs no rows is a parcel
 
 
 class Variant(NamedTuple):
-    """What to do if each plan has rows or not. Without outputs, the function needs them all for `reason`."""
+    """What to do given these answers: compute `outputs`, raise `error`, or else gather `inputs` for `reason`
+    and call the function on them."""
 
-    conditions: Sequence[tuple[Plan, bool]]
+    conditions: Answers
     outputs: Sequence[Output] | None
     reason: str = ""
+    inputs: Sequence[Any] = ()
+    error: Exception | None = None
+
+    @property
+    def gathers(self) -> bool:
+        return self.outputs is None and self.error is None
 
     def plans(self) -> list[Plan]:
         """They may read frames that the function was not given."""
         planned = [output.elements.plan for output in self.outputs or () if isinstance(output, Planned)]
-        return [*(plan for plan, _ in self.conditions), *planned]
+        return [*(question.plan for question, _ in self.conditions), *planned]
 
 
 def output_of(value: Any, include_indexes: bool, as_pandas: bool) -> Output:
@@ -108,30 +116,54 @@ def _require_portable(plan: Plan) -> None:
         raise NeedsRows(str(error)) from None
 
 
+def variants_of_results(make: Callable[[], Sequence[Output]], is_stream: bool) -> list[Variant]:
+    """For results that the user has at hand. Raises if there are none whatever the rows."""
+
+    def attempt() -> Variant:
+        try:
+            return Variant((), make())
+        except Doomed as doom:
+            return Variant((), None, error=doom.error)
+        except NeedsRows as error:
+            return Variant((), None, error=error)
+
+    runs = _questions.explore(attempt, 1 if is_stream else _questions.MOST_BRANCHES)
+    _questions.rely_on([one for run, _ in runs for one in run.guessed])
+    return _merged([variant._replace(conditions=run.asked) for run, variant in runs], [0] * len(runs))
+
+
 class _Attempt(NamedTuple):
+    """The inputs' own questions come first, and `fixed` counts them."""
+
     variant: Variant
+    fixed: int
     structure: Structure | None = None
     error: Exception | None = None
 
 
-def _attempt(call: Callable[[], Any], answers: Sequence[bool], how: tuple[bool, bool]) -> _Attempt:
-    structure = None
-    with _questions.tracing(answers) as trace:
+def _attempt(call: Callable[[list[Any]], Any], frames: Sequence[Any], how: tuple[bool, bool]) -> _Attempt:
+    run, structure, fixed = _questions.current.run, None, 0
+    assert run is not None
+    with _questions.tracing() as trace:
         try:
-            result = call()
+            inputs = [_deferred.snapshot(frame) for frame in frames]
+            fixed = len(run.asked)
+            result = call([_deferred.snapshot(frame) for frame in inputs])
             structure = Structure.of_result(result)
             outputs = [output_of(item, *how) for item in structure.items(result)]
             if trace.refusal is None and trace.unused:
                 _questions.refusal("the value of a reduction goes where nock cannot follow it")
             if trace.refusal is None:
-                return _Attempt(Variant(trace.asked, outputs), structure)
+                return _Attempt(Variant(run.asked, outputs, inputs=inputs), fixed, structure)
+        except Doomed as doom:
+            return _Attempt(Variant(run.asked, None, error=doom.error), len(run.asked), error=doom.error)
         except NeedsRows as error:
             trace.refusal = trace.refusal or error
         except Exception as error:
             if trace.refusal is None and not (trace.unused and isinstance(error, TypeError | ValueError)):
-                return _Attempt(Variant(trace.asked, None, f"it raises {error!r}"), error=error)
+                return _Attempt(Variant(run.asked, None, f"it raises {error!r}", inputs), fixed, error=error)
             _questions.refusal(f"the code fails on a deferred scalar with {error!r}")
-    return _Attempt(Variant(trace.asked, None, str(trace.refusal)), structure)
+    return _Attempt(Variant(run.asked, None, str(trace.refusal), inputs), fixed, structure)
 
 
 def variants_of(
@@ -142,23 +174,19 @@ def variants_of(
     as_pandas: bool,
 ) -> tuple[list[Variant], Structure]:
     """Raises what the function does, if it does so whatever the rows."""
+    calls = itertools.count(1)
 
-    def call() -> Any:
-        return given.call(function, [_deferred.snapshot(frame) for frame in frames])
+    def call(inputs: list[Any]) -> Any:
+        if next(calls) > _questions.MOST_BRANCHES:
+            raise _questions.refusal("too many of its steps depend on the values")
+        return given.call(function, inputs)
 
-    attempts: list[_Attempt] = []
-    pending: list[Sequence[tuple[Plan, bool]]] = [()]
-    while pending:
-        known = pending.pop(0)
-        if len(attempts) >= MOST_CALLS:
-            attempts.append(_Attempt(Variant(known, None, "too many of its steps depend on the values")))
-            continue
-        with warnings.catch_warnings(action="ignore") if attempts else contextlib.nullcontext():
-            attempts.append(_attempt(call, [answer for _, answer in known], (include_indexes, as_pandas)))
-        asked = attempts[-1].variant.conditions
-        pending += [[*asked[:at], (asked[at][0], True)] for at in reversed(range(len(known), len(asked)))]
-    error = attempts[0].error
-    if error is not None and all(type(one.error) is type(error) for one in attempts):
+    most = 1 if _sources.is_stream(_sources.sources_of(*frames)) else sys.maxsize
+    runs = _questions.explore(lambda: _attempt(call, frames, (include_indexes, as_pandas)), most)
+    _questions.rely_on([one for run, _ in runs for one in run.guessed])
+    attempts = [attempt for _, attempt in runs]
+    error = next((one.error for one in attempts if one.variant.error is None), None)
+    if error is not None and all(type(one.error) is type(error) or one.variant.error for one in attempts):
         raise error
     structure = next((one.structure for one in attempts if one.structure), None)
     structure = structure or _structure_on_no_rows(function, given, frames)
@@ -166,17 +194,24 @@ def variants_of(
         one.variant if one.structure in (None, structure) else one.variant._replace(outputs=None)
         for one in attempts
     ]
-    return _merged(variants), structure
+    return _merged(variants, [one.fixed for one in attempts]), structure
 
 
-def _merged(variants: list[Variant], depth: int = 0) -> list[Variant]:
-    """Without the questions after which the rows are gathered either way."""
-    if not any(variant.outputs for variant in variants):
-        return [variants[0]._replace(conditions=variants[0].conditions[:depth])]
-    if len(variants) == 1:
-        return variants
-    sides = ([one for one in variants if one.conditions[depth][1] is answer] for answer in (False, True))
-    return [variant for side in sides for variant in _merged(side, depth + 1)]
+def _merged(variants: list[Variant], fixed: list[int]) -> list[Variant]:
+    """Without the questions after which the rows are gathered, or fail, either way. Raises if all do fail."""
+
+    def merged(places: list[int], depth: int) -> list[Variant]:
+        own = [variants[place] for place in places]
+        is_gathered = all(one.gathers for one in own) and all(fixed[place] <= depth for place in places)
+        if len(own) == 1 or is_gathered or all(one.error for one in own):
+            return [own[0]._replace(conditions=own[0].conditions[:depth])]
+        sides = ([at for at in places if variants[at].conditions[depth][1] is yes] for yes in (False, True))
+        return [variant for side in sides for variant in merged(side, depth + 1)]
+
+    found = merged(list(range(len(variants))), 0)
+    if len(found) == 1 and found[0].error is not None:
+        raise found[0].error
+    return found
 
 
 def _structure_on_no_rows(function: Callable[..., Any], given: Structure, frames: Sequence[Any]) -> Structure:
