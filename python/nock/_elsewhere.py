@@ -49,6 +49,9 @@ class Carrier(Protocol):
     def reduced(self, how: Any, frame: Frame, is_series: bool) -> Any:
         """What stands for the result of a reduction of each column."""
 
+    def array(self, column: Frame) -> Any:
+        """What stands for a NumPy array, given the column that it would make."""
+
     def may_fail(self) -> None:
         """A call on its rows may fail, and the user may be waiting for that."""
 

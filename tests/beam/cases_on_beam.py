@@ -72,6 +72,11 @@ def _plain(index):
     return pd.Index(index.to_numpy(), name=index.name) if isinstance(index, pd.RangeIndex) else index
 
 
+def _lost(table, given):
+    read = given.for_pandas()
+    return {key: own for key, own in table.dtypes.items() if own != read[key].dtype}
+
+
 def _inputs(case, names):
     """For each table its file, and the dtypes that the trip through that has changed. None unless the case is
     meant for files, or putting those back gives the same tables."""
@@ -82,9 +87,10 @@ def _inputs(case, names):
         try:
             inputs[name] = harness.Input(table, "parquet", backend, case.row_group_size)
             if "parquet" not in case.sources:
-                read = inputs[name].for_pandas()
-                lost[name] = {key: own for key, own in table.dtypes.items() if own != read[key].dtype}
-                compare.assert_agrees(read.astype(lost[name]), table)
+                ways = inputs[name], harness.Input(table, "parquet", "arrow", case.row_group_size)
+                inputs[name] = min(ways, key=lambda way: len(_lost(table, way)))
+                lost[name] = _lost(table, inputs[name])
+                compare.assert_agrees(inputs[name].for_pandas().astype(lost[name]), table)
         except Exception:
             return None, {}
     return inputs, {name: dtypes for name, dtypes in lost.items() if dtypes}

@@ -245,3 +245,21 @@ def test_collect_runs_only_what_it_needs_and_leaves_the_pipeline_as_it_was():
         collect(pd.DataFrame(SALES))
     with pytest.raises(ValueError, match="different pipelines"):
         collect(frame.merge(to_dataframe(rows_of(pipeline(), ITEMS)), on="item"))
+
+
+def test_common_idioms_run_in_stages():
+    def idioms(sales, items):
+        sales["size"] = np.where(sales.amount > 4, "large", np.where(sales.amount > 2, "medium", "small"))
+        sales["net"] = sales.amount * np.select([sales.item == 1, sales.item == 2], [0.5, 2], 1)
+        sales["weight"] = sales.item.map(items.set_index("item").weight)
+        return sales
+
+    sales, items = (rows_of(into, rows) for into in [pipeline(parts=1)] for rows in (SALES, ITEMS))
+    with pytest.warns(pd.errors.PerformanceWarning, match="for some values"):
+        result = (sales, items) | DataframeTransform(idioms)
+    assert tuples(elements(result)) == as_rows(in_pandas(idioms, SALES, ITEMS))
+    frame = to_dataframe(rows_of(pipeline(), SALES))
+    signs = np.where(frame.id > 3, 1, -1)
+    for use in len, lambda array: array[0], lambda array: array + 1, lambda array: frame[:3].assign(x=array):
+        with pytest.raises(RuntimeError, match="needs the values of an array"):
+            use(signs)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from nock import _run
+from nock import _elsewhere, _run
 from nock._compute import categories, exprs, tables
 from nock._compute.operands import constant, family_of, kind_of
 from nock._decline import Decline
@@ -75,8 +75,12 @@ def by_labels(frame: Frame, column: Column, table: Frame) -> tuple[Frame, Column
     key, label = (
         exprs.cast(one.expr, dtypes.INT64) if "i" in kinds else one.expr for one in (column, labels)
     )
-    result = _run.run(table.rows.plan.project([label, values.expr]))
-    plan = Rows.in_memory(result.arrays, result.rows).plan
+    plan = table.rows.plan.project([label, values.expr])
+    if holder := _elsewhere.holder_of(plan):
+        has_labels = holder.has_rows(plan, usually=True)
+    else:
+        result = _run.run(plan)
+        plan, has_labels = Rows.in_memory(result.arrays, result.rows).plan, result.rows > 0
     label = plan.columns[0]
     counts = plan.aggregate([label], [("count_rows", None)])
     is_odd = call(
@@ -86,7 +90,7 @@ def by_labels(frame: Frame, column: Column, table: Frame) -> tuple[Frame, Column
     )
     if not is_plain and "i" in kinds:  # pandas may read these as floats
         is_odd = call("or", is_odd, exprs.outside(counts.columns[0], 1 - 2**53, 2**53 - 1))
-    if not result.rows or _run.has_rows(counts.filter(is_odd)):
+    if not has_labels or _run.has_rows(counts.filter(is_odd)):
         raise Decline("there are no labels, or some are missing, repeated or huge")
     frame, (witness, found) = frame.append(LookUp(plan), [key])
     return frame, Column(found, values.dtype, missing=values.missing).with_gap(Gap(frame.rows, witness))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import enum
+import functools
+from collections.abc import Collection
 
 import numpy as np
 
-from nock import _run
+from nock import _elsewhere, _run
 from nock._deferred import evaluate_now
 from nock._model import Column, Rows, dtypes
 from nock._native import Expr, call, literal
@@ -38,7 +40,19 @@ def are_all(rows: Rows, text: Expr, kinds: set[Numeral]) -> bool:
     return not _run.has_rows(rows.plan.filter(call("not", is_among)))
 
 
-def kinds_in(rows: Rows, text: Expr) -> set[Numeral]:
-    """The kinds of text that occur. This runs a query."""
-    found = Rows(rows.plan.aggregate([_kinds(text)], []))
-    return set(map(Numeral, evaluate_now(found, [Column(found.plan.columns[0], np.dtype(np.int8))])[0]))
+class Occurring:
+    """The kinds of text that occur. This runs one query, unless the rows are elsewhere."""
+
+    def __init__(self, rows: Rows, text: Expr) -> None:
+        self._rows = rows
+        self._text = text
+
+    @functools.cached_property
+    def kinds(self) -> set[Numeral]:
+        found = Rows(self._rows.plan.aggregate([_kinds(self._text)], []))
+        return set(map(Numeral, evaluate_now(found, [Column(found.plan.columns[0], np.dtype(np.int8))])[0]))
+
+    def has_any(self, kinds: Collection[Numeral]) -> bool:
+        if _elsewhere.holder_of(self._rows.plan):
+            return not are_all(self._rows, self._text, set(Numeral).difference(kinds))
+        return not self.kinds.isdisjoint(kinds)

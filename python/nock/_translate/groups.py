@@ -241,7 +241,7 @@ def with_inferred_keys(groups: Groups, are_levels: Sequence[bool] = ()) -> Group
 
 def computed_now(rows: Rows) -> Rows:
     """The same rows, in memory: for when a dtype depends on them, so that they are computed only once."""
-    if _elsewhere.is_stream(rows.plan):
+    if _elsewhere.holder_of(rows.plan):
         return rows
     result = _run.run(rows.plan)
     return Rows(Dataset.from_arrays(result.arrays, result.rows).scan(), result.rows)

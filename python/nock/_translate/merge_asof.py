@@ -1,5 +1,5 @@
 """`merge_asof`. The keys are checked at once, since unsorted ones are an error, and the matches found; the
-columns wait. Ranks put the search off too, since none of them may be able to hold the rows."""
+columns wait. Ranks and pipelines put the search off too, since no one process need hold the rows."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import pandas as pd
 from nock import _native, _ranks, _run
 from nock._compute import exprs
 from nock._decline import Decline, Invalid
-from nock._deferred import force, frame_of, is_deferred, length_of, new_frame
+from nock._deferred import force, frame_of, is_deferred, is_elsewhere, length_of, new_frame
 from nock._model import Column, Frame, Gap, Labels, LookUp, Rows, dtypes
 from nock._model.dtypes import Family
 from nock._model.relatives import over_common_rows
@@ -75,7 +75,7 @@ def merge_asof(
     if any(bys) and left_index != right_index:
         raise Decline("there are groups, and only one key is an index")
     # The search and the result both read the rows. This also settles the dtypes that depend on values.
-    is_shared = _ranks.are_joined() and (is_deferred(left) or is_deferred(right))
+    is_shared = is_elsewhere(left, right) or (_ranks.are_joined() and any(map(is_deferred, (left, right))))
     if is_shared:
         for column in (*frame_of(left).columns, *frame_of(right).columns):
             for gap in column.gaps:
@@ -102,7 +102,9 @@ def merge_asof(
     pairs = zip([ons[0], *bys[0]], [ons[1], *bys[1]], strict=True)
     shared = {theirs.frame.labels.position(name) for own, name in pairs if name is not None and own == name}
     brought = theirs.frame.select([p for p in range(len(theirs.frame.columns)) if p not in shared])
-    if len(sample.columns) != len(mine.frame.columns) + len(brought.columns) or not length_of(mine.frame):
+    if len(sample.columns) != len(mine.frame.columns) + len(brought.columns) or not key_columns.has_rows(
+        mine.frame.rows
+    ):
         raise Decline("pandas adds a column for the key, or there are no rows")
     if left_index and not right_index:
         raise Decline("pandas fills the right key from the left index")

@@ -13,7 +13,16 @@ from nock import _errors
 from nock import _pandas_private as private
 from nock._callback import call_back
 from nock._decline import Decline, Delegated, Skip
-from nock._deferred import deep_copy, frame_of, is_deferred, length_of, new_like, new_series, taken_from
+from nock._deferred import (
+    deep_copy,
+    frame_of,
+    is_deferred,
+    is_elsewhere,
+    length_of,
+    new_like,
+    new_series,
+    taken_from,
+)
 from nock._model import Frame, RowIndex
 from nock._native import Expr
 from nock._options import options
@@ -95,6 +104,8 @@ def _is_one_run(frame: Frame, condition: Expr) -> bool:
 
 def _have_other_labels(obj: Any, mask: Any) -> bool:
     """A mask that is still deferred is of the rows that `obj` was filtered from."""
+    if is_elsewhere(mask):
+        return False  # only a warning depends on it
     return not is_deferred(mask) or length_of(frame_of(obj)) != length_of(frame_of(mask))
 
 

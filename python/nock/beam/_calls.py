@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 import apache_beam as beam
+import numpy as np
 import pandas as pd
 
 from nock import _deferred, _dispatch, _stand_in
 from nock._callback import call_back
 from nock._decline import Decline
-from nock.beam import _questions, _scalars, _sinks
+from nock.beam import _arrays, _questions, _scalars, _sinks
 from nock.beam._scalars import Scalar
 from nock.beam._sources import is_beam_frame
 
@@ -85,6 +86,8 @@ TAKEN_OVER: dict[str, Callable[..., Any]] = {
 def take_over(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if Scalar in map(type, (*args, *kwargs.values())):
         return _given_a_scalar(name, args, kwargs)
+    if _arrays.are_among((*args, *kwargs.values())):
+        return _given_an_array(name, args, kwargs)
     if name not in TAKEN_OVER or not args:
         return NotImplemented
     recipe = _stand_in.recipe_of(args[0])
@@ -103,3 +106,17 @@ def _given_a_scalar(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
     if name == "DataFrame.__setitem__" and pd.api.types.is_scalar(args[1]):
         return call_back(args[0].__setitem__, args[1], _scalars.beside(args[0], args[2]))
     raise _questions.refusal(f"{name} needs the value of a reduction")
+
+
+def _given_an_array(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    owner, _, method = name.partition(".")
+    if name == "DataFrame.assign":
+        return NotImplemented
+    if owner == "numpy":
+        return _arrays.chosen_among(getattr(np, method), args, kwargs)
+    if not kwargs and type(args[-1]) is _arrays.Array and is_beam_frame(args[0]):
+        if name == "DataFrame.__setitem__" and pd.api.types.is_scalar(args[1]):
+            return call_back(args[0].__setitem__, args[1], _arrays.beside(args[0], args[2], False))
+        if owner == "Series" and len(args) == 2 and method.strip("_") in (*_OPERATORS, *_LOGIC):
+            return call_back(getattr(args[0], method), _arrays.beside(args[0], args[1], True))
+    raise _questions.refusal(f"{name} needs the values of an array")

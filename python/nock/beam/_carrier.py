@@ -10,7 +10,7 @@ from nock._elsewhere import NeedsRows
 from nock._model import Frame, Gap
 from nock._native import Plan
 from nock._translate.group_by import Grouping
-from nock.beam import _calls, _choices, _questions, _scalars, _sources, _variants
+from nock.beam import _arrays, _calls, _choices, _questions, _scalars, _sources, _variants
 from nock.beam._streams import answers
 from nock.beam._streams.resampling import ON_STREAMS
 
@@ -65,6 +65,9 @@ class BeamCarrier:
         if {"product": "prod", "kurtosis": "kurt"}.get(called, called) != how.name:
             raise _questions.refusal()  # some other translation wants the value
         return _scalars.reduced(how, frame) if is_series else _scalars.reduced_columns(how, frame)
+
+    def array(self, column: Frame) -> Any:
+        return _arrays.Array(column)
 
     def may_fail(self) -> None:
         if _questions.current.trace is not None and _errors.user_has_handler(_variants.CALLER):

@@ -43,7 +43,11 @@ def to_dataframe(pcoll: beam.PCollection, proxy: Any = None, label: str | None =
         pcoll |= f"{label}: to rows" >> beam.Map(_as_row).with_output_types(row)
     layout = Layout.of_element_type(pcoll.element_type)
     obj = _sources.frame_of_batches(
-        pcoll | label >> ToBatches(layout), layout.names, layout.types, layout.dtypes
+        pcoll | label >> ToBatches(layout),
+        layout.names,
+        layout.types,
+        layout.dtypes,
+        nullable=layout.nullable,
     )
     frame = _deferred.frame_of(obj)
     return _deferred.new_series(frame.series(frame.only, None)) if is_bare else obj

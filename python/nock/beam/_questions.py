@@ -132,14 +132,17 @@ class Run:
 def explore(attempt: Callable[[], _Outcome], most: int = MOST_BRANCHES) -> list[tuple[Run, _Outcome]]:
     """Calls `attempt` once for each way in which the rows may answer it, and at `most` so often."""
     found: list[tuple[Run, _Outcome]] = []
-    pending: list[list[bool]] = [[]]
+    pending: list[Answers] = [[]]
     while pending:
         known = pending.pop(0)
-        run = Run(known, most - len(found) - len(pending) - 1)
+        run = Run([answer for _, answer in known], most - len(found) - len(pending) - 1)
         with run, warnings.catch_warnings(action="ignore") if found else contextlib.nullcontext():
             found.append((run, attempt()))
-        given = [answer for _, answer in run.asked]
-        pending += [[*given[:at], not given[at]] for at in reversed(range(len(known), len(given)))]
+        asked = run.asked
+        asked += known[len(asked) :]  # if it has given up sooner than the run that led here
+        pending += [[*asked[:at], (asked[at][0], not asked[at][1])] for at in range(len(known), len(asked))][
+            ::-1
+        ]
     return found
 
 
@@ -148,7 +151,7 @@ class Trace:
 
     Attributes:
         refusal: the first that it met, even if it caught that.
-        unused: the deferred scalars that have gone into nothing that nock knows of, by their ids.
+        unused: the deferred scalars and arrays that have gone into nothing that nock knows of, by their ids.
     """
 
     def __init__(self) -> None:
@@ -172,6 +175,16 @@ def tracing() -> Iterator[Trace]:
         yield trace
     finally:
         current.trace = outer
+
+
+def note_made(value: object) -> None:
+    if current.trace is not None:
+        current.trace.unused[id(value)] = value
+
+
+def note_used(value: object) -> None:
+    if current.trace is not None:
+        current.trace.unused.pop(id(value), None)
 
 
 def refusal(what: str | None = None) -> NeedsRows:

@@ -56,8 +56,7 @@ class Scalar:
 
     def __init__(self, series: pd.Series, boxing: Boxing, rows: Rows | None = None) -> None:
         vars(self)[_deferred.STATE] = _Reduction(series, boxing, rows)
-        if (trace := _questions.current.trace) is not None:
-            trace.unused[id(self)] = self
+        _questions.note_made(self)
 
     def __repr__(self) -> str:
         return f"<deferred {_column(self).narrow_dtype} of a Beam pipeline>"
@@ -75,8 +74,7 @@ class Scalar:
 
 
 def used(scalar: Scalar) -> pd.Series:
-    if (trace := _questions.current.trace) is not None:
-        trace.unused.pop(id(scalar), None)
+    _questions.note_used(scalar)
     return _reduction(scalar).source
 
 

@@ -152,7 +152,7 @@ def _attempt(call: Callable[[list[Any]], Any], frames: Sequence[Any], how: tuple
             structure = Structure.of_result(result)
             outputs = [output_of(item, *how) for item in structure.items(result)]
             if trace.refusal is None and trace.unused:
-                _questions.refusal("the value of a reduction goes where nock cannot follow it")
+                _questions.refusal("a reduction's value or an array goes where nock cannot follow it")
             if trace.refusal is None:
                 return _Attempt(Variant(run.asked, outputs, inputs=inputs), fixed, structure)
         except Doomed as doom:
@@ -162,7 +162,7 @@ def _attempt(call: Callable[[list[Any]], Any], frames: Sequence[Any], how: tuple
         except Exception as error:
             if trace.refusal is None and not (trace.unused and isinstance(error, TypeError | ValueError)):
                 return _Attempt(Variant(run.asked, None, f"it raises {error!r}", inputs), fixed, error=error)
-            _questions.refusal(f"the code fails on a deferred scalar with {error!r}")
+            _questions.refusal(f"the code fails on a deferred scalar or array with {error!r}")
     return _Attempt(Variant(run.asked, None, str(trace.refusal), inputs), fixed, structure)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from nock import _elsewhere
 from nock._decline import Decline
 from nock._deferred import frame_of, length_of, new_like
 from nock._evaluate import count_rows
@@ -34,7 +35,7 @@ def with_levels(frame: Frame, numbers: Sequence[int]) -> Frame:
         is_special = isinstance(listed, pd.RangeIndex) or getattr(listed, "freq", None) is not None
         if is_special and (_any_run_is_a_range() or len(listed) == length_of(frame)):  # type: ignore[arg-type]
             raise Decline("the level that stays may be a range, or have a frequency")
-        if index.ranges:
+        if index.ranges and not _elsewhere.holder_of(frame.rows.plan):  # workers keep no ranges
             _restore_range(frame.with_index(index), *index.ranges.pop(0))
     elif origin is not None:
         rest = [number for number in range(origin.nlevels) if number not in numbers]

@@ -61,27 +61,24 @@ def _reads_nearest_floats() -> bool:
 
 def _parsed(rows: Rows, column: Column, coerces: bool) -> Column:
     text, family = column.expr, family_of(column)
-    kinds = numerals.kinds_in(rows, text)
-    if Numeral.ODDITY in kinds or (Numeral.NO_NUMBER in kinds and not coerces):
+    occurring = numerals.Occurring(rows, text)
+    if occurring.has_any({Numeral.ODDITY} if coerces else {Numeral.ODDITY, Numeral.NO_NUMBER}):
         raise Decline("some of the strings are not plain numbers")
-    if family is Family.ARROW:
-        kinds -= {Numeral.MISSING}
-    engine = dtypes.INT64 if kinds <= numerals.WHOLES else dtypes.FLOAT64
+    others = set(Numeral) - numerals.WHOLES - ({Numeral.MISSING} if family is Family.ARROW else set())
+    engine = dtypes.FLOAT64 if occurring.has_any(others) else dtypes.INT64
     if family is Family.STRING:  # only some ways of being no number make floats of the others
-        sample = pd.Series([_EXAMPLES[kind] for kind in sorted(kinds)], dtype=column.dtype)
+        sample = pd.Series([_EXAMPLES[kind] for kind in sorted(occurring.kinds)], dtype=column.dtype)
         engine = dtypes.required_type(shown(lambda texts: pd.to_numeric(texts, "coerce"), sample).dtype)
     if (
         engine.kind == "f"
-        and kinds & {Numeral.LONG_WHOLE, Numeral.LONG_FRACTION}
         and not _reads_nearest_floats()
+        and occurring.has_any({Numeral.LONG_WHOLE, Numeral.LONG_FRACTION})
     ):
         raise Decline("pandas rounds long numbers in its own way")
     dtype = dtypes.dtype_for(family or Family.NUMPY, engine)
     number = call("numeral_value", text, type=engine)
-    if family is Family.ARROW and kinds & {
-        Numeral.NO_NUMBER,
-        Numeral.EMPTY,
-    }:  # pandas leaves NaN among Arrow's values
+    # pandas leaves NaN among Arrow's values.
+    if family is Family.ARROW and occurring.has_any({Numeral.NO_NUMBER, Numeral.EMPTY}):
         number = call("if_else", call("is_null", text), number, exprs.with_nans(rows, number))
     return Column(call("coalesce", number, literal(engine, 0)) if dtype == np.int64 else number, dtype)
 

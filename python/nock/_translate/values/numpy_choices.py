@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nock import _elsewhere
 from nock._compute import exprs
 from nock._compute.classes import shown
 from nock._compute.operands import Operand, constant, family_of, is_missing, kind_of, scalar
@@ -23,6 +24,7 @@ from nock._model.relatives import over_common_rows
 from nock._model.source import NeedsValues
 from nock._native import Expr, call, literal
 from nock._registry import translates
+from nock._translate.keys import has_rows, not_null
 from nock._translate.trials import Kind
 
 _MAX_CHOICES = 24
@@ -75,6 +77,8 @@ def _chosen(conditions: Sequence[Any], values: Sequence[Any], chooser: _Chooser)
     places = np.arange(len(choices))
     samples = [_sample(rows, choice, len(choices)) for choice in choices]
     example = shown(functools.partial(chooser, [places == place for place in places[:-1]]), samples)  # type: ignore[arg-type]
+    if holder := _elsewhere.holder_of(rows.plan):
+        return holder.array(frames[0].series(_as_column(rows, tests, choices, example), None))  # type: ignore[no-any-return]
     if Column not in map(type, choices) and example.dtype.kind not in "biuf":
         chosen = _first_true(tests, [literal(dtypes.INT64, int(place)) for place in places])
         boxed: np.ndarray = example.take(evaluate_now(rows, [Column(chosen, places.dtype)])[0])
@@ -82,6 +86,22 @@ def _chosen(conditions: Sequence[Any], values: Sequence[Any], chooser: _Chooser)
     results, missing = _results(choices, example)
     result = Column(_first_true(tests, results), example.dtype, missing=missing)
     return np.asarray(evaluate_now(rows, [result])[0])
+
+
+def _as_column(rows: Rows, tests: list[Expr], choices: list[Operand], example: np.ndarray) -> Column:
+    """What a frame would make of the result."""
+    if example.dtype.kind not in "OU":
+        return Column(_first_true(tests, _results(choices, example)[0]), example.dtype)
+    if Column in map(type, choices):
+        texts = _results(choices, example)[0]
+    elif all(type(one) is str or one is None for one in example.tolist()):
+        texts = [literal(dtypes.STRING, one) for one in example.tolist()]
+    else:
+        raise Decline("the result holds objects of several types")
+    chosen = _first_true(tests, texts)
+    if example.dtype == dtypes.OBJECT and not has_rows(Rows(rows.plan.filter(not_null(chosen)))):
+        raise Decline("the result has no value from which pandas could infer its dtype")
+    return Column(chosen, dtypes.STR)
 
 
 def _condition(rows: Rows, column: Column) -> Expr:
