@@ -166,6 +166,18 @@ def _check_sql():
     return faults
 
 
+def _bytes_to_sum(width):
+    """Of a join that the program still refers to. One process would keep it at either width."""
+    import nock
+
+    df = pd.read_parquet("df.parquet")
+    wide = df[["few"]].assign(**{f"c{number}": df.v + number for number in range(width)})
+    joined = wide.merge(pd.read_parquet("small.parquet")[["few"]], on="few")
+    before = nock.stats().bytes_shuffled
+    joined.drop(columns="few").sum()
+    return nock.stats().bytes_shuffled - before
+
+
 def run_all():
     import nock
     from differential.compare import assert_agrees
@@ -199,5 +211,6 @@ def run_all():
             except AssertionError as error:
                 outcomes[code]["error"] = str(error)
             nock.install()
+    outcomes["kept"] = [_bytes_to_sum(width) for width in (2, 20)]
     outcomes["sql"] = _check_sql()
     Path(f"{_ranks.rank()}.json").write_text(json.dumps(outcomes))

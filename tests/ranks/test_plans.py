@@ -38,6 +38,8 @@ def test_each_step_exchanges_what_it_must(outcomes):
     assert total(by_name["stored in order"], "bytes") < 0.1 * total(by_name["unfiltered"], "bytes")
     assert total(by_name["folded"], "bytes") < 0.05 * total(by_name["unfiltered"], "bytes")
     assert total(by_name["one value lent"], "bytes") < 0.05 * total(by_name["unfiltered"], "bytes")
+    narrow, wide = outcomes[0]["kept"]
+    assert wide < 0.1 * narrow, "a frame is kept only if its copies are cheap"
     hot = [each[by_name["hot group"]]["plan"] for each in outcomes]
     received = [int(re.search(r"shuffle by hash.*rows=(\d+)", plan)[1]) for plan in hot]
     assert max(received) < 1.2 * min(received)
