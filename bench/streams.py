@@ -20,6 +20,7 @@ from unittest import mock
 import apache_beam as beam
 import numpy as np
 import pandas as pd
+from apache_beam.io.watermark_estimators import ManualWatermarkEstimator
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.direct import test_stream_impl
 from apache_beam.runners.direct.direct_runner import BundleBasedDirectRunner
@@ -32,8 +33,8 @@ import nock
 import nock.beam
 from bench.arguments import positive
 from bench.worker import status_bytes
-from nock.beam import _kafka
 from nock.beam._batch import Batch
+from nock.beam._kafka.cursors import CursorsOf, shares_of
 
 GROWTH_TARGET_BYTES = 16 << 20
 START = 1_700_000_100
@@ -109,36 +110,34 @@ class PacedReader:
         self._source = source
         self._step = source._read
         self._step.start_bundle()
-        self._partitions = {}
         self.rejected: list[Any] = []
-        for topic in source._topics:
-            for partition in _kafka._partitions(topic, source._cluster, source._ends):
-                offsets = _kafka._OffsetsOf().initial_restriction(partition)
-                self._partitions[partition] = (
-                    offsets,
-                    _kafka._ProgressOf().initial_estimator_state(partition, offsets),
-                )
+        self._shares = {
+            share: CursorsOf().initial_restriction(share)
+            for topic in source._topics
+            for share in shares_of(topic, source._cluster, *source._ends)
+        }
 
     def frame(self, pipeline: beam.Pipeline) -> Any:
         return self._source._frame(open_stream(pipeline, Batch))
 
     def round(self) -> tuple[list[Any], Timestamp]:
         """The batches of one turn each, and the watermark."""
-        batches = []
-        for partition, (offsets, state) in self._partitions.items():
-            tracker = ThreadsafeRestrictionTracker(_kafka._OffsetsOf().create_tracker(offsets))
-            progress = _kafka._ProgressOf().create_watermark_estimator(state)
-            for output in self._step.process(partition, tracker, progress):
+        batches, watermarks = [], []
+        for share, cursors in self._shares.items():
+            tracker = ThreadsafeRestrictionTracker(CursorsOf().create_tracker(cursors))
+            estimator = ManualWatermarkEstimator(None)
+            for output in self._step.process(share, tracker, estimator):
                 if isinstance(output, TimestampedValue):
                     batches.append(output)
                 else:
                     self.rejected.append(output.value)
             tracker.check_done()
-            self._partitions[partition] = tracker.deferred_status()[0], progress.get_estimator_state()
-        return batches, Timestamp(micros=min(state[0] for _, state in self._partitions.values()))
+            self._shares[share] = tracker.deferred_status()[0]
+            watermarks.append(estimator.current_watermark())
+        return batches, min(watermarks)
 
     def unread(self, produced: int) -> int:
-        return produced - sum(offsets.start for offsets, _ in self._partitions.values())
+        return produced - sum(cursor.offset for cursors in self._shares.values() for cursor in cursors)
 
     def close(self) -> None:
         self._step.teardown()
@@ -173,7 +172,9 @@ def _from_kafka(pipeline: beam.Pipeline, rate: int, cleanup: contextlib.ExitStac
     producer.list_topics("events", timeout=60)
     schema = {"t": "datetime64[us, UTC]", "k": "int64", "v": "float64"}
     reader = PacedReader(
-        nock.beam.read_kafka("events", servers=servers, schema=schema, time="t", max_delay=MAX_DELAY)
+        nock.beam.read_kafka(
+            "events", servers=servers, schema=schema, date_unit="us", time="t", max_delay=MAX_DELAY
+        )
     )
     cleanup.callback(reader.close)
 

@@ -27,11 +27,12 @@ static nk_status read_columns(nk_ctx *ctx, PyObject *tuple, nk_message_options *
     for (int c = 0; c < options->column_count; c++) {
         const char *name;
         nk_py_type *type, *counted;
-        int nullable;
-        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(tuple, c), "sO!pO!:column", &name, &nk_py_type_class, &type,
-                              &nullable, &nk_py_type_class, &counted))
+        int nullable, is_counted;
+        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(tuple, c), "sO!pO!p:column", &name, &nk_py_type_class, &type,
+                              &nullable, &nk_py_type_class, &counted, &is_counted))
             return NK_PY_RAISED;
-        columns[c] = (nk_message_column){name, type->type, nullable, (nk_time_unit)counted->type.unit};
+        columns[c] =
+            (nk_message_column){name, type->type, nullable, (nk_time_unit)counted->type.unit, is_counted};
     }
     options->columns = columns;
     return NK_OK;

@@ -194,7 +194,7 @@ def unpack_rows(capsules: tuple[object, object], shape: tuple[Any, ...], /) -> l
 
 def parse_messages(
     messages: tuple[bytes | None, ...],
-    columns: tuple[tuple[str, Type, bool, Type], ...],
+    columns: tuple[tuple[str, Type, bool, Type, bool], ...],
     separator: bytes,
     null_words: tuple[bytes, ...],
     /,

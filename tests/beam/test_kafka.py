@@ -1,14 +1,19 @@
 """`read_kafka`, through the Kafka protocol to librdkafka's mock cluster on loopback."""
 
+import contextlib
+import datetime
 import json
 import socket
 import time
 import uuid
+from unittest import mock
 
 import apache_beam as beam
+import confluent_kafka
 import numpy as np
 import pandas as pd
 import pytest
+from apache_beam.runners.direct.transform_evaluator import _ProcessElementsEvaluator
 from pipelines import pipeline
 from streams import (
     MAX_DELAY,
@@ -64,7 +69,7 @@ def in_a_row(df):
     """The bundle-based runner, which holds no watermark for timers, would make some of their rows late."""
     df = df.sort_values(["t", "id"]).set_index("t")
     means = df.assign(short=df.v.rolling("1min").mean(), long=df.v.rolling("5min").mean())
-    return means[means.short > means.long], df.n.resample("1min").sum().resample("5min").mean()
+    return means[means.short > means.long], df.n.resample("10s").sum().rolling("1min").mean()
 
 
 def over_time(df):
@@ -97,7 +102,10 @@ def test_messages_out_of_order_give_the_answers_of_pandas(cluster, form, make, c
     outputs.keep(
         2, to_pcollection(windowed.groupby("k").agg(n=("n", "sum"), t=("t", "min")), yield_elements="pandas")
     )
-    assert counters(finish(own)) == {"messages": 800}
+    with mock.patch.object(
+        _ProcessElementsEvaluator, "DEFAULT_MAX_DURATION", 0.02
+    ):  # it asks for a checkpoint
+        assert counters(finish(own)) == {"messages": 800}
     for name, result in enumerate([*expected, in_windows]):
         assert_same_rows(outputs[name], result)
 
@@ -112,7 +120,7 @@ TYPED = {
 }
 GOOD = {
     "json": [
-        b'{"i": -128, "u": 18446744073709551615, "f": 1.5, "b": true, "s": "\\u00e9\\"", '
+        b'\0\0\0\0\x07{"i": -128, "u": 18446744073709551615, "f": 1.5, "b": true, "s": "\\u00e9\\"", '
         b'"t": "2020-01-02T03:04:05.678"}',
         b'{\n "s": {"a": [1,\n 2]}, "other": [null], "i": "7", "u": 3.0e1, "f": null, '
         b'"t": 1577934245.678\n}\n',
@@ -121,12 +129,15 @@ GOOD = {
     "csv": [
         '-128;18446744073709551615;1.5;True;"é""";2020-01-02T03:04:05.678'.encode(),
         b'7;3.0e1;NA;;"{""a"": [1,  2]}";1577934245.678\r\n',
-        b"0;;;0;12;2020-01-02 04:04:05.678+01:00\n",
+        b"0;;;0;12;2020-01-02 04:04:05.678+01:00\n\n",
     ],
 }
 BAD = {
     "json": {
-        None: "it is empty",
+        None: "it is empty, as a tombstone",
+        b"\0\0\0\0\x07\x02a": "Schema Registry",
+        b"\x1f\x8b\x08": "gzip",
+        **{'{"i": 1}'.encode(name): "UTF-16" for name in ("utf-16", "utf-16-le", "utf-16-be", "utf-32-be")},
         b"[1]": "not a JSON object",
         b'{"i": 1': "ends inside",
         b'{"i": 1, "s": "a': "ends inside a string",
@@ -142,7 +153,7 @@ BAD = {
         b'{"i": 1, "u": -1}': "'u' has '-1'",
         b'{"i": 1, "f": 1e39}': "'f' has",
         b'{"i": 1, "b": "yes"}': "'b' has 'yes'",
-        b'{"i": 1, "s": "left over", "t": "2020-02-30"}': "'t' has '2020-02-30'",
+        b'{"i": 1, "s": "left over", "t": "2020-02-30"}': "'t' has '2020-02-30'.* in ISO 8601",
     },
     "csv": {
         b"\n": "it is blank",
@@ -191,29 +202,86 @@ def at(*seconds):
     return [json.dumps({"t": START + second}) for second in seconds]
 
 
-TIMED = {"schema": {"t": "datetime64[s]"}, "time": "t", "max_delay": "10s"}
+TIMED = {"schema": {"t": "datetime64[s]"}, "date_unit": "s", "time": "t", "max_delay": "10s"}
 
 
 def test_late_messages_are_counted_and_either_rejected_or_passed_on(cluster):
-    topic, own, outputs = Topic(cluster, at(100, 90, 89, 10**10, 95, 130, 119)), pipeline(), Outputs()
-    for keep in (False, True):
-        df = own | f"Keep {keep}" >> topic.read(keep_late=keep, **TIMED)
-        outputs.keep(f"{keep} rows", to_pcollection(df.t.astype("int64") - START))
+    topic, own, outputs = Topic(cluster, at(100, 90, 89, 10**10, 95, 130, 119, 60)), pipeline(), Outputs()
+    patient = beam.WindowInto(beam.window.FixedWindows(10), allowed_lateness=1)
+    for name, options in {"strict": {}, "all": {"keep_late": True}, "patient": {"window": patient}}.items():
+        df = own | name >> topic.read(**options, **TIMED)
+        outputs.keep(name, to_pcollection(df.t.astype("int64") - START), True)
     outputs.keep("rejected", rejected(own))
-    assert counters(finish(own)) == {"messages": 14, "late": 4}
-    assert sorted(outputs["False rows"]) == [90, 95, 100, 130, 10**10]
-    assert len(outputs["True rows"]) == 7
-    assert sorted(record.message.decode() for record in outputs["rejected"]) == at(89, 119)
+    assert counters(finish(own)) == {"messages": 24, "late": 3 + 1, "late_kept": 3 + 2}
+    for name, kept in {"strict": [], "all": [60, 89, 119], "patient": [89, 119]}.items():
+        assert sorted(second for second, *_ in outputs[name]) == sorted([90, 95, 100, 130, 10**10, *kept])
+        assert all(time == START + second for second, _, _, time in outputs[name])
+    assert sorted(record.message.decode() for record in outputs["rejected"]) == at(60, 60, 89, 119)
 
 
 def test_kafkas_own_times_keys_and_places(cluster):
     topic, own, outputs = Topic(cluster), pipeline(), Outputs()
-    topic.send([b"{}"], key=b"key", timestamp=1000 * START + 5)
-    outputs.keep("all", to_pcollection(own | topic.read(schema={"x": "Int64"}, metadata=True)))
-    outputs.keep("none", to_pcollection(own | "Latest" >> topic.read(schema={"x": "Int64"}, start="latest")))
+    topic.send([b"{}", b'{"x": 1700000000}'], key=b"key", timestamp=1000 * START + 5)
+    schema = {"x": "datetime64[ms]"}
+    df = own | topic.read(schema=schema, metadata=True)
+    assert (df.kafka_time.dt.hour.dtype, df.kafka_topic.str.len().dtype) == ("int32", "int64")
+    outputs.keep("all", to_pcollection(df))
+    outputs.keep("none", to_pcollection(own | "Latest" >> topic.read(schema=schema, start="latest")))
+    outputs.keep("rejected", rejected(own) | beam.Map(lambda record: record) | beam.Reshuffle())
     finish(own)
     assert outputs["all"] == [(None, topic.name, 0, 0, b"key", beam.utils.timestamp.Timestamp(START + 0.005))]
     assert outputs["none"] == []
+    assert [(one.key, "date_unit" in one.detail) for one in outputs["rejected"]] == [(b"key", True)]
+
+
+def test_a_group_has_its_offsets_committed_and_a_new_pipeline_starts_from_them(cluster):
+    topic, group = Topic(cluster, at(1, 2, 3), 2), {"group.id": uuid.uuid4().hex}
+
+    def seconds_read(config):
+        own, outputs = pipeline(), Outputs()
+        df = own | topic.read(start="committed", config=config, **TIMED)
+        outputs.keep("rows", to_pcollection(df.t.astype("int64") - START))
+        finish(own)
+        return sorted(outputs["rows"])
+
+    assert seconds_read(lambda: group) == [1, 2, 3]
+    topic.send(at(4, 5, 6), 3)
+    assert seconds_read(group | {"enable.auto.commit": False}) == [4, 5, 6]
+    with contextlib.closing(confluent_kafka.Consumer({"bootstrap.servers": topic.servers, **group})) as other:
+        asked = [confluent_kafka.TopicPartition(topic.name, number) for number in range(4)]
+        assert [one.offset for one in other.committed(asked, timeout=60)] == [2, 1, 0, 0]
+
+
+class Growing(confluent_kafka.Consumer):
+    """The mock cluster cannot add partitions, so this hides half of them until a row has come."""
+
+    def list_topics(self, topic, **options):
+        found = super().list_topics(topic, **options)
+        if not Outputs.found["rows"]:
+            found.topics[topic].partitions = {0: None, 1: None}
+        return found
+
+
+def until_there_are(count, deadline):
+    def keep(row):
+        Outputs.found["rows"].append(row)
+        if len(Outputs.found["rows"]) == count or time.monotonic() > deadline:
+            raise InterruptedError("that is all")
+
+    return beam.Map(keep)
+
+
+def test_partitions_that_are_added_are_read_from_their_start(cluster):
+    topic, own, outputs = Topic(cluster, at(1, 2, 3, 4, 5, 6, 7, 8), 4), pipeline(), Outputs()
+    outputs.found["rows"] = []
+    df = own | topic.read(stop=None, **TIMED)
+    to_pcollection(df.t.astype("int64") - START) | until_there_are(8, time.monotonic() + 60)
+    with (
+        mock.patch.object(confluent_kafka, "Consumer", Growing),
+        pytest.raises(Exception, match="that is all"),
+    ):
+        finish(own)
+    assert sorted(outputs["rows"]) == [1, 2, 3, 4, 5, 6, 7, 8]
 
 
 def turns(reader, produced):
@@ -267,6 +335,11 @@ def test_the_runner_that_cannot_follow_a_topic_says_so(cluster):
         ({"schema": ["t"]}, "dict of dtypes"),
         ({"max_delay": -1}, "max_delay"),
         ({"start": "first"}, "start is 'earliest'"),
+        ({"start": "committed"}, "needs a 'group.id'"),
+        ({"stop": datetime.datetime(2999, 1, 1)}, "lies in the future"),
+        ({"max_delay": "10"}, "needs a unit"),
+        ({"window": "1min"}, "window is a WindowFn"),
+        ({"window": beam.window.FixedWindows(60), "keep_late": True}, "allowed_lateness"),
         ({"sep": "||"}, "one ASCII character"),
     ],
 )

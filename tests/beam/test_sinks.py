@@ -69,7 +69,7 @@ def test_a_stream_is_written_by_window_and_pane(tmp_path):
     late = {"trigger": trigger.AfterWatermark(late=trigger.AfterCount(1)), "allowed_lateness": 600}
     late["accumulation_mode"] = trigger.AccumulationMode.ACCUMULATING
     df = to_dataframe(rows | "Once" >> beam.WindowInto(beam.window.FixedWindows(120)))
-    df[["k", "n"]].to_parquet(tmp_path / "rows.parquet")
+    df[["k", "n"]].set_index("n").to_parquet(tmp_path / "rows.parquet")
     df = to_dataframe(rows | "Often" >> beam.WindowInto(beam.window.FixedWindows(60), **late))
     df.groupby("k").n.sum().to_csv(tmp_path / "sums.csv", header=False)
     to_dataframe(rows).resample("2min", on="t").n.sum().to_csv(tmp_path / "bins.csv", header=False)

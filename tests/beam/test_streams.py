@@ -38,6 +38,15 @@ def by_time(df):
     return in_order(df).set_index("t")
 
 
+def in_any_order(df):
+    """A stream puts rows of equal times in the order of their values by itself."""
+    return df if "Beam pipeline" in repr(df) else df.sort_values(["t", "n"])
+
+
+def in_berlin(df):
+    return df.assign(t=df.t.dt.tz_convert("Europe/Berlin"))
+
+
 def with_mean(df):
     df = by_time(df)
     df["mean"] = df.groupby("k")["v"].transform(lambda s: s.rolling("90s").mean())
@@ -46,20 +55,26 @@ def with_mean(df):
 
 EVENT_TIME = {
     "rows": lambda df: df[df.n > 2].assign(
-        w=lambda d: d.v * 2, u=lambda d: d.k.str.split("b").str[0], q=lambda d: d.id // (d.n - 3)
+        hour=lambda d: d.t.dt.hour,
+        w=lambda d: d.v * 2,
+        u=lambda d: d.k.str.split("b").str[0],
+        q=lambda d: d.id // (d.n - 3),
     ),
-    "table": lambda df: NAMES.merge(df, on="k", how="right")[["id", "name"]],
+    "table": lambda df: NAMES.merge(df, on="k", how="right").set_index("id")[["name"]],
     "resample": lambda df: df.set_index("t")[["v", "n"]].resample("20s").sum(),
     "resample by key": lambda df: (
         df.set_index("t").groupby("k")["v"].resample("1min").agg(["mean", "count", "std"])
     ),
     "resample on": lambda df: df.groupby("k").resample("1min", on="t").agg({"n": "max", "v": "median"}),
     "resample in order": lambda df: by_time(df).groupby("k")["v"].resample("1min").ohlc(),
-    "grouper": lambda df: df.groupby([pd.Grouper(key="t", freq="2min"), "k"], as_index=False).agg(
-        x=("n", "nunique")
+    "grouper": lambda df: (
+        df.assign(t2=df.t)
+        .groupby([pd.Grouper(key="t", freq="2min"), "k"], as_index=False)
+        .agg(x=("n", "nunique"), middle=("t2", "mean"))
     ),
     "rolling by key": lambda df: by_time(df).groupby("k")["v"].rolling("5min").agg(["mean", "max", "count"]),
     "rolling in transform": with_mean,
+    "ties": lambda df: in_any_order(df).set_index("t").n.rolling("30s").sum(),
 }
 if os.environ.get("NOCK_TEST_EXHAUSTIVE"):
     EVENT_TIME |= {
@@ -89,6 +104,8 @@ if os.environ.get("NOCK_TEST_EXHAUSTIVE"):
 def test_events_out_of_order_give_the_answers_of_pandas():
     df, pipeline, outputs = events(), streaming(), Outputs()
     frame = to_dataframe(replayed(pipeline, df))
+    with pytest.raises(ValueError, match="cannot run on a stream"):  # which leaves the pipeline as it was
+        to_pcollection(frame.set_index("t").v.rolling("1min").sum().to_frame().drop_duplicates())
     for name, case in EVENT_TIME.items():
         outputs.keep(name, to_pcollection(case(frame), yield_elements="pandas"))
     finish(pipeline)
@@ -96,6 +113,51 @@ def test_events_out_of_order_give_the_answers_of_pandas():
         with plain_pandas():
             expected = case(df)
         assert_same_rows(outputs[name], expected, name)
+
+
+def test_bins_of_an_hour_follow_a_zone_through_its_change_of_time():
+    autumn = 1_729_990_800 - START  # when Berlin's clocks go back
+    pipeline, outputs = streaming(), Outputs()
+    rows = scripted(pipeline, [event(autumn - 1, n=1)], autumn, [event(autumn + 3600, n=2)])
+    outputs.keep(
+        "bins",
+        to_pcollection(in_berlin(to_dataframe(rows)).resample("1h", on="t").n.sum(), yield_elements="pandas"),
+    )
+    finish(pipeline)
+    assert sorted((time.isoformat()[11:], n) for part in outputs["bins"] for time, n in part.items()) == [
+        ("02:00:00+01:00", 0),
+        ("02:00:00+02:00", 1),
+        ("03:00:00+01:00", 2),
+    ]
+
+
+def test_rows_keep_their_timestamps_and_windows_for_the_steps_that_follow():
+    def cleaned(df):
+        return pd.concat([NAMES.merge(df[df.n < 2], on="k"), df[df.n > 2].merge(NAMES, on="k")])[["k", "n"]]
+
+    pipeline, outputs = streaming(), Outputs()
+    rows = scripted(pipeline, [event(70, n=1), event(5, n=2), event(10, n=4), event(130.5, n=8)])
+    outputs.keep("plain", rows | DataframeTransform(cleaned), True)
+    sliding = rows | beam.WindowInto(SlidingWindows(600, 300))
+    outputs.keep(
+        "sliding", sliding | "Sliding" >> DataframeTransform(lambda df: df[df.n > 2][["k", "n"]]), True
+    )
+    finish(pipeline)
+    assert sorted((row.n, float(time) - START) for row, _, _, time in outputs["plain"]) == [
+        (1, 70),
+        (4, 10),
+        (8, 130.5),
+    ]
+    found = sorted(
+        (row.n, float(time) - START, float(own.start) - START) for row, own, _, time in outputs["sliding"]
+    )
+    assert found == [(4, 10, -300), (4, 10, 0), (8, 130.5, -300), (8, 130.5, 0)]
+
+
+def test_a_later_step_knows_that_a_trigger_repeats_its_groups():
+    sums = scripted(streaming()) | beam.WindowInto(**REPEATED) | DataframeTransform(totals)
+    with pytest.raises(ValueError, match="the trigger fires more than once"):
+        sums | "Again" >> DataframeTransform(totals)
 
 
 PER_WINDOW = {
@@ -192,7 +254,9 @@ def test_late_rows_are_counted_and_kept_unless_the_lateness_is_allowed():
 def test_a_row_that_a_call_was_not_planned_for_fails_the_pipeline():
     pipeline = streaming()
     scripted(pipeline, [event(1, n=2**62)]) | DataframeTransform(lambda df: df.n.apply(lambda n: n * 4))
-    with pytest.raises(ValueError, match=r"test_streams.py:\d+ was planned for the usual rows"):
+    with pytest.raises(
+        ValueError, match=r"test_streams.py:\d+ was planned for the usual rows.*: a row makes the function"
+    ):
         finish(pipeline)
 
 
@@ -224,6 +288,9 @@ REPEATED = FIXED | {"allowed_lateness": 60}
         (lambda df: df.resample("MS", on="t").n.sum(), None, "its bins must all be as long"),
         (lambda df: df.resample("7min", on="t").n.sum(), None, "origin='epoch'"),
         (lambda df: df.set_index("t").n.resample("1min").ffill(), None, "upsampling cannot run"),
+        (lambda df: in_berlin(df).resample("2h", on="t").n.sum(), None, "origin='epoch'"),
+        (lambda df: df.resample("1min", on="t").n.sum().resample("5min").mean(), None, "the empty ones"),
+        (lambda df: in_order(df).groupby("k").resample("1min", on="t").n.sum(), None, "Call set_index first"),
         (lambda df: df.pivot_table("v", "k", "n"), None, "a stream never has all its rows"),
         (lambda df: df.head(3), FIXED, "Call sort_values first"),
         (lambda df: df.groupby("k").v.first(), FIXED, "Call sort_values first"),

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nock import _native
+from nock import _elsewhere, _native
 from nock._decline import Decline
 from nock._model import Column, Rows, dtypes
 from nock._model.dtypes import Family
@@ -87,6 +87,7 @@ class Measure:
         self.column = column
         self.grouped = grouped
         self.sparse = sparse
+        self._rows = rows
         self.doubts: list[Expr] = []
         self.position: Expr | None = None
         if how.name == "count" and column.gaps:
@@ -96,6 +97,11 @@ class Measure:
             self.nullable = may_be_missing(rows, column, self.values)
         self.count: Aggregate = ("count", self.values) if self.nullable else ROW_COUNT
         self.numbers: Expr | None = None
+
+    def doubt_rounding(self, condition: Expr) -> None:
+        """pandas' last digit depends on the order of the rows, and those of a stream have none."""
+        if not _elsewhere.is_stream(self._rows.plan):
+            self.doubts.append(condition)
 
     def take_moments_in_one_pass(self) -> None:
         """For an aggregation without keys. That pass leaves NaN out by itself."""
@@ -312,7 +318,9 @@ def _mean_of_times(measure: Measure, computed: Computed) -> Expr:
     is_coarse = call("equal", rest, literal(dtypes.INT64, 0))
     bound = call("if_else", is_coarse, literal(mean.type, 2.0**53 * step), literal(mean.type, 2.0**53))
     is_rounded = call("greater_equal", computed(("sum", sizes)), bound)
-    measure.doubts.append(call("and", is_rounded, moments.may_cut_otherwise(mean, computed(("mean", sizes)))))
+    measure.doubt_rounding(
+        call("and", is_rounded, moments.may_cut_otherwise(mean, computed(("mean", sizes))))
+    )
     return mean
 
 
@@ -330,7 +338,7 @@ def _deviation(measure: Measure, computed: Computed) -> Expr:
     if held.kind not in "Mm":
         return deviation
     scale = call("add", deviation, call("abs", computed(("mean", _as_floats(measure)))))
-    measure.doubts.append(moments.may_cut_otherwise(deviation, scale))
+    measure.doubt_rounding(moments.may_cut_otherwise(deviation, scale))
     return _as_times(deviation, Type("duration", unit=held.unit))
 
 

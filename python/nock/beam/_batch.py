@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 import pyarrow as pa
@@ -93,6 +94,38 @@ def held_as(engine: Type) -> pa.DataType:
     """The Arrow type in which the engine gives its results."""
     wide = {dtypes.STRING: pa.large_string(), dtypes.BINARY: pa.large_binary()}
     return wide[engine] if engine in wide else dtypes.arrow_type(engine)
+
+
+class EmptyBins(enum.IntEnum):
+    """Those of `resample` go out only with the next bin that has rows, however late that is."""
+
+    NONE = 0
+    IN_ORDER = 1  # of one series, so that no later row has gone before them
+    BY_KEY = 2
+
+
+class Traits(NamedTuple):
+    """What is known of a stream's batches besides their columns. It stays with their PCollection.
+
+    Attributes:
+        has_times: whether one more column has each row's event time, in microseconds.
+        repeats: whether a trigger may give the same groups again.
+        lag: by how many microseconds a row may follow the watermark because of nock's own steps.
+    """
+
+    has_times: bool = False
+    repeats: bool = False
+    lag: int = 0
+    empty_bins: EmptyBins = EmptyBins.NONE
+
+    @staticmethod
+    def of(batches: beam.PCollection) -> Traits:
+        found: Traits = vars(batches).get("_nock_traits", Traits())
+        return found
+
+    def on(self, batches: beam.PCollection) -> beam.PCollection:
+        vars(batches)["_nock_traits"] = self
+        return batches
 
 
 class BatchCoder(beam.coders.Coder):

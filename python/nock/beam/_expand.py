@@ -15,7 +15,7 @@ from nock import _errors, _native
 from nock._model import dtypes
 from nock._native import Dataset, EngineError, Plan
 from nock._options import options
-from nock.beam import _settings, _sources, _steps
+from nock.beam import _rejects, _settings, _sources, _steps
 from nock.beam._batch import Batch
 from nock.beam._program import Program
 from nock.beam._questions import warn
@@ -267,11 +267,17 @@ def unused_label(pipeline: beam.Pipeline, label: str) -> str:
 
 
 def as_one_transform(sources: Sequence[Source], label: str, build: Callable[[Expansion], Any]) -> Any:
-    """What `build` returns."""
+    """What `build` returns. If it raises, the pipeline is left as it was, and can still run."""
     pipeline = _sources.pipeline_of(sources)
     inputs = tuple(source.batches for source in sources if isinstance(source, Piped))
     step = _Composite(lambda: build(Expansion(pipeline)))
-    return (inputs or pipeline) | unused_label(pipeline, label) >> step
+    grown = [(own, len(own)) for own in (pipeline.transforms_stack[-1].parts, _rejects.sources(pipeline))]
+    try:
+        return (inputs or pipeline) | unused_label(pipeline, label) >> step
+    except BaseException:
+        for own, length in grown:
+            del own[length:]
+        raise
 
 
 def batches_of(plan: Plan, label: str) -> beam.PCollection:

@@ -1,10 +1,9 @@
 """What a stream's steps could not use. It is always counted, and a pipeline may keep it."""
 
-from __future__ import annotations
-
+# Annotations are not deferred here: Beam would take the fields of `Rejected` for Any.
 import logging
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 import apache_beam as beam
 
@@ -20,6 +19,7 @@ class Rejected(NamedTuple):
     source: str
     detail: str
     message: bytes
+    key: Optional[bytes] = None  # noqa: UP045 - Beam does not read `bytes | None` everywhere
 
 
 beam.coders.registry.register_coder(Rejected, beam.coders.RowCoder)
@@ -43,26 +43,29 @@ def counted(records: Sequence[Rejected]) -> list[Any]:
     return [beam.pvalue.TaggedOutput(TAG, record) for record in records]
 
 
+def sources(pipeline: beam.Pipeline) -> list[beam.PCollection]:
+    found: list[beam.PCollection] = vars(pipeline).setdefault("_nock_rejecting", [])
+    return found
+
+
 def add(records: beam.PCollection) -> None:
-    known = vars(records.pipeline)
-    if "_nock_rejected" in known:
+    if "_nock_rejected" in vars(records.pipeline):
         raise ValueError(
             "nock.beam.rejected has been called already, and would miss what this step rejects; call it last"
         )
     records.element_type = Rejected
-    known.setdefault("_nock_rejecting", []).append(records)
+    sources(records.pipeline).append(records)
 
 
 def rejected(pipeline: beam.Pipeline) -> beam.PCollection:
     """The messages and rows that the pipeline's streams leave out, in the global window.
 
-    Its rows have the fields `cause` ("late" or "malformed"), `source`, `detail` and `message`. Call it
-    after all frames have been made PCollections or written.
+    Its rows have the fields `cause` ("late" or "malformed"), `source`, `detail`, `message` and `key`. Call
+    it after all frames have been made PCollections or written.
     """
     known = vars(pipeline)
     if "_nock_rejected" not in known:
-        own = known.get("_nock_rejecting", [])
-        known["_nock_rejected"] = (tuple(own) or pipeline) | "Rejected" >> _Together()
+        known["_nock_rejected"] = (tuple(sources(pipeline)) or pipeline) | "Rejected" >> _Together()
     return known["_nock_rejected"]
 
 

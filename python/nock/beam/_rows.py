@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import decimal
 import functools
+import itertools
 import keyword
 import typing
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,6 +19,7 @@ from apache_beam.portability.api import schema_pb2
 from apache_beam.transforms.window import GlobalWindows
 from apache_beam.typehints import row_type, schemas
 from apache_beam.typehints.native_type_compatibility import convert_to_python_type
+from apache_beam.utils import windowed_value
 from apache_beam.utils.timestamp import DateTime, Timestamp
 from apache_beam.utils.windowed_value import WindowedValue
 
@@ -25,7 +27,7 @@ from nock._model import dtypes
 from nock._model.dtypes import Dtype, Family
 from nock._native import Type
 from nock.beam import _forms
-from nock.beam._batch import Batch
+from nock.beam._batch import Batch, Traits
 from nock.beam._forms import Form
 
 # The most rows that wait as Python objects, in all windows together, or that are made objects at once.
@@ -257,18 +259,16 @@ _PLAIN_HINTS = (
 
 
 class ToBatches(beam.PTransform):
-    """A batch holds rows of one window, and has the time of the earliest. With `event_times`, each row's
-    time is one more column."""
+    """A batch holds rows of one window, and has the time of the earliest. A stream's keep their own too."""
 
-    def __init__(self, layout: Layout, event_times: bool = False) -> None:
+    def __init__(self, layout: Layout) -> None:
         super().__init__()
         self._layout = layout
-        self._event_times = event_times
 
     def expand(self, rows: beam.PCollection) -> beam.PCollection:
-        is_timeless = rows.is_bounded and rows.windowing.is_default() and not self._event_times
-        pack = _Pack(self._layout) if is_timeless else _PackByWindow(self._layout, self._event_times)
-        return rows | beam.ParDo(pack).with_output_types(Batch)
+        is_timeless, has_times = rows.is_bounded and rows.windowing.is_default(), not rows.is_bounded
+        pack = _Pack(self._layout) if is_timeless else _PackByWindow(self._layout, has_times)
+        return Traits(has_times).on(rows | beam.ParDo(pack).with_output_types(Batch))
 
 
 class _Pack(beam.DoFn):
@@ -290,9 +290,9 @@ class _Pack(beam.DoFn):
 
 
 class _PackByWindow(beam.DoFn):
-    def __init__(self, layout: Layout, event_times: bool) -> None:
+    def __init__(self, layout: Layout, has_times: bool) -> None:
         self._layout = layout
-        self._event_times = event_times
+        self._has_times = has_times
 
     def start_bundle(self) -> None:
         self._waiting: dict[Any, tuple[list[Any], list[Timestamp]]] = {}
@@ -316,10 +316,10 @@ class _PackByWindow(beam.DoFn):
         return batches
 
     def _packed(self, window: Any, rows: list[Any], times: list[Timestamp]) -> WindowedValue:
-        batch, micros = self._layout.pack(rows), _forms.EVENT_TIME.pack(times)
-        if self._event_times:
+        batch, micros = self._layout.pack(rows), _forms.EVENT_TIME.pack(times).view(pa.int64())
+        if self._has_times:
             batch = Batch.of([*batch.table.columns, micros], batch.rows)
-        return WindowedValue(batch, times[micros.view(pa.int64()).to_numpy().argmin()], (window,))
+        return WindowedValue(batch, times[micros.to_numpy().argmin()], (window,))
 
 
 class ToRows(beam.PTransform):
@@ -328,7 +328,8 @@ class ToRows(beam.PTransform):
         self._layout = layout
 
     def expand(self, batches: beam.PCollection) -> beam.PCollection:
-        return batches | beam.ParDo(_Unpack(self._layout)).with_output_types(self._layout.element_type)
+        unpack = (_UnpackWithTimes if Traits.of(batches).has_times else _Unpack)(self._layout)
+        return batches | beam.ParDo(unpack).with_output_types(self._layout.element_type)
 
 
 class _Unpack(beam.DoFn):
@@ -337,3 +338,13 @@ class _Unpack(beam.DoFn):
 
     def process(self, batch: Batch) -> Any:
         return self._layout.unpack(batch)
+
+
+class _UnpackWithTimes(_Unpack):
+    def process(
+        self, batch: Batch, window: Any = beam.DoFn.WindowParam, pane: Any = beam.DoFn.PaneInfoParam
+    ) -> Any:
+        """A TimestampedValue would be given its windows anew, so once for each of them where they overlap."""
+        times = batch.table.column(-1).to_numpy().tolist()
+        windows, panes = itertools.repeat((window,)), itertools.repeat(pane)
+        return map(windowed_value.create, self._layout.unpack(batch), times, windows, panes)

@@ -150,8 +150,9 @@ def has_labels(obj: Any) -> bool:
     """Whether the index is more than the numbers that the rows have or had."""
     frame = _deferred.plan_of(obj)
     if frame is None:
-        return not isinstance(obj.index, pd.RangeIndex)
-    return frame.index.span is None and frame.index.history is None
+        return not isinstance(obj.index, pd.RangeIndex) or obj.index.name is not None
+    index = frame.index
+    return (index.span is None and index.history is None) or index.inferred or index.names != (None,)
 
 
 def _table_of(obj: Any, with_index: bool) -> Table:

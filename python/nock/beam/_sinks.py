@@ -158,10 +158,10 @@ def _write(
     def build(within: Expansion) -> beam.PCollection:
         (results,) = _elements.results_of(within, job, True)
         batches = results[0].messages
-        is_whole = batches.is_bounded or (is_windowed(batches) and fires_once(batches))
+        is_whole = fires_once(batches) and (batches.is_bounded or is_windowed(batches))
         is_whole = is_whole and not batches.windowing.windowfn.is_merging()
         if shards is not None and not is_whole:
-            raise ValueError("num_shards needs bounded rows, or fixed or sliding windows that fire only once")
+            raise ValueError("num_shards needs bounded rows or fixed or sliding windows, and only one firing")
         dealt = shards or (1 if is_whole and not batches.is_bounded else None)
         each = [
             _drafts(within, one, writer_of(one.table, True), names, dealt) for one in results if one.table

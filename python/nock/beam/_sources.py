@@ -34,16 +34,13 @@ class _Source:
 
 
 class Piped(_Source):
-    """A PCollection of batches, whose rows have no order. `names` and `lag` are as for a stream's `Flow`."""
+    """A PCollection of batches, whose rows have no order. `names` are for the rows that a stream rejects."""
 
-    def __init__(
-        self, batches: beam.PCollection, types: Sequence[Type], names: Sequence[str] = (), lag: int = 0
-    ) -> None:
+    def __init__(self, batches: beam.PCollection, types: Sequence[Type], names: Sequence[str] = ()) -> None:
         super().__init__(batches.pipeline)
         self.batches = batches
         self.types = list(types)
         self.names = list(names)
-        self.lag = lag
 
     def rows(self, nullable: Sequence[bool] | None = None) -> Rows:
         placeholder = _Placeholder(self, nullable or [True] * len(self.types))

@@ -100,8 +100,8 @@ static char *unquote(char *start, const char *end, nk_csv_word *out)
 const char *nk_message_cut_csv(const nk_message_options *options, const nk_csv_word_set *nulls, char *text,
                                int64_t length, nk_message_cell *cells)
 {
-    length -= length > 0 && text[length - 1] == '\n';
-    length -= length > 0 && text[length - 1] == '\r';
+    while (length > 0 && (text[length - 1] == '\n' || text[length - 1] == '\r'))
+        length--;
     if (length == 0)
         return "it is blank";
     const char *end = text + length;

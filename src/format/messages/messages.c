@@ -1,12 +1,14 @@
 /* Each message's values are written to the next row of the columns, which counts only if all of them fit. */
 #include <stdio.h>
 
+#include "format/csv/numbers.h"
 #include "format/json/token.h"
 #include "format/messages/cells.h"
 #include "kernel/utf8.h"
 
 enum {
-    QUOTED_BYTES = 60
+    QUOTED_BYTES = 60,
+    REGISTRY_HEADER = 5, /* of Confluent's Schema Registry: a zero, and a schema's big-endian number */
 };
 
 typedef struct {
@@ -76,6 +78,17 @@ static nk_status store_text(nk_ctx *ctx, reader *self, int column, nk_csv_word t
     return NK_OK;
 }
 
+static const char *form_of_times(const nk_message_column *column, nk_csv_word text)
+{
+    const nk_csv_options options = nk_csv_options_default();
+    if (column->type.id != NK_TIMESTAMP)
+        return "";
+    if (nk_csv_number_spell(&options, text).spelling != NK_CSV_NO_NUMBER)
+        return column->is_counted ? "" : "; date_unit must say what a number counts";
+    const char *zone = nk_type_zone(column->type);
+    return zone && strcmp(zone, "UTC") != 0 ? " in ISO 8601, with an offset" : " in ISO 8601";
+}
+
 static const char *misfit(reader *self, const nk_message_column *column, const nk_message_cell *cell)
 {
     char type[NK_TYPE_NAME_SIZE];
@@ -83,9 +96,10 @@ static const char *misfit(reader *self, const nk_message_column *column, const n
         (void)snprintf(self->fault, sizeof self->fault, "'%.100s' has no value, and its dtype needs one",
                        column->name);
     else
-        (void)snprintf(self->fault, sizeof self->fault, "'%.100s' has '%.*s', which is not %s", column->name,
-                       (int)NK_MIN(cell->text.length, QUOTED_BYTES), cell->text.data,
-                       column->type.id == NK_STRING ? "UTF-8" : nk_type_name(column->type, type));
+        (void)snprintf(self->fault, sizeof self->fault, "'%.100s' has '%.*s', which is not %s%s",
+                       column->name, (int)NK_MIN(cell->text.length, QUOTED_BYTES), cell->text.data,
+                       column->type.id == NK_STRING ? "UTF-8" : nk_type_name(column->type, type),
+                       form_of_times(column, cell->text));
     return self->fault;
 }
 
@@ -113,13 +127,40 @@ static nk_status store_row(nk_ctx *ctx, reader *self, const char **fault)
     return NK_OK;
 }
 
+static bool starts_with(nk_csv_word message, const char *start)
+{
+    return message.length >= (int64_t)strlen(start) && memcmp(message.data, start, strlen(start)) == 0;
+}
+
+/* Takes off what comes before the text. Returns what the message is if it is not UTF-8 by its start. */
+static const char *unwrap(bool is_json, nk_csv_word *message)
+{
+    const char *data = message->data;
+    const bool has_header = message->length > REGISTRY_HEADER && !data[0];
+    const bool has_json = has_header && is_json && data[REGISTRY_HEADER] == '{';
+    if (has_json || starts_with(*message, "\xef\xbb\xbf")) {
+        const int skipped = has_json ? REGISTRY_HEADER : 3; /* or a byte order mark */
+        *message = (nk_csv_word){data + skipped, message->length - skipped};
+        return NULL;
+    }
+    if (has_header && !data[1] && (data[2] || data[4] || data[5])) /* unlike wide characters */
+        return "it has a Schema Registry's header and no JSON after it, as Avro and Protobuf do";
+    if (starts_with(*message, "\x1f\x8b"))
+        return "it is compressed with gzip";
+    if (starts_with(*message, "\xff\xfe") || starts_with(*message, "\xfe\xff") ||
+        (message->length > 1 && (!data[0] || !data[1])))
+        return "it is UTF-16, UTF-32 or binary, and not UTF-8";
+    return NULL;
+}
+
 static const char *cut(reader *self, nk_csv_word message)
 {
     const nk_message_options *options = self->options;
-    if (message.length >= 3 && memcmp(message.data, "\xef\xbb\xbf", 3) == 0) /* a byte order mark */
-        message = (nk_csv_word){message.data + 3, message.length - 3};
-    if (message.length == 0 || message.length >= NK_JSON_MAX_LINE)
-        return message.length ? "it is longer than 256 MiB" : "it is empty";
+    if (message.length >= NK_JSON_MAX_LINE)
+        return "it is longer than 256 MiB";
+    const char *fault = unwrap(!options->separator, &message);
+    if (fault || message.length == 0)
+        return fault ? fault : "it is empty, as a tombstone is";
     memcpy(self->copy, message.data, (size_t)message.length);
     self->copy[message.length] = '\n';
     memset(self->cells, 0, (size_t)options->column_count * sizeof *self->cells);

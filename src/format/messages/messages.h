@@ -10,6 +10,7 @@ typedef struct {
     nk_type type; /* bools, numbers, strings, dates or timestamps */
     bool nullable;
     nk_time_unit counted; /* what a number counts since 1970, in a timestamp's column */
+    bool is_counted;      /* otherwise a number is no time */
 } nk_message_column;
 
 typedef struct {

@@ -97,7 +97,8 @@ static bool read_time(const nk_message_column *column, const nk_time_format *iso
     nk_int128 ticks;
     bool is_exact;
     if (spell(text, &number)) {
-        if (!scaled(&number, 3 * (column->type.unit - (int)column->counted), &ticks, &is_exact))
+        if (!column->is_counted ||
+            !scaled(&number, 3 * (column->type.unit - (int)column->counted), &ticks, &is_exact))
             return false;
     } else {
         const char *zone = nk_type_zone(column->type);

@@ -4,9 +4,12 @@
 #include "support/harness.h"
 
 static const nk_message_column COLUMNS[] = {
-    {"n", {.id = NK_INT16}},         {"s", {.id = NK_STRING}, true},
-    {"x", {.id = NK_FLOAT32}, true}, {"b", {.id = NK_BOOL}, true},
-    {"d", {.id = NK_DATE}, true},    {"t", {.id = NK_TIMESTAMP, .unit = NK_MILLISECOND}, true, NK_SECOND},
+    {"n", {.id = NK_INT16}},
+    {"s", {.id = NK_STRING}, true},
+    {"x", {.id = NK_FLOAT32}, true},
+    {"b", {.id = NK_BOOL}, true},
+    {"d", {.id = NK_DATE}, true},
+    {"t", {.id = NK_TIMESTAMP, .unit = NK_MILLISECOND}, true, NK_SECOND, true},
 };
 static const char JSON[] = "{\"n\": -7e0, \"s\": \"\\u00e9\\\"\",\n \"o\": [{}], \"x\": 1.5, \"b\": true, "
                            "\"d\": \"1970-01-03\", \"t\": -1.0005}";

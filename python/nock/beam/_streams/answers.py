@@ -14,7 +14,8 @@ from nock import _dispatch, _errors
 from nock._decline import Decline, Invalid
 from nock._elsewhere import NeedsRows
 from nock._native import Plan
-from nock.beam import _questions, _sources
+from nock.beam import _questions
+from nock.beam._streams import cutter
 
 _MOST_RETURNS = 8  # to an earlier question than the last, in one call
 
@@ -44,6 +45,7 @@ def translate(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[
     outer, trace = _current.attempt, _questions.current.trace
     refusal = None if trace is None else trace.refusal
     denied: set[int] = set()
+    reasons: dict[int, str] = {}
     returns = 0
     while True:
         attempt = _current.attempt = _Attempt(denied)
@@ -57,13 +59,12 @@ def translate(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[
             if last < 0 or returns > _MOST_RETURNS or is_final:
                 raise
             denied = {last, *(place for place in denied if place < last)}
+            reasons[last] = error.reason if isinstance(error, Decline) else "it would need to see them all"
             if trace is not None:
                 trace.refusal = refusal
         finally:
             _current.attempt = outer
-    for plan in (plan for place, plan in enumerate(attempt.asked) if place in denied):
-        assumption = _sources.Assumption(plan, _errors.where(), False)
-        next(one for one in _sources.sources_in(plan) if _sources.is_stream([one])).assumptions.append(
-            assumption
-        )
+    for place, plan in enumerate(attempt.asked):
+        if place in denied:
+            cutter.forbid_rows(plan, _errors.where(), reasons[place])
     return result

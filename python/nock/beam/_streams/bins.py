@@ -11,7 +11,7 @@ from nock import _native
 from nock._compute.exprs import cast
 from nock._model import dtypes
 from nock._native import Dataset, Expr, Plan, call, literal
-from nock.beam._batch import Batch
+from nock.beam._batch import Batch, EmptyBins, Traits
 from nock.beam._expand import Expansion
 from nock.beam._program import Program
 from nock.beam._streams import holding
@@ -61,8 +61,10 @@ def binned(
     moved = dict(zip(shipped, scan.columns[1:], strict=True))
     groups = [scan.columns[0], *(moved[key] for key in keys), ruler.label(moved[times])]
     asked = [own._replace(argument=own.argument and moved[own.argument]) for own in aggregations]
-    order = [(moved[times], False, False), *((moved[key], *ways) for key, *ways in ties)]
-    whole = scan.sort(order).aggregate(groups, [tuple(own) for own in asked])  # type: ignore[arg-type,misc]
+    ordered = holding.in_time_order(
+        scan, moved[times], [(moved[key], down, nulls) for key, down, nulls in ties]
+    )
+    whole = ordered.aggregate(groups, [tuple(own) for own in asked])  # type: ignore[misc]
 
     counts = [own.function.startswith("count") for own in aggregations]
     filler = _Filler(len(keys), ruler.step, counts) if fills else None
@@ -71,7 +73,9 @@ def binned(
     )
     results = holding.held_until_due(within, "resample", flow, due, shipped, keys, closer)
     step = -(-ruler.step * 10**6 // holding.TICKS_PER_SECOND[ruler.unit])
-    return Flow.of(results, types_of(whole)[1:], lag=1000 * grace + step + 1000)
+    empty_bins = EmptyBins.NONE if not fills else EmptyBins.BY_KEY if keys else EmptyBins.IN_ORDER
+    traits = Traits(lag=1000 * grace + step + 1000, empty_bins=empty_bins)
+    return Flow.of(traits.on(results), types_of(whole)[1:])
 
 
 class _Filler(NamedTuple):

@@ -14,11 +14,11 @@ import apache_beam as beam
 from nock import _run
 from nock._native import Expr, Plan, substitute
 from nock.beam import _expand, _sources
-from nock.beam._batch import Batch
+from nock.beam._batch import Batch, EmptyBins, Traits
 from nock.beam._expand import Expansion, is_windowed
 from nock.beam._sources import Piped, Source
 from nock.beam._streams import panes, rolling
-from nock.beam._streams.flow import Flow, refusal, required, stand_in, types_of
+from nock.beam._streams.flow import Flow, refusal, stand_in, types_of
 from nock.beam._streams.nodes import Node, appended, nodes_of
 from nock.beam._streams.states import Aggregation
 
@@ -30,31 +30,32 @@ def expand(plan: Plan, sources: Sequence[Source], label: str) -> beam.PCollectio
 
     def build(within: Expansion) -> beam.PCollection:
         flow = flow_of(within, plan)
-        return flow.run(within, flow.plan.project(required(flow.columns)))
+        return flow.delivered(within, flow.columns)
 
     return _expand.as_one_transform(sources, label, build)
 
 
 def flow_of(within: Expansion, plan: Plan) -> Flow:
-    """It has the plan's columns. What was assumed of the rows is checked beside it."""
-    for source in _sources.sources_in(plan):
-        while source.assumptions and _sources.is_stream([source]):
-            assumption = source.assumptions.pop()
-            _check(within, assumption.plan, assumption.where)
+    """It has the plan's columns."""
     return _Cutter(within).flow(plan)
 
 
-def _check(within: Expansion, plan: Plan, where: str) -> None:
-    try:
-        flow = _Cutter(within).flow(plan.project(()))
-    except ValueError as error:
-        raise ValueError(f"the call at {where} must first look at all its rows, and {error}") from None
-    complaint = f"the call at {where} was planned for the usual rows, such as values that fit their dtype"
-    _ = flow.run(within, flow.plan.project(())) | within.label("Check") >> beam.Map(_fail, complaint)
+def forbid_rows(plan: Plan, where: str, reason: str) -> None:
+    """Adds a step that fails the pipeline if the plan has a row, for which a call would need pandas."""
+    complaint = f"the call at {where} was planned for the usual rows, but the stream has others: {reason}"
+
+    def build(within: Expansion) -> beam.PCollection:
+        try:
+            flow = flow_of(within, plan.project(()))
+        except ValueError as error:
+            raise ValueError(f"the call at {where} must first look at all its rows, and {error}") from None
+        return flow.run(within, flow.plan.project(())) | within.label("Fail") >> beam.Map(_fail, complaint)
+
+    _expand.as_one_transform(_sources.sources_in(plan), "Check", build)
 
 
 def _fail(batch: Batch, complaint: str) -> None:
-    raise ValueError(f"{complaint}, but the stream has others")
+    raise ValueError(complaint)
 
 
 def _spread(width: int, columns: Sequence[tuple[int, Expr | None]]) -> tuple[Expr | None, ...]:
@@ -83,7 +84,7 @@ class _Cutter:
         source = None if dataset is None else _sources.source_of(dataset)
         if not isinstance(source, Piped) or source.batches.is_bounded:
             return None
-        flow = Flow.of(source.batches, source.types, source.names, lag=source.lag)
+        flow = Flow.of(source.batches, source.types, source.names)
         return flow.but(columns=tuple(flow.columns[place] for place in node.details[0]))
 
     def _project(self, node: Node, flow: Flow) -> Flow:
@@ -106,7 +107,7 @@ class _Cutter:
         return flow.but(order=(*known, *(flow.order or ()))) if known else flow
 
     def _row_number(self, node: Node, flow: Flow) -> Flow:
-        is_known = flow.order is not None and not flow.repeats and is_windowed(flow.elements)
+        is_known = flow.order is not None and not flow.traits.repeats and is_windowed(flow.elements)
         if len(flow.columns) not in node.live or not is_known:
             return flow.but(columns=(*flow.columns, None))
         flow, _ = self._gathered("numbering the rows", node, flow, ())
@@ -178,12 +179,16 @@ class _Cutter:
         if len(streams) < len(flows):
             raise refusal("concatenating a table", "its rows have no event time")
         places = [at for at in sorted(node.live) if all(flow.columns[at] is not None for flow in streams)]
-        plans = [flow.plan.project(required([flow.columns[at] for at in places])) for flow in streams]
-        batches = self._within.flattened(
-            [flow.run(self._within, own) for flow, own in zip(streams, plans, strict=True)]
+        has_times = all(flow.time is not None for flow in streams)
+        streams = streams if has_times else [flow.but(time=None) for flow in streams]
+        parts = [flow.delivered(self._within, [flow.columns[at] for at in places]) for flow in streams]
+        traits = Traits(
+            has_times,
+            any(flow.traits.repeats for flow in streams),
+            max(flow.traits.lag for flow in streams),
+            EmptyBins.BY_KEY if any(flow.traits.empty_bins for flow in streams) else EmptyBins.NONE,
         )
-        repeats, lag = any(flow.repeats for flow in streams), max(flow.lag for flow in streams)
-        result = Flow.of(batches, types_of(plans[0]), repeats=repeats, lag=lag)
+        result = Flow.of(traits.on(self._within.flattened(parts)), [node.columns[at].type for at in places])
         return result.but(columns=_spread(len(node.columns), list(zip(places, result.columns, strict=True))))
 
     def _join(self, node: Node, left: Flow | None, right: Flow | None) -> Flow:
@@ -212,7 +217,8 @@ class _Cutter:
             return left.but(plan=plan, columns=(*left.columns, *added))
         columns = [column and substitute([column], added)[0] for column in right.columns]
         origin = left.origin or tuple((name, substitute([own], added)[0]) for name, own in right.origin)
-        return left.but(plan=plan, columns=(*left.columns, *columns), origin=origin)
+        time = left.time or (right.time and substitute([right.time], added)[0])
+        return left.but(plan=plan, columns=(*left.columns, *columns), origin=origin, time=time)
 
     def _beside(self, flow: Flow, table: Node) -> tuple[Flow, Flow]:
         """The flow, and the table as a flow over the same elements. It is shown to every worker."""
@@ -225,7 +231,7 @@ class _Cutter:
         else:
             scan = Batch.from_result(*_run.run(plan)).dataset().scan()
         columns = _spread(len(table.columns), list(zip(places, scan.columns, strict=True)))
-        return flow, flow.but(plan=scan, columns=columns, order=None, origin=())
+        return flow, flow.but(plan=scan, columns=columns, order=None, origin=(), time=None)
 
     def _gathered(self, what: str, node: Node, flow: Flow, keys: Sequence[Expr]) -> tuple[Flow, list[Expr]]:
         (result,) = panes.gathered(self._within, what, [(flow, keys, node.inputs[0].live)])

@@ -13,7 +13,7 @@ import numpy as np
 from nock import _run
 from nock._model import dtypes
 from nock._native import Expr, Plan, Type, call, literal, substitute
-from nock.beam._batch import Batch
+from nock.beam._batch import Batch, Traits
 from nock.beam._expand import Expansion
 from nock.beam._program import Program
 from nock.beam._streams.nodes import reads
@@ -35,8 +35,8 @@ class Flow:
         columns: of the node that it stands for. None if one is not needed, or is the rows' position.
         order: what the rows have been sorted by, or None. No sort is run until something asks for the order.
         origin: the row from which each has come, by its columns' names, in case that is rejected.
-        repeats: whether a trigger may give the same groups again.
-        lag: by how many microseconds a row may follow the watermark because of nock's own steps.
+        time: each row's event time in microseconds, until a shuffle gives it that of its window or its timer.
+        traits: of the rows, but for `has_times`.
     """
 
     elements: beam.PCollection
@@ -46,14 +46,17 @@ class Flow:
     columns: tuple[Expr | None, ...]
     order: tuple[SortKey, ...] | None = None
     origin: tuple[tuple[str, Expr], ...] = ()
-    repeats: bool = False
-    lag: int = 0
+    time: Expr | None = None
+    traits: Traits = Traits()  # noqa: RUF009
 
     @staticmethod
     def of(batches: beam.PCollection, types: Sequence[Type], names: Sequence[str] = (), **more: Any) -> Flow:
-        scan = stand_in(types)
-        origin = tuple(zip(names or map(str, itertools.count()), scan.columns, strict=False))
-        return Flow(batches, (scan,), (), scan, scan.columns, origin=origin, **more)
+        """`types` leave out the column of times."""
+        traits = Traits.of(batches)
+        scan = stand_in([*types, dtypes.INT64] if traits.has_times else types)
+        columns, time = scan.columns[: len(types)], scan.columns[-1] if traits.has_times else None
+        origin = tuple(zip(names or map(str, itertools.count()), columns, strict=False))
+        return Flow(batches, (scan,), (), scan, columns, origin=origin, time=time, traits=traits, **more)
 
     def but(self, **changes: Any) -> Flow:
         return dataclasses.replace(self, **changes)
@@ -68,11 +71,11 @@ class Flow:
         found = [None if expr is None else self.maybe(expr) for expr in exprs]
         return required(found)
 
-    def narrowed(self, live: set[int], first: Sequence[Expr] = (), with_origin: bool = True) -> Flow:
+    def narrowed(self, live: set[int], first: Sequence[Expr] = ()) -> Flow:
         """Over a plan whose columns are `first`, and then whatever else is still wanted."""
         columns = [column if place in live else None for place, column in enumerate(self.columns)]
-        origin = self.origin if with_origin else ()
-        wanted = [*filter(None, columns), *(key[0] for key in self.order or ()), *(own for _, own in origin)]
+        keys = (key for key, *_ in self.order or ())
+        wanted = filter(None, [*columns, *keys, *(own for _, own in self.origin), self.time])
         exprs = [*first, *(expr for expr in dict.fromkeys(wanted) if expr not in first)]
         plan = self.plan.project(exprs)
         moved = dict(zip(reversed(exprs), reversed(plan.columns), strict=True))
@@ -80,14 +83,14 @@ class Flow:
             plan=plan,
             columns=tuple(column and moved[column] for column in columns),
             order=self.order and tuple((moved[key], *ways) for key, *ways in self.order),
-            origin=tuple((name, moved[own]) for name, own in origin),
+            origin=tuple((name, moved[own]) for name, own in self.origin),
+            time=self.time and moved[self.time],
         )
 
-    def arrived(self, elements: beam.PCollection, types: Sequence[Type] | None = None) -> Flow:
-        """After a shuffle of the plan's columns."""
-        scan = stand_in(types_of(self.plan) if types is None else types)
-        origin = tuple((str(place), column) for place, column in enumerate(scan.columns))
-        return self.but(elements=elements, inputs=(scan,), sides=(), plan=scan, origin=origin)
+    def delivered(self, within: Expansion, columns: Sequence[Expr | None]) -> beam.PCollection:
+        """Batches of these columns, of which `of` makes a flow again."""
+        batches = self.run(within, self.plan.project([*required(columns), *filter(None, [self.time])]))
+        return self.traits._replace(has_times=self.time is not None).on(batches)
 
     def run(self, within: Expansion, plan: Plan) -> beam.PCollection:
         """The batches that `plan` makes."""

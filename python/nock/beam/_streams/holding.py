@@ -22,15 +22,16 @@ from apache_beam.utils.timestamp import Timestamp
 
 from nock._compute.exprs import cast
 from nock._model import dtypes
-from nock._native import Expr, call
+from nock._native import Expr, Plan, call
 from nock.beam import _rejects, _settings
-from nock.beam._batch import Batch, BatchCoder
+from nock.beam._batch import Batch, BatchCoder, EmptyBins
 from nock.beam._expand import Expansion
-from nock.beam._streams.flow import Flow, computed, hashed, int64, integers, refusal
+from nock.beam._streams.flow import Flow, SortKey, computed, hashed, int64, integers, refusal
 
 NEVER = -(2**62)
 _LATEST = 2**53 // 1000 * 1000  # Beam's times end a little later
 _MOST_PIECES = 64
+_SORTABLE = "biufMmUSDd"  # kinds of types
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -78,14 +79,30 @@ def where_due(batch: Batch, comparison: str, time: int) -> Batch:
     return computed(scan.filter(call(comparison, scan.columns[0], int64(time))))
 
 
-def grace_of(flow: Flow, what: str) -> int:
-    """For how many milliseconds a closed time still takes rows."""
+def in_time_order(scan: Plan, times: Expr, order: Sequence[SortKey]) -> Plan:
+    """Ties that `order` leaves go by the other values, so that it does not matter which row came first."""
+    keys = [(times, False, False), *order]
+    used = {key for key, *_ in keys}
+    others = [
+        (own, False, False) for own in scan.columns[1:] if own not in used and own.type.kind in _SORTABLE
+    ]
+    return scan.sort([*keys, *others])
+
+
+def grace_of(flow: Flow, what: str, takes: EmptyBins = EmptyBins.NONE) -> int:
+    """For how many milliseconds a closed time still takes rows. `takes` says what it copes with."""
     windowing = flow.elements.windowing
     if not isinstance(windowing.windowfn, beam.window.GlobalWindows):
         raise refusal(f"{what} within Beam's windows", "it makes its own from the times, so leave those out")
-    if flow.repeats:
+    if flow.traits.repeats:
         raise refusal(f"{what} after an aggregation", "the trigger gives the same groups more than once")
-    return int(-(-(windowing.allowed_lateness.micros + flow.lag) // 1000))
+    if flow.traits.empty_bins > takes:
+        raise refusal(
+            f"{what} of these bins",
+            "the empty ones are known only once a later one has rows, which may be too late. Start from the "
+            "rows, or group them by a key and a pandas.Grouper, which gives no empty bins",
+        )
+    return int(-(-(windowing.allowed_lateness.micros + flow.traits.lag) // 1000))
 
 
 def in_milliseconds(ticks: Expr, unit: str) -> Expr:
@@ -142,7 +159,7 @@ def _instant(due: int) -> Timestamp:
 
 def _values_of(column: Any) -> Any:
     try:
-        return column.to_pylist()
+        return [None if value != value else value for value in column.to_pylist()]  # JSON has no NaN
     except OverflowError:  # times that Python has no years for
         return list(map(str, column.to_numpy()))
 

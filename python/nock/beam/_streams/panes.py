@@ -10,7 +10,7 @@ from apache_beam.transforms import trigger
 
 from nock._native import Expr
 from nock.beam import _settings
-from nock.beam._batch import Batch
+from nock.beam._batch import Batch, Traits
 from nock.beam._expand import Expansion, is_windowed
 from nock.beam._streams.flow import LABELLED, Flow, hashed, refusal, stand_in, types_of
 from nock.beam._streams.states import Aggregation, States, saved
@@ -33,7 +33,7 @@ def _counts_elements(elements: beam.PCollection) -> bool:
 
 
 def _require_first(flow: Flow, what: str) -> None:
-    if flow.repeats:
+    if flow.traits.repeats:
         raise refusal(
             f"{what} after an aggregation",
             "the trigger fires more than once, or the windows merge, so it would see a group repeatedly",
@@ -75,7 +75,7 @@ def aggregated(
         | within.label("Finish groups") >> beam.FlatMap(_finished, states).with_output_types(Batch)
     )
     result = flow.plan.aggregate(keys, [tuple(own) for own in aggregations])  # type: ignore[misc]
-    return Flow.of(finished, types_of(result), order=None if keys else (), repeats=by_group)
+    return Flow.of(Traits(repeats=by_group).on(finished), types_of(result), order=None if keys else ())
 
 
 class _Merge(beam.CombineFn):
@@ -130,7 +130,7 @@ def gathered(
                 "it needs all of a window's rows at once. Only aggregations follow early and late firings, "
                 "allowed_lateness and sessions",
             )
-        own = flow.narrowed(live, keys, with_origin=False)
+        own = flow.but(origin=(), time=None).narrowed(live, keys)
         label = hashed(own.plan.columns[: len(keys)], _settings.parts(within.pipeline, None))
         tag = beam.Map(_tagged, place).with_output_types(tuple[int, LABELLED])
         sent.append(own.scatter(within, own.plan, label) | within.label("Tag") >> tag)

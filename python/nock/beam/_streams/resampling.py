@@ -7,6 +7,9 @@ hand its aggregation to the pipeline.
 from __future__ import annotations
 
 import dataclasses
+import datetime
+import functools
+import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NoReturn
 
@@ -16,6 +19,7 @@ from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
 from nock import _native
 from nock import _pandas_private as private
 from nock._compute import wall_clock
+from nock._decline import Decline
 from nock._deferred import frame_of, snapshot
 from nock._model import Column, Frame, Labels, Rows, dtypes
 from nock._native import Expr, Plan
@@ -24,7 +28,7 @@ from nock._translate import group_by
 from nock._translate.group_by import Grouping
 from nock._translate.groups import Request, group
 from nock._translate.measures import PLACES, Aggregate
-from nock._translate.times import groupers
+from nock._translate.times import groupers, resampling
 from nock._translate.times.bins import Bins
 from nock.beam import _expand, _sources
 from nock.beam._expand import Expansion
@@ -34,7 +38,7 @@ from nock.beam._streams.flow import Flow, refusal, required, types_of
 from nock.beam._streams.holding import TICKS_PER_SECOND
 from nock.beam._streams.states import Aggregation
 
-_ZONE_SECONDS = 900  # every zone's offset is now a multiple
+_ZONE_YEARS = range(2000, 2038)  # whose offsets are taken to be all that a stream's times have
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -97,20 +101,30 @@ def _binned(
         return flows[0].elements
 
     batches = _expand.as_one_transform(_sources.sources_in(plan), "Resample", build)
-    source = _sources.Piped(batches, types_of(flows[0].plan), lag=flows[0].lag)
+    source = _sources.Piped(batches, types_of(flows[0].plan))
     counts = [name.startswith("count") for name, *_ in listed]
     return source.rows([*[True] * len(keys), False, *(not is_count for is_count in counts)])
+
+
+def _midnights(zone: datetime.tzinfo | None) -> int:
+    """The most seconds by a multiple of which any two midnights are apart."""
+    months = (
+        datetime.datetime(year, month, 1, tzinfo=zone) for year in _ZONE_YEARS for month in range(1, 13)
+    )
+    first, *offsets = {int((one.utcoffset() or datetime.timedelta()).total_seconds()) for one in months}
+    return math.gcd(wall_clock.SECONDS_PER_DAY, *(offset - first for offset in offsets))
 
 
 def _ruler(times: Column, options: dict[str, Any]) -> Ruler:
     """pandas lays out the bins round one time. It raises if the options are wrong."""
     if dtypes.family(times.dtype) is not dtypes.Family.NUMPY or times.dtype.kind != "M":
         raise refusal(f"resample by values of {times.dtype}", "the bins must be of datetime64")
-    unit, zone = str(times.expr.type.unit), times.expr.type.zone
-    sample = pd.DatetimeIndex(["2020-01-01"]).as_unit(unit).tz_localize(getattr(times.dtype, "tz", None))  # type: ignore[arg-type]
+    unit, zone = str(times.expr.type.unit), getattr(times.dtype, "tz", None)
+    midnights = _midnights(zone)
+    sample = pd.DatetimeIndex(["2020-01-01"]).as_unit(unit).tz_localize(zone)  # type: ignore[arg-type]
     resampler: Any = pd.Series(0, sample).resample(**options)
     offset, origin = resampler.freq, resampler.origin
-    is_days = type(offset) is pd.offsets.Day and zone in (None, "UTC")
+    is_days = type(offset) is pd.offsets.Day and midnights == wall_clock.SECONDS_PER_DAY
     if not (isinstance(offset, pd.offsets.Tick) or is_days) or offset.n < 1:
         raise refusal(
             f"resample by {offset.freqstr!r}", "its bins must all be as long, such as '5min' or '24h'"
@@ -118,7 +132,7 @@ def _ruler(times: Column, options: dict[str, Any]) -> Ruler:
     edges, labels = private.bin_edges(resampler), private.bin_labels(resampler)
     step = int(edges[1] - edges[0])
     is_anchored = not is_days and (not isinstance(origin, str) or origin == "epoch")
-    period = (wall_clock.SECONDS_PER_DAY if zone in (None, "UTC") else _ZONE_SECONDS) * TICKS_PER_SECOND[unit]
+    period = midnights * TICKS_PER_SECOND[unit]
     if not is_anchored and (origin != "start_day" or period % step) and not (is_days and offset.n == 1):
         raise refusal(
             f"resample by {offset.freqstr!r} from the first time",
@@ -192,6 +206,14 @@ def groupby(obj: Any, by: Any = None, *rest: Any, as_index: bool = True, **optio
     return StandIn(cls, dataclasses.replace(grouping, as_index=as_index))
 
 
+def _select(usual: Callable[..., Any], grouping: Grouping, *args: Any) -> Any:
+    """If it declined, pandas would go on and ask for the rows, and the reason would be lost."""
+    try:
+        return usual(grouping, *args)
+    except Decline as decline:
+        raise refusal("this selection from bins", f"{decline.reason}. Call set_index first") from None
+
+
 def _upsample(*args: Any, **kwargs: Any) -> NoReturn:
     raise refusal("upsampling", "bins can only be aggregated")
 
@@ -203,6 +225,8 @@ ON_STREAMS: dict[str, Callable[..., Any]] = {
         for owner in ("DataFrame", "Series", "DataFrameGroupBy", "SeriesGroupBy")
     },
     **{f"Resampler.{name}": _upsample for name in ("ffill", "bfill", "asfreq")},
+    "Resampler.__getitem__": functools.partial(_select, resampling.select_columns),
+    "Resampler.__getattr__": functools.partial(_select, resampling.select_attribute),
     "DataFrame.groupby": groupby,
     "Series.groupby": groupby,
 }

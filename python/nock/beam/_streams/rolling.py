@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from nock._native import Expr, call
-from nock.beam._batch import Batch
+from nock.beam._batch import Batch, EmptyBins, Traits
 from nock.beam._expand import Expansion
 from nock.beam._program import Program
 from nock.beam._streams import holding
@@ -49,7 +49,10 @@ def rolled(
     """The flow with a column for each call, after those that it has."""
     times = clock_of(calls)
     assert times is not None and times.type.unit is not None
-    unit, grace = times.type.unit, holding.grace_of(flow, "rolling")
+    unit = times.type.unit
+    back = _whole_steps(max(_reach(own)[1] for own in calls), unit)
+    ahead = _whole_steps(max(_reach(own)[2] for own in calls), unit)
+    grace = holding.grace_of(flow, "rolling", EmptyBins.NONE if ahead else EmptyBins.IN_ORDER)
     if next((descending for key, descending, _ in flow.order or () if key not in keys), False):
         raise refusal("rolling over falling times", "rows are taken in the order of their times")
     ticks = _reach(calls[0])[0]
@@ -62,17 +65,18 @@ def rolled(
     shipped = list(dict.fromkeys([*shipped, *wanted, *(key for key, *_ in flow.order or ())]))
     scan = stand_in([due.type, *(expr.type for expr in shipped)])
     moved = dict(zip(shipped, scan.columns[1:], strict=True))
-    order = tuple((moved[key], *ways) for key, *ways in flow.order or ())
-    ordered = scan.sort([(moved[ticks], False, False), *order])  # type: ignore[list-item]
+    order = tuple((moved[key], down, nulls) for key, down, nulls in flow.order or ())
+    ordered = holding.in_time_order(scan, moved[ticks], order)
     rebuilt = [call(str(own.function), *(moved.get(one, one) for one in own.arguments)) for own in calls]
     plan = ordered.window([moved[key] for key in keys], (), rebuilt)
 
-    back = _whole_steps(max(_reach(own)[1] for own in calls), unit)
-    ahead = _whole_steps(max(_reach(own)[2] for own in calls), unit)
-    closer = _Rolling(Program(plan, [scan]), back, ahead)
+    has_empty_bins = bool(flow.traits.empty_bins)  # which would be late if a closing waited beyond its rows
+    rest = 0 if has_empty_bins else (back + ahead) // _CLOSINGS_PER_WINDOW // _STEP * _STEP
+    closer = _Rolling(Program(plan, [scan]), back, ahead, rest)
     results = holding.held_until_due(within, "rolling", flow, due, shipped, keys, closer)
-    lag = 1000 * (grace + ahead + closer.rest + _STEP)
-    result = Flow.of(results, types_of(plan), lag=lag)
+    empty_bins = EmptyBins.BY_KEY if has_empty_bins and keys else flow.traits.empty_bins
+    traits = Traits(lag=1000 * (grace + ahead + rest + _STEP), empty_bins=empty_bins)
+    result = Flow.of(traits.on(results), types_of(plan))
     columns = [
         moved[own] if own is not None and place in live else None for place, own in enumerate(flow.columns)
     ]
@@ -84,11 +88,11 @@ def rolled(
 
 
 class _Rolling(Closer):
-    def __init__(self, program: Program, back: int, ahead: int) -> None:
+    def __init__(self, program: Program, back: int, ahead: int, rest: int) -> None:
         self._program = program
         self._back = back
         self.ahead = ahead
-        self.rest = (back + ahead) // _CLOSINGS_PER_WINDOW // _STEP * _STEP
+        self._rest = rest
 
     def close(self, held: Batch, memory: Batch | None, before: int, now: int) -> Closing:
         known = now - self.ahead
@@ -98,5 +102,5 @@ class _Rolling(Closer):
         results = where_due(results, "less_equal", known) if self.ahead else results
         held = where_due(held, "greater", known - self._back)
         dues = integers(held, 0)
-        rest = self.rest if held.rows > _MANY_ROWS else 0
+        rest = self._rest if held.rows > _MANY_ROWS else 0
         return Closing([(now, results)] if results.rows else [], held, dues[dues > known], rest=rest)
