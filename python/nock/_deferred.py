@@ -281,7 +281,12 @@ def rebind(obj: Any, frame: Frame) -> None:
 def snapshot(obj: Any) -> Any:
     """An object that stays as `obj` is now."""
     frame = plan_of(obj)
-    return obj.copy(deep=False) if frame is None else new_like(obj, frame)
+    if frame is None:
+        return obj.copy(deep=False)
+    copy, state = new_like(obj, frame), obj.__dict__
+    if CHOICES in state and frame is state[STATE]:
+        copy.__dict__[CHOICES] = state[CHOICES]
+    return copy
 
 
 def columns_of(obj: pd.DataFrame, frame: Frame) -> pd.Index:

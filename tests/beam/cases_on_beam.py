@@ -196,7 +196,7 @@ def main():
     parser.add_argument("--turn", type=int, default=0, help="which one")
     parser.add_argument("-k", default="", help="only the cases with this in their names")
     parser.add_argument("--workers", type=int, default=2, help="processes; 0 runs all in this one")
-    parser.add_argument("--together", type=int, default=200, help="cases in a pipeline")
+    parser.add_argument("--together", type=int, default=50, help="cases in a pipeline")
     parser.add_argument(
         "--outside", action="store_true", help="without a DataframeTransform to gather the rows"
     )

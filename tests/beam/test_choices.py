@@ -52,7 +52,8 @@ def test_files_later_steps_and_sql_get_pandas_dtypes(items, tmp_path):
         return both.assign(more=both.weight + 1)[["id", "weight", "more"]]
 
     expected, result = in_pandas(joined, SALES, items), joined(*frames(items))
-    assert list(result.dtypes) == [np.int64, np.float64, np.float64]
+    with pytest.warns(pd.errors.DtypeWarning, match="the rows decide"):
+        assert list(result.dtypes) == [np.int64, np.float64, np.float64]
     result.to_csv(tmp_path / "out.csv", index=False, num_shards=1)
     again = to_dataframe(to_pcollection(result, yield_elements="pandas"))
     texts = again | DataframeTransform(lambda df: df.more.astype(str))
@@ -99,3 +100,19 @@ def test_past_the_limit_on_branches_the_wider_dtype_is_announced():
         sales[f"mapped{number}"] = sales.item.map({number: 1}) + 1
     with pytest.warns(pd.errors.DtypeWarning, match=r"test_choices\.py:\d+ has integers .* astype"):
         sales["last"] = sales.item.map({3: 1}) + 1
+
+
+def test_the_functions_given_to_pipe_and_assign_run_once():
+    sales, items = frames(ITEMS)
+    both, calls = sales.merge(items, on="item", how="left"), []
+    both = both.assign(more=both.weight + 1).assign(most=lambda df: calls.append(1) or df.more + 1)
+    texts = both.pipe(lambda df: calls.append(2) or {"text": df.most.max()})
+    assert calls == [1, 2] and repr(collect(texts["text"])) == "np.int64(42)"
+
+
+def test_a_later_step_knows_of_gaps_whose_rows_are_gone():
+    sales, items = frames(ITEMS[1:])
+    matched = to_pcollection(sales.merge(items, on="item", how="left").dropna(), yield_elements="pandas")
+    assert set(elements(matched | DataframeTransform(lambda df: df.weight.astype(str)))) == {
+        f"{item.weight}.0" for item in ITEMS[1:]
+    }

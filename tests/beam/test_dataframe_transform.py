@@ -7,6 +7,7 @@ import apache_beam as beam
 import numpy as np
 import pandas as pd
 import pytest
+from apache_beam.options.pipeline_options import GoogleCloudOptions
 from pandas.testing import assert_frame_equal, assert_series_equal
 from pipelines import elements, pipeline, shuffles
 from sales import ITEMS, SALES, Sale, as_rows, in_pandas, rows_of, tuples
@@ -217,10 +218,7 @@ def test_each_window_is_computed_by_itself():
         return both.assign(share=both.weight / both.weight.sum())[["id", "share"]]
 
     into = pipeline()
-    timed = rows_of(into, SALES) | beam.Map(
-        lambda row: beam.window.TimestampedValue(row, row.id)
-    ).with_output_types(Sale)
-    sales = timed | beam.WindowInto(beam.window.FixedWindows(10))
+    sales = timed(into, beam.window.FixedWindows(10))
     result = (sales, rows_of(into, ITEMS)) | DataframeTransform(shares)
     found = elements(result | beam.Map(lambda row, window=beam.DoFn.WindowParam: (*row, int(window.start))))
     each = [in_pandas(shares, SALES[at : at + 10], ITEMS).assign(at=at) for at in (0, 10, 20)]
@@ -263,3 +261,79 @@ def test_common_idioms_run_in_stages():
     for use in len, lambda array: array[0], lambda array: array + 1, lambda array: frame[:3].assign(x=array):
         with pytest.raises(RuntimeError, match="needs the values of an array"):
             use(signs)
+
+
+def timed(into, windows, rows=SALES):
+    stamp = beam.Map(lambda row: beam.window.TimestampedValue(row, row.id)).with_output_types(Sale)
+    return rows_of(into, rows) | stamp | beam.WindowInto(windows)
+
+
+def test_a_reduction_of_none_of_a_windows_rows_has_its_value():
+    def with_total(df):
+        return df.assign(total=df[df.id > 14].amount.sum())[["id", "total"]]
+
+    result = timed(pipeline(), beam.window.FixedWindows(10)) | DataframeTransform(with_total)
+    assert tuples(elements(result)) == as_rows(
+        pd.concat(in_pandas(with_total, SALES[at : at + 10]) for at in (0, 10, 20))
+    )
+
+
+def test_sessions_are_those_of_each_key():
+    sales = timed(pipeline(parts=1), beam.window.Sessions(4), SALES[:6] + SALES[12:15])
+    ours = sales | DataframeTransform(lambda df: df.groupby("shop").id.count(), include_indexes=True)
+    found, expected = elements(ours, sales | beam.Map(lambda row: (row.shop, 1)) | beam.CombinePerKey(sum))
+    assert tuples(found) == sorted(expected) and len(found) == 6
+
+
+def test_the_next_step_sees_the_fields_of_the_rows():
+    sales = rows_of(pipeline(parts=1), SALES)
+    sums = sales | DataframeTransform(lambda df: df.groupby("shop").amount.sum(), include_indexes=True)
+    named = sums | "Named" >> DataframeTransform(lambda df: df[df["shop"] != "a"])
+    assert sum(label.endswith("ParDo(_Pack)") for label in sales.pipeline.applied_labels) == 1
+    amounts = (
+        named | "Values" >> DataframeTransform(lambda df: df.amount) | beam.Filter(lambda amount: amount > 0)
+    )
+    (most,) = to_pcollection(to_dataframe(amounts).max(), always_return_tuple=True, pipeline=sales.pipeline)
+    expected = in_pandas(lambda df: df.groupby("shop").amount.sum().reset_index()[1:], SALES)
+    found = elements(named, most)
+    assert tuples(found[0]) == as_rows(expected) and found[1] == [expected.amount.max()]
+
+
+def test_whole_rows_can_be_made_distinct_in_no_order():
+    def distinct(df):
+        return df.assign(shop=df.shop.str.upper(), amount=df.amount // 3)[
+            ["shop", "amount"]
+        ].drop_duplicates()
+
+    result = rows_of(pipeline(), SALES) | DataframeTransform(distinct)
+    assert tuples(elements(result)) == as_rows(in_pandas(distinct, SALES))
+
+
+def test_inputs_may_be_selected_fields_and_ordinary_frames():
+    lines = pipeline(parts=1) | beam.Create(["a,1", "b,2", "a,3"])
+    untyped = lines | "Untyped" >> beam.Select(
+        key=lambda line: line.split(",")[0], n=lambda line: int(line[2])
+    )
+    with pytest.raises(TypeError, match="could not infer the type of the field 'key'"):
+        untyped | DataframeTransform(lambda df: df.groupby("key").sum())
+    rows = lines | beam.Select(key=lambda line: str(line[0]), n=lambda line: int(line[2]))
+    names = pd.DataFrame({"key": ["a"], "name": ["first"]})
+    result = (rows, names) | DataframeTransform(lambda df, names: df.merge(names, on="key"))
+    assert tuples(elements(result)) == [("a", 1, "first"), ("a", 3, "first")]
+
+
+def test_a_function_that_runs_on_one_worker_has_its_variables_as_they_were(tmp_path):
+    into, counts = pipeline(parts=1), []
+    into.options.view_as(GoogleCloudOptions).temp_location = str(tmp_path)
+    sales = rows_of(into, SALES)
+    with pytest.warns(pd.errors.PerformanceWarning):
+        for least in 5, 25:
+            counts.append(sales | str(least) >> DataframeTransform(lambda df: len(df[df.id > least])))  # noqa: B023
+    assert collect(*counts) == (24, 4) and not list(tmp_path.iterdir())
+
+
+def test_scalars_do_not_divide_by_zero_as_columns_do():
+    sales = to_dataframe(rows_of(pipeline(parts=1), SALES))
+    assert repr(collect(sales.item.nunique() * 2 // 3)) == "3"
+    with pytest.raises(RuntimeError, match="divided by zero"):
+        collect(sales.id.sum() // sales.id.min())

@@ -1,8 +1,10 @@
 """read_parquet and read_csv as splittable sources, whose rows have an order."""
 
+import gc
 import gzip
 import warnings
 
+import apache_beam as beam
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,6 +67,19 @@ def test_csv_has_the_dtypes_of_the_whole_text_in_every_piece(tmp_path):
     assert sorted(map(len, elements(to_pcollection(one, yield_elements="pandas")))) == [3, 5, 5, 5]
 
 
+def test_a_composite_transform_can_read_and_write(tmp_path):
+    class Keys(beam.PTransform):
+        def expand(self, begin):
+            df = begin | read_csv(tmp_path / "table.csv", splittable=True)
+            df.to_csv(tmp_path / "copy.csv", transform_label="Copy")
+            return to_pcollection(df.key)
+
+    TABLE.to_csv(tmp_path / "table.csv")
+    keys = pipeline() | Keys()
+    assert "Keys/Copy" in keys.pipeline.applied_labels
+    assert sorted(elements(keys)) == sorted(TABLE.key)
+
+
 def test_bad_files_are_refused_when_the_pipeline_is_built(tmp_path):
     (tmp_path / "bad").write_text("a,b\n1,2\n1,2,3,4\n")
     with pytest.raises(pd.errors.ParserError, match="line 3"):
@@ -84,6 +99,7 @@ def test_a_file_that_changes_before_the_run_is_an_error(tmp_path, kind):
     path = tmp_path / "table"
     getattr(TABLE, f"to_{kind}")(path)
     frame = pipeline() | {"csv": read_csv, "parquet": read_parquet}[kind](path)
+    gc.collect()  # nothing else refers to the pipeline
     getattr(TABLE[:9], f"to_{kind}")(path)
     with pytest.raises(Exception, match="has changed since the pipeline was built"):
         collect(frame)

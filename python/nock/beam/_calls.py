@@ -99,8 +99,6 @@ def take_over(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 
 def _given_a_scalar(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if name == "DataFrame.assign":
-        return NotImplemented  # it sets the columns one by one
     if name in _TAKING_COLUMNS:
         return _scalars.with_scalars(name.partition(".")[2], args[0], args[1:], kwargs)
     if name == "DataFrame.__setitem__" and pd.api.types.is_scalar(args[1]):
@@ -110,8 +108,6 @@ def _given_a_scalar(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
 
 def _given_an_array(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     owner, _, method = name.partition(".")
-    if name == "DataFrame.assign":
-        return NotImplemented
     if owner == "numpy":
         return _arrays.chosen_among(getattr(np, method), args, kwargs)
     if not kwargs and type(args[-1]) is _arrays.Array and is_beam_frame(args[0]):

@@ -14,6 +14,10 @@ from nock.beam import _arrays, _calls, _choices, _questions, _scalars, _sources,
 from nock.beam._streams import answers
 from nock.beam._streams.resampling import ON_STREAMS
 
+# These only make further calls, and the user's functions among those must run once.
+_OF_OTHER_CALLS = ("DataFrame.pipe", "Series.pipe", "DataFrame.assign")
+_DTYPES = ("DataFrame.dtypes", "Series.dtypes", "Series.dtype")
+
 
 class BeamCarrier:
     """See `nock._elsewhere.Carrier`."""
@@ -46,10 +50,12 @@ class BeamCarrier:
         return _questions.can_ask(plan)
 
     def take_over(self, name: str, handle: Callable[..., Any], args: tuple[Any, ...], kwargs: Any) -> Any:
-        if not _sources.are_known():
+        if not _sources.are_known() or name in _OF_OTHER_CALLS:
             return NotImplemented
         if _questions.current.run is not None:
             return _calls.take_over(name, args, kwargs)
+        if name in _DTYPES:
+            return _choices.shown_dtypes(lambda: handle(*args, **kwargs))
         subject = args[0].obj if ".loc." in name or ".iloc." in name else args[0] if args else None
         return _choices.decide(lambda: handle(*args, **kwargs), subject)
 

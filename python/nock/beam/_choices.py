@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from nock import _deferred
@@ -196,13 +197,30 @@ def decide(call: Callable[[], Any], subject: Any = None) -> Any:
     if isinstance(made, Exception):
         if not is_open:
             raise made
-    elif not any(made.states):  # such as `dtypes`, which shows the wider ones
+    elif not any(made.states):
         _questions.rely_on([one for one in usual.guessed if not one[0].is_gap])
         return made.give(subject)
     elif not is_open or made.has_stream():
         _questions.rely_on([*(one for seen in usual.seen.values() for one in seen.answers), *usual.guessed])
         return made.give(subject)
     return _with_choices(made, call, subject)
+
+
+def shown_dtypes(call: Callable[[], Any]) -> Any:
+    """The wider ones, with a warning if the rows may give others."""
+    with (usual := _Usual()):
+        shown = call()
+    if usual.seen or usual.guessed:
+        answers = [
+            made.result for _, made in _questions.explore(lambda: _make(call, None)) if type(made) is _Made
+        ]
+        if any(not np.array_equal(np.array(one, object), np.array(shown, object)) for one in answers):
+            _questions.warn(
+                "the rows decide whether integers or booleans stay so here. The dtype shown is that for "
+                "some missing values, but the results will have pandas' own",
+                pd.errors.DtypeWarning,
+            )
+    return shown
 
 
 def _with_choices(usual: _Made | Exception, call: Callable[[], Any], subject: Any) -> Any:

@@ -21,6 +21,7 @@ from nock.beam._batch import Batch
 from nock.beam._convert import job_of
 from nock.beam._expand import Expansion, is_windowed
 from nock.beam._job import Job, Result
+from nock.beam._sinks import remove_folder
 from nock.beam._steps import Letter
 
 
@@ -51,7 +52,7 @@ def outcomes(places: Sequence[tuple[Job, int]]) -> list[Outcome]:
     jobs = {id(job): job for job, _ in places}
     sources = [source for job in jobs.values() for source in job.sources]
     if _sources.is_stream(sources):
-        raise ValueError("a stream has no end, so it cannot be collected")
+        raise ValueError("a stream, or a PCollection in sessions, cannot be collected")
     piped = [source.batches for source in sources if isinstance(source, _sources.Piped)]
     pipeline, relocate = _leading_to(_sources.pipeline_of(sources), piped)
     own = Expansion(pipeline, True, relocate)
@@ -124,7 +125,7 @@ def _folder(pipeline: beam.Pipeline) -> Iterator[str]:
     try:
         yield folder
     finally:
-        FileSystems.delete([FileSystems.join(folder, "")])
+        remove_folder(folder)
 
 
 class _Save(_steps.Step):

@@ -30,6 +30,7 @@ class Origin(NamedTuple):
     job: Job
     place: int
     parts: Sequence[tuple[Table, beam.PCollection]]
+    as_pandas: bool
 
 
 def origin_of(collection: Any) -> Origin | None:
@@ -107,7 +108,7 @@ def _output(
     is_alike = len(planned) == len(results) and all(
         _names(one.shape) == _names(tables[0].shape) for one in tables
     )
-    setattr(elements, _ORIGIN, Origin(job, place, planned if is_alike else ()))
+    setattr(elements, _ORIGIN, Origin(job, place, planned if is_alike else (), as_pandas))
     return elements
 
 

@@ -81,6 +81,7 @@ class Expansion:
         self.hands_on_errors = hands_on_errors
         self._relocate = relocate
         self._numbers = itertools.count(1)
+        self._windowed: list[beam.PCollection] = []  # the sources of the job at hand
         self._made: dict[object, beam.PCollection] = {}
 
     def label(self, what: str) -> str:
@@ -103,8 +104,10 @@ class Expansion:
         """For a gate: whether the plan has rows."""
         return self.messages([plan.project(()).limit(0, 1)], True, gate)[0]
 
-    def checks(self, sources: Sequence[Source]) -> Gate:
-        """The gate that fails unless all is as was assumed of these sources."""
+    def begin(self, sources: Sequence[Source]) -> Gate:
+        """Starts on a job. Returns the gate that fails unless all is as was assumed of its sources."""
+        piped = [self._relocate(source.batches) for source in sources if isinstance(source, Piped)]
+        self._windowed = list(filter(is_windowed, piped))
         gate: list[tuple[beam.PCollection, Condition]] = []
         assumptions = {id(one): one for source in sources for one in source.assumptions}
         for plan, where, has_rows in assumptions.values():
@@ -118,20 +121,24 @@ class Expansion:
     def grouped(
         self, inputs: Sequence[beam.PCollection], is_seeded: bool, is_waited_for: bool = True
     ) -> beam.PCollection:
-        """Parts, each with its letters. Only the global window can be seeded."""
+        """Parts, each with its letters. If it `is_seeded`, part 0 comes in every window that has any rows."""
         if not inputs:
             return self._impulse() | self.label("Begin") >> beam.Map(_first_part).with_output_types(Any)
 
         def group() -> beam.PCollection:
-            seeds = []
-            if is_seeded and not any(map(is_windowed, inputs)):
-                seed = beam.Map(_seed).with_output_types(_steps.MESSAGE_HINT)
-                seeds.append(self._impulse() | self.label("Seed") >> seed)
+            seeds = self._seeds(inputs[0]) if is_seeded else []
             return (
                 self.flattened([*inputs, *seeds], is_waited_for) | self.label("Shuffle") >> beam.GroupByKey()
             )
 
         return self._once((is_seeded, *map(id, inputs)), group)
+
+    def _seeds(self, like: beam.PCollection) -> list[beam.PCollection]:
+        begun = [one for one in self._windowed if one.windowing.windowfn == like.windowing.windowfn]
+        return [
+            one | self.label("Seed") >> beam.Map(_seed).with_output_types(_steps.MESSAGE_HINT)
+            for one in (begun if is_windowed(like) else [self._impulse()])
+        ]
 
     def flattened(self, inputs: Sequence[beam.PCollection], is_waited_for: bool = True) -> beam.PCollection:
         """`is_waited_for` unless no side input is made of the result."""
@@ -230,7 +237,7 @@ def _no_rows(dataset: Dataset) -> Batch:
     return Batch.empty([held or dtypes.BOOL for _, held, _, _ in dataset.fields()])
 
 
-def _seed(_: bytes) -> Any:
+def _seed(_: Any) -> Any:
     return _steps.SEED
 
 
@@ -286,5 +293,5 @@ def batches_of(plan: Plan, label: str) -> beam.PCollection:
     if _sources.is_stream(sources):
         return importlib.import_module("nock.beam._streams").expand(plan, sources, label)
     return as_one_transform(
-        sources, label, lambda own: own.batches(own.messages([plan], False, own.checks(sources))[0])
+        sources, label, lambda own: own.batches(own.messages([plan], False, own.begin(sources))[0])
     )

@@ -27,14 +27,16 @@ class _Read(beam.PTransform):
         super().__init__()
         self._read = read
 
-    def __ror__(self, left: Any, label: str | None = None) -> pd.DataFrame:
+    def __ror__(self, left: Any, label: str | None = None) -> Any:
         if not isinstance(left, beam.Pipeline):
             raise TypeError(f"a reader is applied to a pipeline, not to a {type(left).__name__}")
         _install.turn_on("nock.beam")
-        return self._read(left)
+        frame = self._read(left)
+        _sources.hold_those_in_use()
+        return frame
 
-    def expand(self, begin: Any) -> pd.DataFrame:
-        raise TypeError("write `pipeline | reader`, which gives a frame")
+    def expand(self, begin: Any) -> Any:
+        return self.__ror__(begin.pipeline if isinstance(begin, beam.pvalue.PBegin) else begin)
 
 
 def read_parquet(path: Any, **keywords: Any) -> beam.PTransform:
@@ -42,9 +44,10 @@ def read_parquet(path: Any, **keywords: Any) -> beam.PTransform:
     return _Read(functools.partial(_parquet_frame, _absolute(path), keywords))
 
 
-def read_csv(path: Any, **keywords: Any) -> beam.PTransform:
+def read_csv(path: Any, *, splittable: bool = True, **keywords: Any) -> beam.PTransform:
     """`pipeline | read_csv(path)` is a deferred DataFrame. The arguments are those of pandas, but `path` may
-    be a pattern or a list. The text is read once now, for its dtypes and the places where it can be split."""
+    be a pattern or a list. The text is read once now, for its dtypes and the places where it can be split.
+    So it always is `splittable`, whatever that says."""
     return _Read(functools.partial(_csv.csv_frame, _absolute(path), keywords))
 
 

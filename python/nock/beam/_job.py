@@ -64,7 +64,7 @@ class Job:
             for variant in self.variants
             if variant.error is not None
         }
-        gates: dict[tuple[bool, ...], Gate] = {(): own.checks(self.sources)}
+        gates: dict[tuple[bool, ...], Gate] = {(): own.begin(self.sources)}
         answers: dict[tuple[bool, ...], beam.PCollection] = {}
         results: list[list[Result]] = [[] for _ in range(self.width)]
         for variant in self.working:

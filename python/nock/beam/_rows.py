@@ -29,6 +29,7 @@ from nock._native import Type
 from nock.beam import _forms
 from nock.beam._batch import Batch, Traits
 from nock.beam._forms import Form
+from nock.beam._sources import flows
 
 # The most rows that wait as Python objects, in all windows together, or that are made objects at once.
 BATCH_ROWS = 32768
@@ -266,7 +267,7 @@ class ToBatches(beam.PTransform):
         self._layout = layout
 
     def expand(self, rows: beam.PCollection) -> beam.PCollection:
-        is_timeless, has_times = rows.is_bounded and rows.windowing.is_default(), not rows.is_bounded
+        is_timeless, has_times = rows.is_bounded and rows.windowing.is_default(), flows(rows)
         pack = _Pack(self._layout) if is_timeless else _PackByWindow(self._layout, has_times)
         return Traits(has_times).on(rows | beam.ParDo(pack).with_output_types(Batch))
 

@@ -24,6 +24,8 @@ from nock.beam import _choices, _questions
 from nock.beam._sources import may_hold_nulls
 
 _INT64 = np.dtype(np.int64)
+_DIVISIONS = (operator.truediv, operator.floordiv, operator.mod)
+_PLAIN_CLASSES = {"b": bool, "i": int, "f": float}
 _SCALAR_ATTRIBUTES = {
     name for cls in (np.float64, pd.Timestamp, pd.Timedelta, str) for name in dir(cls) if name[0] != "_"
 }
@@ -222,6 +224,28 @@ def _computes_as_a_series(value: Any) -> bool:
     return dtypes.family(dtype) is Family.NUMPY and (dtype.kind in "bMm" or dtype.itemsize == 8)
 
 
+def _is_plain(value: Any) -> bool:
+    """Whether it is one of Python's own numbers."""
+    return (boxing_of(value).cls if type(value) is Scalar else type(value)) in _PLAIN_CLASSES.values()
+
+
+def _are_whole(*operands: Any) -> bool:
+    columns = (
+        _deferred.frame_of(one).only.dtype if isinstance(one, pd.Series) else np.result_type(type(one))
+        for one in operands
+    )
+    return all(dtype.kind in "biu" for dtype in columns)
+
+
+def _refuse_any(condition: Any) -> None:
+    """Where a scalar gives another answer than a Series would."""
+    if isinstance(condition, pd.Series):
+        frame = _deferred.frame_of(condition)
+        condition = _run.has_rows(frame.rows.plan.filter(frame.only.expr))
+    if condition:
+        raise _questions.refusal("a reduction's value is divided by zero, or has a negative exponent")
+
+
 def _binary(op: Callable[[Any, Any], Any], is_reflected: bool, opposite: str) -> Callable[[Scalar, Any], Any]:
     """`opposite` is the other operand's method for the same operation."""
 
@@ -230,10 +254,18 @@ def _binary(op: Callable[[Any, Any], Any], is_reflected: bool, opposite: str) ->
             return with_scalars(f"__{opposite}__", other, [self], {})
         if not (_computes_as_a_series(self) and _computes_as_a_series(other)):
             self._refuse()
+        are_plain = [_is_plain(one) for one in (self, other)]
         series = used(self)
         if type(other) is Scalar:
             other = beside(series, other)
-        return Scalar(call_back(op, *((other, series) if is_reflected else (series, other))), Boxing())
+        left, right = (other, series) if is_reflected else (series, other)
+        if op in _DIVISIONS and (all(are_plain) or (op is not operator.truediv and _are_whole(left, right))):
+            _refuse_any(call_back(operator.eq, right, 0))
+        if op is operator.pow and all(are_plain):
+            _refuse_any(call_back(operator.lt, right, 0))
+        result = call_back(op, left, right)
+        kind = _deferred.frame_of(result).only.narrow_dtype.kind
+        return Scalar(result, Boxing(_PLAIN_CLASSES.get(kind) if all(are_plain) else None))
 
     return lambda self, other: _choices.decide(lambda: apply(self, other))
 

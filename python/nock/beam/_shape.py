@@ -17,7 +17,7 @@ from nock._elsewhere import NeedsRows
 from nock._model import Column, Frame, Gap, Labels, RowIndex, Rows, dtypes
 from nock._model.dtypes import ArrayLike, Dtype
 from nock._model.missing_objects import ABSENT, PRESENT
-from nock._native import Expr, Plan, Type, call
+from nock._native import Expr, Plan, Type, call, literal
 from nock.beam import _sources
 from nock.beam._batch import Batch
 
@@ -97,18 +97,23 @@ class Shape:
             return pd.RangeIndex.from_range(span, name=self.index_names[0])
         return private.flat_index(levels[0], self.index_names[0])
 
-    def over(self, batches: Any, types: Sequence[Type]) -> Any:
-        """The deferred object whose rows are these batches."""
+    def over(self, batches: Any, types: Sequence[Type], gaps: Sequence[Plan] = ()) -> Any:
+        """The deferred object whose rows are these batches. `gaps` are the table's."""
         nullable = [_sources.may_hold_nulls(field.dtype) or bool(field.gaps) for field in self.fields]
         source = _sources.Piped(batches, types, list(map(str, self.names)))
-        return self.over_rows(source.rows(nullable + [False] * (len(types) - len(nullable))))
+        absent = literal(dtypes.BOOL, None)
+        own = [Gap(rows, rows.plan.columns[0]) for rows in (Rows(plan.project([absent])) for plan in gaps)]
+        return self._over(source.rows(nullable + [False] * (len(types) - len(nullable))), own)
 
-    def over_rows(self, rows: Rows, gaps: Sequence[bool] | None = None) -> Any:
-        """The deferred object whose plan's columns are those of `rows`. `gaps` says which exist, if known."""
-        columns = [_column(field, rows, place) for place, field in enumerate(self.fields)]
-        for field, column in zip(self.fields, columns, strict=True):
-            if gaps is not None and column.gaps:
-                column.gaps[0].found = any(gaps[place] for place in field.gaps)
+    def over_rows(self, rows: Rows, gaps: Sequence[bool]) -> Any:
+        """The deferred object whose plan's columns are those of `rows`. `gaps` says which exist."""
+        own = [Gap(rows, literal(dtypes.BOOL, None)) for _ in gaps]
+        for gap, exists in zip(own, gaps, strict=True):
+            gap.found = exists
+        return self._over(rows, own)
+
+    def _over(self, rows: Rows, gaps: Sequence[Gap]) -> Any:
+        columns = [_column(field, rows, place, gaps) for place, field in enumerate(self.fields)]
         count = len(self.index_names)
         labels = Labels((self.name,)) if self.labels is None else Labels.from_index(self.labels)
         frame = Frame.numbered(rows, columns[count:], labels)
@@ -117,13 +122,13 @@ class Shape:
         return _deferred.new_series(frame) if self.labels is None else _deferred.new_frame(frame)
 
 
-def _column(field: Field, rows: Rows, place: int) -> Column:
+def _column(field: Field, rows: Rows, place: int, gaps: Sequence[Gap]) -> Column:
     stored = rows.plan.columns[place]
     witness = (
         None if field.witness is None else call("if_else", rows.plan.columns[field.witness], ABSENT, PRESENT)
     )
     missing = np.nan if isinstance(field.missing, float) else field.missing  # the very object
-    return Column(stored, field.dtype, (Gap(rows, stored),) if field.gaps else (), missing, witness)
+    return Column(stored, field.dtype, tuple(gaps[at] for at in field.gaps), missing, witness)
 
 
 class Table(NamedTuple):

@@ -136,6 +136,7 @@ def _write(
         raise TypeError(f"{method} takes the frame of a pipeline, and this {type(frame).__name__} is not one")
     if _questions.current.trace is not None:
         raise ValueError(f"a DataframeTransform cannot call {method}; call it on to_dataframe of its output")
+    label = options.pop("transform_label", None) or label  # as Beam calls it
     for name, advice in _UNSUPPORTED.items():
         if options.get(name) not in (None, "w"):
             raise NotImplementedError(f"{method} of a pipeline's frame takes no {name}: {advice}")
@@ -312,7 +313,11 @@ class _RenameEach(beam.DoFn):
 
 def _remove_drafts(_: bytes, names: _Names, done: Iterable[str]) -> None:
     """Those of the bundles that failed, and the folder."""
-    if FileSystems.get_scheme(names.drafts) is None:
-        shutil.rmtree(names.drafts, ignore_errors=True)
-    elif left := FileSystems.match([FileSystems.join(names.drafts, "*")])[0].metadata_list:
-        FileSystems.delete([draft.path for draft in left])
+    remove_folder(names.drafts)
+
+
+def remove_folder(path: str) -> None:
+    if FileSystems.get_scheme(path) is None:
+        shutil.rmtree(path, ignore_errors=True)
+    elif left := FileSystems.match([FileSystems.join(path, "*")])[0].metadata_list:
+        FileSystems.delete([file.path for file in left])

@@ -93,6 +93,7 @@ class _Placeholder(Server):
 
 
 _known: weakref.WeakValueDictionary[int, _Placeholder | Files] = weakref.WeakValueDictionary()
+_held: list[Source] = []
 
 
 def scanned_by(plan: Plan) -> Dataset:
@@ -137,13 +138,23 @@ def sources_of(*objects: Any) -> list[Source]:
     )
 
 
+def hold_those_in_use() -> None:
+    """A frame cannot refer to its `Files`, and the user need not keep the pipeline, which does."""
+    _held[:] = sources_of(*_deferred.live_objects())
+
+
 def are_known() -> bool:
     """Whether any pipeline has a frame, as none has in a worker."""
     return bool(_known)
 
 
+def flows(collection: beam.PCollection) -> bool:
+    """Whether it is a stream. Sessions make one too, since each key has windows of its own."""
+    return not collection.is_bounded or bool(collection.windowing.windowfn.is_merging())
+
+
 def is_stream(sources: Sequence[Source]) -> bool:
-    return any(isinstance(source, Piped) and not source.batches.is_bounded for source in sources)
+    return any(isinstance(source, Piped) and flows(source.batches) for source in sources)
 
 
 def pipeline_of(sources: Sequence[Source]) -> beam.Pipeline:

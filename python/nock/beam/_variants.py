@@ -92,7 +92,8 @@ class Variant(NamedTuple):
 
     def plans(self) -> list[Plan]:
         """They may read frames that the function was not given."""
-        planned = [output.elements.plan for output in self.outputs or () if isinstance(output, Planned)]
+        tables = [output.elements for output in self.outputs or () if isinstance(output, Planned)]
+        planned = [plan for table in tables for plan in (table.plan, *table.gaps)]
         return [*(question.plan for question, _ in self.conditions), *planned]
 
 

@@ -82,7 +82,7 @@ class _Cutter:
     def _scan(self, node: Node) -> Flow | None:
         dataset = node.plan().dataset
         source = None if dataset is None else _sources.source_of(dataset)
-        if not isinstance(source, Piped) or source.batches.is_bounded:
+        if not isinstance(source, Piped) or not _sources.flows(source.batches):
             return None
         flow = Flow.of(source.batches, source.types, source.names)
         return flow.but(columns=tuple(flow.columns[place] for place in node.details[0]))
