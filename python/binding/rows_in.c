@@ -187,6 +187,11 @@ static int add_datetime(builder *self, PyObject *value)
     if (PyDateTime_DATE_GET_TZINFO(value) != Py_None)
         return refuse(self->shape, value, PyExc_TypeError,
                       "has a time zone; declare the field as apache_beam.utils.timestamp.Timestamp");
+    if (!PyDateTime_CheckExact(value) && PyObject_HasAttrString(value, "nanosecond")) { /* as pandas' have */
+        NK_PY_AUTO *rest = PyObject_GetAttrString(value, "nanosecond");
+        if (!rest || PyObject_IsTrue(rest))
+            return refuse(self->shape, value, PyExc_ValueError, "it cannot hold exactly");
+    }
     const int64_t minutes =
         (days_of(value) * 24 + PyDateTime_DATE_GET_HOUR(value)) * 60 + PyDateTime_DATE_GET_MINUTE(value);
     const int64_t micros =

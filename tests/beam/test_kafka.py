@@ -110,6 +110,16 @@ def test_messages_out_of_order_give_the_answers_of_pandas(cluster, form, make, c
         assert_same_rows(outputs[name], result)
 
 
+def test_repeated_bundles_write_each_result_once(cluster, tmp_path):
+    df, own = events(40), pipeline(bundle_repeat=1)
+    stream = own | Topic(cluster, as_json(df)).read(schema=SCHEMA, time="t", max_delay=MAX_DELAY)
+    over_time(stream)[0].to_frame().to_parquet(tmp_path / "bins")
+    finish(own)
+    with plain_pandas():
+        found, expected = list(map(pd.read_parquet, tmp_path.glob("bins-*"))), over_time(df)[0].to_frame()
+    assert_same_rows(found, expected)
+
+
 TYPED = {
     "i": "int8",
     "u": "UInt64",

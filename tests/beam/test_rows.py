@@ -106,6 +106,11 @@ def test_a_value_of_the_wrong_type_names_its_field(change, complaint):
         elements(to_pcollection(frame_of([FULL, FULL._replace(**change)], Every)))
 
 
+def test_nanoseconds_are_not_cut_off():
+    with pytest.raises(Exception, match=r"'when' .* cannot hold exactly"):
+        elements(to_pcollection(frame_of([Visit(pd.Timestamp(1), 1)], Visit)))
+
+
 def test_rows_need_a_schema_and_fields_need_names():
     with pytest.raises(TypeError, match="have no schema"):
         to_dataframe(pipeline() | beam.Create([{"a": 1}]))

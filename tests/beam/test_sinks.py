@@ -33,7 +33,7 @@ def test_every_row_is_written_once_though_bundles_are_repeated(source, tmp_path)
     df = own | read_parquet(source[0])
     names = to_parquet(df, tmp_path / "all.parquet")
     df[["id", "k"]].to_csv(tmp_path / "new" / "keys.csv.gz", sep=";", index=False, num_shards=3)
-    df.groupby("k").n.sum().to_csv(f"{tmp_path}/sums/")
+    df.groupby("k").n.sum().to_csv(path_or_buf=f"{tmp_path}/sums/")
     df[df.n < 0].to_parquet(tmp_path / "none")
     assert set(elements(names)) == {str(path) for path in tmp_path.glob("all-*.parquet")}
     assert sorted(os.listdir(tmp_path / "new")) == [f"keys-0000{at}-of-00003.csv.gz" for at in range(3)]

@@ -56,7 +56,8 @@ def _given_a_path(sink: Callable[..., Any]) -> Callable[..., Any]:
     """Without one, pandas returns what it would write."""
 
     def taken(obj: Any, *args: Any, **kwargs: Any) -> Any:
-        has_path = (args and args[0] is not None) or kwargs.keys() & {"path", "path_or_buf"}
+        kwargs = {"path" if name == "path_or_buf" else name: value for name, value in kwargs.items()}
+        has_path = (args[0] if args else kwargs.get("path")) is not None
         return sink(obj, *args, **kwargs) if has_path else NotImplemented
 
     return taken

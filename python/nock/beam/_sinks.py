@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.filesystems import FileSystems
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.transforms.userstate import BagStateSpec
 from apache_beam.utils.windowed_value import PaneInfoTiming, WindowedValue
 from pandas.io.common import infer_compression  # type: ignore[import-not-found]
@@ -169,12 +170,11 @@ def _write(
         ]
         drafts = within.flattened(each)
         if not is_whole:
-            return (
-                drafts
-                | "Name" >> beam.Map(_named, names)
-                | "Never late" >> beam.WindowInto(beam.window.GlobalWindows())
-                | "Rename" >> beam.ParDo(_RenameEach()).with_output_types(str)
-            )
+            named = drafts | "Name" >> beam.Map(_named, names)
+            named |= "Never late" >> beam.WindowInto(beam.window.GlobalWindows())
+            if isinstance(within.pipeline.runner, FnApiRunner):  # which fuses even a step that has state
+                named |= "Commit" >> beam.Reshuffle()
+            return named | "Rename" >> beam.ParDo(_RenameEach()).with_output_types(str)
         keyed = drafts | "Key" >> beam.Map(_keyed).with_output_types(tuple[int, str])
         if not is_windowed(batches):
             seed = within.pipeline | "Seed" >> beam.Create([(0, "")], reshuffle=False)

@@ -34,9 +34,8 @@ class Read(beam.DoFn):
     def start_bundle(self) -> None:
         """The bundle-based direct runner never calls this. Nor would it resume a share that gave way."""
         self._resumes = True
-        for key in [
-            key for key, feed in self._feeds.items() if feed.used + _STALE_SECONDS < time.monotonic()
-        ]:
+        oldest = time.monotonic() - _STALE_SECONDS
+        for key in [key for key, feed in self._feeds.items() if feed.used < oldest]:
             self._feeds.pop(key).close()
 
     def teardown(self) -> None:

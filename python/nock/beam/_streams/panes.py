@@ -25,7 +25,8 @@ def fires_once(elements: beam.PCollection) -> bool:
     windowing = elements.windowing
     own = windowing.triggerfn
     is_plain = isinstance(own, trigger.AfterWatermark) and not own.early and not own.late
-    return (is_plain or isinstance(own, trigger.DefaultTrigger)) and not windowing.allowed_lateness.micros
+    may_be_late = not elements.is_bounded and windowing.allowed_lateness.micros
+    return (is_plain or isinstance(own, trigger.DefaultTrigger)) and not may_be_late
 
 
 def _counts_elements(elements: beam.PCollection) -> bool:
