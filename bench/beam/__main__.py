@@ -52,16 +52,22 @@ def make_files(folder: Path, rows: int, items: int) -> pd.DataFrame:
     return pd.concat(parts).groupby("kind")[["amount", "quantity"]].sum()
 
 
-def run(side: str, folder: Path, workers: int, expected: pd.DataFrame) -> dict[str, float]:
-    path = os.pathsep.join(filter(None, [str(ENVIRONMENTS[side]), os.environ.get("PYTHONPATH")]))
+def measure(side: str, folder: Path, workers: int) -> dict[str, float]:
+    own = ENVIRONMENTS.get(side, ENVIRONMENTS["nock"])
+    path = os.pathsep.join(filter(None, [str(own), os.environ.get("PYTHONPATH")]))
     command = [sys.executable, "-P", str(Path(__file__).with_name("job.py")), side, str(folder), str(workers)]
     done = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"The {side} run failed:\n{done.stderr[-4000:]}")
+    measured: dict[str, float] = json.loads((folder / f"{side}.json").read_text())
+    return measured
+
+
+def run(side: str, folder: Path, workers: int, expected: pd.DataFrame) -> dict[str, float]:
+    measured = measure(side, folder, workers)
     answer = pd.read_csv(folder / f"{side}.csv", names=["kind", "amount", "quantity"], index_col="kind")
     pd.testing.assert_frame_equal(answer.sort_index(), expected, rtol=1e-9)
     (folder / f"{side}.csv").unlink()
-    measured: dict[str, float] = json.loads((folder / f"{side}.json").read_text())
     return measured
 
 
@@ -72,6 +78,8 @@ def compare(folder: Path, workers: int, repeats: int, expected: pd.DataFrame) ->
         runs = [run(side, folder, workers, expected) for _ in range(repeats)]
         best[side] = min(runs, key=lambda one: one["seconds"])
         print(f"  {side}: {best[side]['seconds']:.2f} s, {best[side]['shuffles']} shuffles", flush=True)
+    least = min(measure("empty", folder, workers)["seconds"] for _ in range(repeats))
+    print(f"  a pipeline that does nothing: {least:.2f} s")
     ratio = best["peer"]["seconds"] / best["nock"]["seconds"]
     is_met = ratio >= TARGET and best["nock"]["shuffles"] <= best["peer"]["shuffles"]
     print(f"  {ratio:.1f}x. The target is {TARGET}x with no more shuffles: {'met' if is_met else 'MISSED'}.")

@@ -1,7 +1,9 @@
 """One run of the pipeline, by either side, in an environment that has that side. It writes its result, and
 what it measured, into the folder.
 
-python job.py nock|peer FOLDER WORKERS
+python job.py nock|peer|empty FOLDER WORKERS
+
+`empty` is a pipeline of one element, which shows what the runner itself takes.
 """
 
 from __future__ import annotations
@@ -25,12 +27,25 @@ def totals(sales: Any, items: Any) -> Any:
     return both[["kind", "amount", "quantity"]].groupby("kind").sum()
 
 
+def _pipeline(workers: str) -> beam.Pipeline:
+    flags = ["--direct_running_mode=multi_processing", f"--direct_num_workers={workers}"]
+    return beam.Pipeline(FnApiRunner(), PipelineOptions(flags if int(workers) else []))
+
+
+def run_empty(folder: str, workers: str) -> None:
+    start = time.perf_counter()
+    with _pipeline(workers) as pipeline:
+        pipeline | beam.Create([0]) | beam.io.WriteToText(f"{folder}/empty.csv")
+    Path(folder, "empty.json").write_text(json.dumps({"seconds": time.perf_counter() - start}))
+
+
 def main(side: str, folder: str, workers: str) -> None:
+    if side == "empty":
+        return run_empty(folder, workers)
     io = importlib.import_module("nock.beam" if side == "nock" else "apache_beam.dataframe.io")
     convert = importlib.import_module("nock.beam" if side == "nock" else "apache_beam.dataframe.convert")
     start = time.perf_counter()
-    flags = ["--direct_running_mode=multi_processing", f"--direct_num_workers={workers}"]
-    pipeline = beam.Pipeline(FnApiRunner(), PipelineOptions(flags if int(workers) else []))
+    pipeline = _pipeline(workers)
     sales = pipeline | "Sales" >> io.read_parquet(f"{folder}/sales/*.parquet")
     items = pipeline | "Items" >> io.read_parquet(f"{folder}/items.parquet")
     rows = convert.to_pcollection(totals(sales, items), include_indexes=True)
