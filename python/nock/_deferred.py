@@ -87,7 +87,7 @@ def plan_of(obj: Any) -> Frame | None:
             frame = state[STATE] = frame.with_index(frame.index.renamed(state[_INDEX].names))
         if _COLUMNS in state and state[_COLUMNS].names != frame.labels.to_index().names:
             frame = state[STATE] = frame.with_columns(frame.columns, Labels.from_index(state[_COLUMNS]))
-    return state[CHOICES].now(frame) if CHOICES in state else frame  # type: ignore[no-any-return]
+    return state[CHOICES].now(frame) if CHOICES in state else frame
 
 
 def frame_of(obj: object, with_metadata: bool = False) -> Frame:

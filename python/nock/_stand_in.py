@@ -68,7 +68,7 @@ def recipe_of(obj: object) -> Recipe | None:
     recipe = state.get(STATE)
     if type(recipe) is not Recipe:
         return None
-    return state[CHOICES].now(recipe) if CHOICES in state else recipe  # type: ignore[no-any-return]
+    return state[CHOICES].now(recipe) if CHOICES in state else recipe
 
 
 def is_stale(recipe: Recipe) -> bool:

@@ -34,6 +34,7 @@ WHEN_BUILT = "answered when the pipeline was built"
 NO_INPUT = "has no input that Beam can read"
 REFUSED = "refused, as it needs the rows"
 FAILED = "failed"
+_BRANCHES = 30  # in one pipeline; the runner's time grows with their square
 
 
 class Verdict(NamedTuple):
@@ -178,9 +179,20 @@ def _finish(started, outcomes):
 
 
 def run(cases, workers, is_outside=False):
-    """A verdict for each. They share one pipeline."""
-    into = pipeline(workers)
-    found = [_start(into, name, case, is_outside) for name, case in cases]
+    """A verdict for each."""
+    cases = iter(cases)
+    while True:
+        into, found = pipeline(workers), []
+        for name, case in cases:
+            found.append(_start(into, name, case, is_outside))
+            if sum(len(one.job.working) for one in found if isinstance(one, _Started)) >= _BRANCHES:
+                break
+        if not found:
+            return
+        yield from _verdicts(found)
+
+
+def _verdicts(found):
     outputs = [(one.job, at) for one in found if isinstance(one, _Started) for at in range(one.job.width)]
     with on_engine(on_fallback="allow"), warnings.catch_warnings(action="ignore"):
         outcomes = iter(_collect.outcomes(outputs) if outputs else ())
@@ -196,18 +208,16 @@ def main():
     parser.add_argument("--turn", type=int, default=0, help="which one")
     parser.add_argument("-k", default="", help="only the cases with this in their names")
     parser.add_argument("--workers", type=int, default=2, help="processes; 0 runs all in this one")
-    parser.add_argument("--together", type=int, default=50, help="cases in a pipeline")
     parser.add_argument(
         "--outside", action="store_true", help="without a DataframeTransform to gather the rows"
     )
     parser.add_argument("--list", action="store_true", help="show the cases that pass too")
     given = parser.parse_args()
     cases, counts, start = chosen(given.every, given.k, given.turn), collections.Counter(), time.monotonic()
-    for first in range(0, len(cases), given.together):
-        for verdict in run(cases[first : first + given.together], given.workers, given.outside):
-            counts[verdict.kind] += 1
-            if given.list or verdict.kind not in (IN_STAGES, ON_ONE_WORKER):
-                print(f"{verdict.kind}\t{verdict.name!r}\t{verdict.detail[:300]!r}", flush=True)
+    for verdict in run(cases, given.workers, given.outside):
+        counts[verdict.kind] += 1
+        if given.list or verdict.kind not in (IN_STAGES, ON_ONE_WORKER):
+            print(f"{verdict.kind}\t{verdict.name!r}\t{verdict.detail[:300]!r}", flush=True)
     for kind in (IN_STAGES, ON_ONE_WORKER, WHEN_BUILT, NO_INPUT, REFUSED, FAILED):
         print(f"{counts[kind]:6} {counts[kind] / max(len(cases), 1):6.1%} {kind}")
     print(f"{len(cases):6} cases in {time.monotonic() - start:.0f} s")

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from cases_on_beam import FAILED, IN_STAGES, chosen, run
-from pandas.testing import assert_frame_equal
+from pandas.testing import assert_frame_equal, assert_series_equal
 from pipelines import elements, pipeline
 
 from differential.modes import settings
+from differential.reference import reference_pandas
 from nock.beam import DataframeTransform, collect, read_csv, read_parquet, to_pcollection
 
 TABLE = pd.DataFrame({"n": np.arange(23), "key": list("abcab" * 5)[:23], "x": np.arange(23) * 7 % 5 / 2})
@@ -49,6 +50,25 @@ def test_windows_of_so_many_rows_run_in_blocks_on_every_worker(tmp_path):
     with warnings.catch_warnings(action="error", category=pd.errors.PerformanceWarning):
         found = collect(moving(pipeline(piece_rows=30) | read_parquet(tmp_path / "table")))
     assert_frame_equal(found, expected)
+
+
+def test_resampling_runs_in_stages_and_fills_the_empty_bins(tmp_path):
+    def binned(df):
+        values = df.set_index("t")
+        return (
+            values.n.resample("1min").agg(["sum", "count"]),
+            values.groupby("key").x.resample("2h").last(),
+            df.groupby([pd.Grouper(key="t", freq="D"), "key"]).n.last(),
+        )
+
+    table = TABLE.assign(t=pd.Timestamp("2024-03-01") + pd.to_timedelta(TABLE.n**3 * 7 % 3000, "min"))
+    table.to_parquet(tmp_path / "table")
+    with reference_pandas():
+        expected = binned(table)
+    found = collect(*binned(pipeline(parts=2, piece_rows=12) | read_parquet(tmp_path / "table")))
+    assert_frame_equal(found[0], expected[0])
+    assert_series_equal(found[1], expected[1])
+    assert_series_equal(found[2], expected[2])
 
 
 def test_csv_has_the_dtypes_of_the_whole_text_in_every_piece(tmp_path):
@@ -106,6 +126,6 @@ def test_a_file_that_changes_before_the_run_is_an_error(tmp_path, kind):
 
 
 def test_a_slice_of_the_differential_cases_passes_with_worker_processes():
-    verdicts = run(chosen(150), workers=2)
+    verdicts = list(run(chosen(150), workers=2))
     assert [one for one in verdicts if one.kind == FAILED] == []
     assert sum(one.kind == IN_STAGES for one in verdicts) > len(verdicts) / 2

@@ -11,6 +11,7 @@ from nock._model import Frame, Gap
 from nock._native import Plan
 from nock._translate.group_by import Grouping
 from nock.beam import _arrays, _calls, _choices, _questions, _scalars, _sources, _variants
+from nock.beam._bounded_bins import ON_BOUNDED
 from nock.beam._streams import answers
 from nock.beam._streams.resampling import ON_STREAMS
 
@@ -31,8 +32,8 @@ class BeamCarrier:
     def translate(self, name: str, usual: Callable[..., Any], args: tuple[Any, ...], kwargs: Any) -> Any:
         if name in ON_STREAMS:
             obj = args[0].source if isinstance(args[0], Grouping) else args[0]
-            if _sources.is_stream(_sources.sources_of(obj)):
-                usual = ON_STREAMS[name]
+            if sources := _sources.sources_of(obj):
+                usual = (ON_STREAMS if _sources.is_stream(sources) else ON_BOUNDED).get(name, usual)
         return answers.translate(usual, args, kwargs)
 
     def refusal(self) -> NeedsRows:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import typing
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +22,16 @@ from nock._model.missing_objects import ABSENT, PRESENT
 from nock._native import Expr, Plan, Type, call, literal
 from nock.beam import _sources
 from nock.beam._batch import Batch
+
+
+class RegularLevel(Column):
+    """Times that have a frequency, for as long as they stay so far apart."""
+
+    __slots__ = ("frequency",)
+
+    def __init__(self, level: Column, frequency: Any) -> None:
+        super().__init__(level.stored, level.narrow_dtype)
+        self.frequency = frequency
 
 
 class Field(NamedTuple):
@@ -42,6 +54,7 @@ class Shape:
         index_names: none if the plan leaves the index out, which is then a range as `span` says.
         span: a start, a step and a name.
         range_unless: if not None, evenly spaced labels are a RangeIndex unless there are just so many.
+        frequency: that of the labels, if they fit it.
     """
 
     fields: tuple[Field, ...]
@@ -50,6 +63,7 @@ class Shape:
     index_names: tuple[Hashable, ...]
     span: tuple[int, int, Hashable] = (0, 1, None)
     range_unless: int | None = None
+    frequency: Any = None
 
     @property
     def names(self) -> list[Hashable]:
@@ -95,7 +109,11 @@ class Shape:
         span = None if self.range_unless in (None, rows) else private.as_range(levels[0])
         if span is not None:
             return pd.RangeIndex.from_range(span, name=self.index_names[0])
-        return private.flat_index(levels[0], self.index_names[0])
+        index: Any = private.flat_index(levels[0], self.index_names[0])
+        if self.frequency is not None:
+            with contextlib.suppress(ValueError):
+                index.freq = self.frequency
+        return typing.cast(pd.Index, index)
 
     def over(self, batches: Any, types: Sequence[Type], gaps: Sequence[Plan] = ()) -> Any:
         """The deferred object whose rows are these batches. `gaps` are the table's."""
@@ -186,6 +204,7 @@ def _table_of(obj: Any, with_index: bool) -> Table:
         index.names if with_index else (),
         (*(index.span or (0, 1)), index.names[0] if index.span else None),
         (1 if index.inferred else -1) if index.history == () or index.span else None,
+        getattr(index.levels[0], "frequency", None),
     )
     questions = [gap.rows.plan.filter(call("is_null", gap.witness)) for gap in gaps]
     return Table(frame.rows.plan.project(exprs + witnesses), shape, questions)

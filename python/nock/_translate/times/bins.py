@@ -25,7 +25,7 @@ from nock._translate.times.edges import Edges, Scale, is_in_order, rising_index,
 
 _INT64 = np.dtype(np.int64)
 _MOST_BINS = 2**31 - 2
-_ANY_ORDER = frozenset(
+ANY_ORDER = frozenset(
     {
         "size",
         "count",
@@ -80,7 +80,7 @@ class Bins:
         self, rows: Rows, keys: Sequence[Column], requests: Sequence[Request], labels: Labels, in_blocks: bool
     ) -> Frame:
         *others, times = (Column(key.stored, key.narrow_dtype, key.gaps, key.missing) for key in keys)
-        is_ordered = any(request.how.name not in _ANY_ORDER for request in requests)
+        is_ordered = any(request.how.name not in ANY_ORDER for request in requests)
         if is_ordered and not self._is_in_order(rows, times.expr):
             if any(request.how.name in PLACES for request in requests):
                 raise Decline("the places of values are asked for, and the times are out of order")

@@ -78,7 +78,7 @@ def _chosen(conditions: Sequence[Any], values: Sequence[Any], chooser: _Chooser)
     samples = [_sample(rows, choice, len(choices)) for choice in choices]
     example = shown(functools.partial(chooser, [places == place for place in places[:-1]]), samples)  # type: ignore[arg-type]
     if holder := _elsewhere.holder_of(rows.plan):
-        return holder.array(frames[0].series(_as_column(rows, tests, choices, example), None))  # type: ignore[no-any-return]
+        return holder.array(frames[0].series(_as_column(rows, tests, choices, example), None))
     if Column not in map(type, choices) and example.dtype.kind not in "biuf":
         chosen = _first_true(tests, [literal(dtypes.INT64, int(place)) for place in places])
         boxed: np.ndarray = example.take(evaluate_now(rows, [Column(chosen, places.dtype)])[0])

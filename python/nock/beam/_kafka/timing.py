@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import apache_beam as beam
 
+from nock._compute.wall_clock import int64
 from nock._model import dtypes
 from nock._native import Expr, call
 from nock.beam._batch import Batch
-from nock.beam._streams.flow import computed, int64, integers, runs
+from nock.beam._streams.flow import computed, integers, runs
 from nock.beam._streams.holding import NEVER, TICKS_PER_SECOND
 
 _MICROS = 10**6

@@ -9,34 +9,19 @@ import numpy as np
 
 from nock import _native
 from nock._compute.exprs import cast
+from nock._compute.wall_clock import int64
 from nock._model import dtypes
 from nock._native import Dataset, Expr, Plan, call, literal
 from nock.beam._batch import Batch, EmptyBins, Traits
+from nock.beam._bins import Ruler
 from nock.beam._expand import Expansion
 from nock.beam._program import Program
 from nock.beam._streams import holding
-from nock.beam._streams.flow import Flow, computed, int64, integers, runs, stand_in, types_of
+from nock.beam._streams.flow import Flow, computed, integers, runs, stand_in, types_of
 from nock.beam._streams.holding import Closer, Closing, where_due
 from nock.beam._streams.states import Aggregation, States
 
 _MOST_EMPTY_BINS = 10_000_000  # that one closing may give
-
-
-class Ruler(NamedTuple):
-    """Bins of `step` ticks. One has its first tick at `phase`, and is labelled `shift` after that."""
-
-    step: int
-    phase: int
-    shift: int
-    unit: str
-
-    def start(self, times: Expr) -> Expr:
-        ticks = cast(times, dtypes.INT64)
-        past = call("modulo", call("subtract", ticks, int64(self.phase)), int64(self.step))
-        return call("subtract", ticks, past)
-
-    def label(self, times: Expr) -> Expr:
-        return cast(call("add", self.start(times), int64(self.shift)), times.type)
 
 
 def binned(

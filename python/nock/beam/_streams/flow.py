@@ -11,6 +11,7 @@ import apache_beam as beam
 import numpy as np
 
 from nock import _run
+from nock._compute.wall_clock import int64
 from nock._model import dtypes
 from nock._native import Expr, Plan, Type, call, literal, substitute
 from nock.beam._batch import Batch, Traits
@@ -131,10 +132,6 @@ def stand_in(types: Sequence[Type]) -> Plan:
 
 def types_of(plan: Plan) -> list[Type]:
     return [column.type for column in plan.columns]
-
-
-def int64(value: int) -> Expr:
-    return literal(dtypes.INT64, value)
 
 
 def hashed(keys: Sequence[Expr], parts: int | None) -> Expr:

@@ -21,12 +21,13 @@ from apache_beam.transforms.window import TimestampedValue
 from apache_beam.utils.timestamp import Timestamp
 
 from nock._compute.exprs import cast
+from nock._compute.wall_clock import int64
 from nock._model import dtypes
 from nock._native import Expr, Plan, call
 from nock.beam import _rejects, _settings
 from nock.beam._batch import Batch, BatchCoder, EmptyBins
 from nock.beam._expand import Expansion
-from nock.beam._streams.flow import Flow, SortKey, computed, hashed, int64, integers, refusal
+from nock.beam._streams.flow import Flow, SortKey, computed, hashed, integers, refusal
 
 NEVER = -(2**62)
 _LATEST = 2**53 // 1000 * 1000  # Beam's times end a little later

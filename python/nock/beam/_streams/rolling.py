@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from nock._compute.wall_clock import int64
 from nock._native import Expr, call
 from nock.beam._batch import Batch, EmptyBins, Traits
 from nock.beam._expand import Expansion
 from nock.beam._program import Program
 from nock.beam._streams import holding
-from nock.beam._streams.flow import Flow, int64, integers, refusal, stand_in, types_of
+from nock.beam._streams.flow import Flow, integers, refusal, stand_in, types_of
 from nock.beam._streams.holding import TICKS_PER_SECOND, Closer, Closing, where_due
 
 _STEP = 1000  # milliseconds that close together
