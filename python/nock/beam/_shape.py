@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import typing
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -54,7 +53,7 @@ class Shape:
         index_names: none if the plan leaves the index out, which is then a range as `span` says.
         span: a start, a step and a name.
         range_unless: if not None, evenly spaced labels are a RangeIndex unless there are just so many.
-        frequency: that of the labels, if they fit it.
+        frequency: of the labels that these were taken from.
     """
 
     fields: tuple[Field, ...]
@@ -104,16 +103,17 @@ class Shape:
             start, step, name = self.span
             return pd.RangeIndex(start, start + step * rows, step, name=name)
         if len(levels) > 1:
-            flat = [private.flat_index(level, None) for level in levels]
-            return pd.MultiIndex.from_arrays(flat, names=self.index_names)
+            codes, listed = zip(
+                *(private.flat_index(one, None).factorize(sort=True) for one in levels), strict=True
+            )
+            return pd.MultiIndex(listed, codes, names=self.index_names, verify_integrity=False)
         span = None if self.range_unless in (None, rows) else private.as_range(levels[0])
         if span is not None:
             return pd.RangeIndex.from_range(span, name=self.index_names[0])
-        index: Any = private.flat_index(levels[0], self.index_names[0])
+        index = private.flat_index(levels[0], self.index_names[0])
         if self.frequency is not None:
-            with contextlib.suppress(ValueError):
-                index.freq = self.frequency
-        return typing.cast(pd.Index, index)
+            _set_frequency(index, self.frequency)
+        return index
 
     def over(self, batches: Any, types: Sequence[Type], gaps: Sequence[Plan] = ()) -> Any:
         """The deferred object whose rows are these batches. `gaps` are the table's."""
@@ -138,6 +138,22 @@ class Shape:
         if count:
             frame = frame.with_index(RowIndex(columns[:count], self.index_names))
         return _deferred.new_series(frame) if self.labels is None else _deferred.new_frame(frame)
+
+
+def _set_frequency(index: Any, base: Any) -> None:
+    """To the multiple of `base` that the labels are apart, if there is one."""
+    steps = 1
+    with contextlib.suppress(ValueError):
+        if len(index) > 1:
+            first, second = index[:2]
+            if isinstance(base, pd.offsets.Tick):
+                steps = (second - first) // pd.Timedelta(base)
+            else:
+                span = pd.date_range if index.dtype.kind == "M" else pd.timedelta_range
+                forward = base if base.n > 0 else -base
+                steps = len(span(min(first, second), max(first, second), freq=forward)) - 1
+                steps *= 1 if (second > first) == (base.n > 0) else -1
+        index.freq = base * steps if steps else None
 
 
 def _column(field: Field, rows: Rows, place: int, gaps: Sequence[Gap]) -> Column:
@@ -204,7 +220,7 @@ def _table_of(obj: Any, with_index: bool) -> Table:
         index.names if with_index else (),
         (*(index.span or (0, 1)), index.names[0] if index.span else None),
         (1 if index.inferred else -1) if index.history == () or index.span else None,
-        getattr(index.levels[0], "frequency", None),
+        getattr(index.levels[0], "frequency", None) or getattr(index.origin, "freq", None),
     )
     questions = [gap.rows.plan.filter(call("is_null", gap.witness)) for gap in gaps]
     return Table(frame.rows.plan.project(exprs + witnesses), shape, questions)
