@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from apache_beam.options.pipeline_options import GoogleCloudOptions
+from apache_beam.transforms.trigger import AccumulationMode, AfterCount, Repeatedly
 from pandas.testing import assert_frame_equal, assert_series_equal
 from pipelines import elements, pipeline, shuffles
 from sales import ITEMS, SALES, Sale, as_rows, in_pandas, rows_of, tuples
@@ -278,11 +279,16 @@ def test_a_reduction_of_none_of_a_windows_rows_has_its_value():
     )
 
 
-def test_sessions_are_those_of_each_key():
-    sales = timed(pipeline(parts=1), beam.window.Sessions(4), SALES[:6] + SALES[12:15])
+@pytest.mark.parametrize("by_count", [False, True], ids=["sessions", "a trigger"])
+def test_sessions_and_triggers_are_those_of_each_key(by_count):
+    windows = beam.window.GlobalWindows() if by_count else beam.window.Sessions(4)
+    sales = timed(pipeline(parts=1), windows, SALES[:6] + SALES[12:15])
+    if by_count:
+        firing = {"trigger": Repeatedly(AfterCount(2)), "accumulation_mode": AccumulationMode.DISCARDING}
+        sales |= "Fire" >> beam.WindowInto(windows, **firing)
     ours = sales | DataframeTransform(lambda df: df.groupby("shop").id.count(), include_indexes=True)
     found, expected = elements(ours, sales | beam.Map(lambda row: (row.shop, 1)) | beam.CombinePerKey(sum))
-    assert tuples(found) == sorted(expected) and len(found) == 6
+    assert tuples(found) == sorted(expected) and len(found) == (3 if by_count else 6)
 
 
 def test_the_next_step_sees_the_fields_of_the_rows():

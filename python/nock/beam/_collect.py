@@ -52,7 +52,7 @@ def outcomes(places: Sequence[tuple[Job, int]]) -> list[Outcome]:
     jobs = {id(job): job for job, _ in places}
     sources = [source for job in jobs.values() for source in job.sources]
     if _sources.is_stream(sources):
-        raise ValueError("a stream, or a PCollection in sessions, cannot be collected")
+        raise ValueError("a stream, or a PCollection with sessions or a trigger, cannot be collected")
     piped = [source.batches for source in sources if isinstance(source, _sources.Piped)]
     pipeline, relocate = _leading_to(_sources.pipeline_of(sources), piped)
     own = Expansion(pipeline, True, relocate)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import apache_beam as beam
 import pandas as pd
 import pyarrow as pa
+from apache_beam.transforms import trigger
 
 from nock import _deferred, _native
 from nock._elsewhere import NeedsRows
@@ -148,9 +149,17 @@ def are_known() -> bool:
     return bool(_known)
 
 
+def has_plain_trigger(collection: beam.PCollection) -> bool:
+    """Whether it waits for the end of each window."""
+    own = collection.windowing.triggerfn
+    is_on_time = isinstance(own, trigger.AfterWatermark) and not own.early and not own.late
+    return is_on_time or isinstance(own, trigger.DefaultTrigger)
+
+
 def flows(collection: beam.PCollection) -> bool:
-    """Whether it is a stream. Sessions make one too, since each key has windows of its own."""
-    return not collection.is_bounded or bool(collection.windowing.windowfn.is_merging())
+    """Whether it is a stream. Sessions and other triggers make one too, since they work on each key."""
+    is_keyed = collection.windowing.windowfn.is_merging() or not has_plain_trigger(collection)
+    return is_keyed or not collection.is_bounded
 
 
 def is_stream(sources: Sequence[Source]) -> bool:

@@ -12,6 +12,7 @@ from nock._native import Expr
 from nock.beam import _settings
 from nock.beam._batch import Batch, Traits
 from nock.beam._expand import Expansion, is_windowed
+from nock.beam._sources import has_plain_trigger
 from nock.beam._streams.flow import LABELLED, Flow, hashed, refusal, stand_in, types_of
 from nock.beam._streams.states import Aggregation, States, saved
 
@@ -22,11 +23,7 @@ _WINDOWS = (
 
 
 def fires_once(elements: beam.PCollection) -> bool:
-    windowing = elements.windowing
-    own = windowing.triggerfn
-    is_plain = isinstance(own, trigger.AfterWatermark) and not own.early and not own.late
-    may_be_late = not elements.is_bounded and windowing.allowed_lateness.micros
-    return (is_plain or isinstance(own, trigger.DefaultTrigger)) and not may_be_late
+    return has_plain_trigger(elements) and not elements.windowing.allowed_lateness.micros
 
 
 def _counts_elements(elements: beam.PCollection) -> bool:
