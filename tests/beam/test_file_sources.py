@@ -129,3 +129,8 @@ def test_a_slice_of_the_differential_cases_passes_with_worker_processes():
     verdicts = list(run(chosen(150), workers=2))
     assert [one for one in verdicts if one.kind == FAILED] == []
     assert sum(one.kind == IN_STAGES for one in verdicts) > len(verdicts) / 2
+
+
+def test_workers_keep_the_frequency_of_an_index_and_both_zeros_of_a_level():
+    cases = [*chosen(1, "periods=14)).iloc[::3]"), *chosen(1, "lists_both_zeros")]
+    assert [one.kind for one in run(cases, workers=0)] == [IN_STAGES] * 2
