@@ -116,3 +116,12 @@ def test_a_later_step_knows_of_gaps_whose_rows_are_gone():
     assert set(elements(matched | DataframeTransform(lambda df: df.weight.astype(str)))) == {
         f"{item.weight}.0" for item in ITEMS[1:]
     }
+
+
+def test_checks_of_the_rows_do_not_count_as_branches():
+    sales, items = frames(ITEMS)
+    for number in range(13):
+        sales = sales.merge(items[items.weight > -number - 1][["item"]], validate="m:1")
+    doubled = sales.merge(items, on="item", how="left").weight * 2
+    with pytest.warns(pd.errors.DtypeWarning, match="the rows decide"):
+        assert doubled.dtype == np.float64

@@ -62,7 +62,10 @@ class Choices:
             return usual
         tree = self._tree
         while type(tree) is _Fork:
-            tree = tree.sides[run.ask(tree.question)]
+            fails = [isinstance(side, Exception) for side in tree.sides]
+            tree = tree.sides[
+                run.check(tree.question, fails[False]) if any(fails) else run.ask(tree.question)
+            ]
         if isinstance(tree, Exception):
             raise Doomed(tree)
         if type(tree) is Frame and usual is not self._usual:  # its names have been set in place

@@ -88,16 +88,19 @@ class Run:
 
     Attributes:
         asked: those, and what it was told.
+        checks: the places among them of those to which the other answer is known to fail.
         guessed: the rest, which got their usual answers.
         wants_room: whether it would have gone another way with room for a question.
     """
 
-    def __init__(self, answers: Sequence[bool] = (), room: int = 0) -> None:
+    def __init__(self, answers: Sequence[bool] = (), room: int = 0, may_check: bool = False) -> None:
+        self._may_check = may_check
         self._answers = answers
         self._most = len(answers) + room
         self._known: dict[Hashable, bool] = {}
         self._gaps: list[Gap] = []
         self.asked: list[tuple[Question, bool]] = []
+        self.checks: set[int] = set()
         self.guessed: list[tuple[Question, bool]] = []
         self.wants_room = False
 
@@ -117,6 +120,16 @@ class Run:
         self.asked.append((question, answer))
         return answer
 
+    def check(self, question: Question, needed: bool) -> bool:
+        """Asks a question whose other answer leads nowhere. That makes no branch, so it takes no room."""
+        place = len(self.asked)
+        if question.key not in self._known and place >= len(self._answers) and self._may_check:
+            self._most += 1
+            self._known[question.key] = needed
+            self.asked.append((question, needed))
+            self.checks.add(place)
+        return self.ask(question)
+
     def settles(self, gap: Gap) -> None:
         self._gaps.append(gap)
 
@@ -130,19 +143,20 @@ class Run:
 
 
 def explore(attempt: Callable[[], _Outcome], most: int = MOST_BRANCHES) -> list[tuple[Run, _Outcome]]:
-    """Calls `attempt` once for each way in which the rows may answer it, and at `most` so often."""
+    """Calls `attempt` once for each way in which the rows may answer it, with at `most` so many branches."""
     found: list[tuple[Run, _Outcome]] = []
     pending: list[Answers] = [[]]
+    branches = 1
     while pending:
         known = pending.pop(0)
-        run = Run([answer for _, answer in known], most - len(found) - len(pending) - 1)
+        run = Run([answer for _, answer in known], most - branches, may_check=most > 1)
         with run, warnings.catch_warnings(action="ignore") if found else contextlib.nullcontext():
             found.append((run, attempt()))
         asked = run.asked
         asked += known[len(asked) :]  # if it has given up sooner than the run that led here
-        pending += [[*asked[:at], (asked[at][0], not asked[at][1])] for at in range(len(known), len(asked))][
-            ::-1
-        ]
+        for at in reversed(range(len(known), len(asked))):
+            pending.append([*asked[:at], (asked[at][0], not asked[at][1])])
+            branches += at not in run.checks
     return found
 
 
