@@ -67,10 +67,12 @@ nk_status nk_ranges_find(nk_ctx *ctx, const nk_ranges *self, const nk_batch *bat
     NK_TRY(key_rows(ctx, self, columns, &rows));
     NK_SCRATCH(ctx, labels, batch->rows);
     const uint64_t *borders = self->borders.words[0];
+    const int64_t last = NK_MAX(self->border_count - 1, 0);
     for (int64_t i = 0; i < batch->rows; i++) {
         int64_t low = count_below(borders, self->border_count, rows.words[0][i]);
-        int64_t high =
-            low < self->border_count && borders[low] == rows.words[0][i] ? self->border_count : low;
+        /* Past the last border there is no tie either, and a test for that would be mispredicted. */
+        const bool ties = borders[NK_MIN(low, last)] == rows.words[0][i];
+        int64_t high = ties ? self->border_count : low;
         while (low < high) {
             const int64_t middle = (low + high) / 2;
             if (is_before(self, &rows, i, position + i, middle))

@@ -10,6 +10,7 @@
 enum {
     SMALLEST_BLOCK = 4 << 10,
     LARGEST_BLOCK = 512 << 10,
+    FEW_LABELS = 6,
 };
 
 typedef struct {
@@ -193,13 +194,32 @@ static nk_status stage_rows(nk_ctx *ctx, const nk_stages *self, lane *own, stage
     return NK_OK;
 }
 
+/* With few labels, each count in memory would wait for the last row's. `rows` has room for one more. */
+static void pick_each_label(int count, const uint32_t *restrict labels, int64_t length,
+                            uint32_t *restrict rows, int64_t *restrict starts)
+{
+    int64_t picked = 0;
+    for (int label = 0; label < count; label++) {
+        starts[label] = picked;
+        for (int64_t i = 0, end = picked < length ? length : 0; i < end; i++) {
+            rows[picked] = (uint32_t)i;
+            picked += labels[i] == (uint32_t)label;
+        }
+    }
+    starts[count] = picked;
+}
+
 /* The rows by label; target t gets rows[starts[t]] up to rows[starts[t + 1]]. */
 static nk_status sort_by_label(nk_ctx *ctx, int count, const uint32_t *labels, int64_t length,
                                uint32_t **rows, int64_t **starts)
 {
     int64_t *next;
-    NK_SCRATCH(ctx, *rows, length);
+    NK_SCRATCH(ctx, *rows, length + 1);
     NK_SCRATCH(ctx, *starts, count + 1);
+    if (labels && count <= FEW_LABELS) {
+        pick_each_label(count, labels, length, *rows, *starts);
+        return NK_OK;
+    }
     NK_SCRATCH_ZEROED(ctx, next, count);
     for (int64_t i = 0; labels && i < length; i++)
         next[labels[i]]++;
